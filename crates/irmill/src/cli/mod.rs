@@ -1,7 +1,104 @@
-//! Turns the command line into one command and runs it. Each command has a module of its own.
+//! Turns the command line into one command and runs it. Each command has a module of its own, with a clap `Args`
+//! and a `run` that returns the exit status.
 
+mod filecheck;
+mod flags;
+
+use std::ffi::OsString;
+use std::path::Path;
 use std::process::ExitCode;
 
+use clap::{CommandFactory, FromArgMatches, Parser};
+
+const WRONG_USAGE: u8 = 2;
+const OUR_BUG: u8 = 101;
+
+/// Started through a link with one of these names, the program is the command beside it.
+const LINK_NAMES: [(&str, &str); 4] =
+    [("opt", "opt"), ("llc", "llc"), ("llvm-reduce", "reduce"), ("FileCheck", "filecheck")];
+
+/// An LLVM IR toolchain that needs no LLVM
+#[derive(Parser)]
+#[command(name = "irmill", bin_name = "irmill", version, propagate_version = true, args_override_self = true)]
+#[command(after_help = "Flags take one dash or two. `irmill COMMAND --help` describes a command, with an example.")]
+enum Command {
+    Filecheck(filecheck::Args),
+}
+
+impl Command {
+    fn run(self) -> ExitCode {
+        match self {
+            Command::Filecheck(args) => filecheck::run(args),
+        }
+    }
+}
+
 pub fn main() -> ExitCode {
-    ExitCode::from(2)
+    std::panic::set_hook(Box::new(report_bug));
+    let mut words: Vec<OsString> = std::env::args_os().collect();
+    if let Some(command) = words.first().and_then(|program| linked_command(Path::new(program))) {
+        words.insert(1, command.into());
+    }
+    let is_filecheck = words.get(1).is_some_and(|command| command == "filecheck");
+    if is_filecheck {
+        words.splice(2..2, filecheck::environment_flags());
+    }
+    match parse(words) {
+        Ok(command) => command.run(),
+        Err(error) if is_filecheck && error.use_stderr() => filecheck::refuse(&error),
+        Err(error) => {
+            // With the stream closed, there is nobody left to tell.
+            _ = error.print();
+            if error.use_stderr() { ExitCode::from(WRONG_USAGE) } else { ExitCode::SUCCESS }
+        }
+    }
+}
+
+fn linked_command(program: &Path) -> Option<&'static str> {
+    let name = program.file_name()?;
+    LINK_NAMES.iter().find(|(link, _)| name == *link).map(|&(_, command)| command)
+}
+
+/// `words` are the program, the command and its arguments.
+fn parse(mut words: Vec<OsString>) -> Result<Command, clap::Error> {
+    let mut definition = Command::command();
+    definition.build();
+    let (command, skipped) = match words.get(1).and_then(|name| definition.find_subcommand(name)) {
+        Some(command) => (command, 2),
+        None => (&definition, words.len().min(1)),
+    };
+    let arguments = words.split_off(skipped);
+    words.extend(flags::normalize(command, arguments));
+    Command::from_arg_matches(&definition.try_get_matches_from(words)?)
+}
+
+/// Ends the process from whichever thread panicked, so that nothing is written after a broken invariant.
+fn report_bug(panic: &std::panic::PanicHookInfo) {
+    use std::io::Write;
+
+    let backtrace = std::backtrace::Backtrace::capture();
+    let mut report = format!("irmill: internal error: {panic}\n");
+    if backtrace.status() == std::backtrace::BacktraceStatus::Captured {
+        report += &backtrace.to_string();
+    }
+    report += concat!(
+        "This is a bug in irmill ",
+        env!("CARGO_PKG_VERSION"),
+        ", not in your input. Please report it, with the command and the input.\n"
+    );
+    _ = std::io::stderr().write_all(report.as_bytes());
+    std::process::exit(OUR_BUG.into());
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn every_command_is_well_formed_and_has_an_example() {
+        Command::command().debug_assert();
+        for command in Command::command().get_subcommands_mut() {
+            assert!(command.render_long_help().to_string().contains("Example"), "{}", command.get_name());
+        }
+    }
 }
