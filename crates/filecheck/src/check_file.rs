@@ -24,6 +24,7 @@ pub(crate) enum Origin {
 
 pub(crate) struct Directive {
     pub kind: Kind,
+    pub literal: bool,
     pub origin: Origin,
     /// Where the pattern starts in its source.
     pub offset: usize,
@@ -94,10 +95,11 @@ impl CheckFile {
     }
 
     pub(crate) fn describe(&self, directive: &Directive) -> String {
-        directive.kind.describe(match directive.origin {
+        let name = directive.kind.describe(match directive.origin {
             Origin::File { prefix } => &self.options.check_prefixes[prefix],
             Origin::Implicit(_) => IMPLICIT_PREFIX,
-        })
+        });
+        if directive.literal { name + "{LITERAL}" } else { name }
     }
 
     /// The definitions are laid out as a file, so that errors have something to point into.
@@ -162,7 +164,7 @@ impl CheckFile {
             .parse(text, Kind::Not, false, IMPLICIT_PREFIX)
             .map_err(|fault| located(&source, &[fault], &self.options))?;
         let origin = Origin::Implicit(self.implicit_sources.len());
-        self.directives.push(Directive { kind: Kind::Not, origin, offset: text.offset, pattern });
+        self.directives.push(Directive { kind: Kind::Not, literal: false, origin, offset: text.offset, pattern });
         self.implicit_sources.push(source);
         Ok(())
     }
@@ -182,26 +184,27 @@ impl CheckFile {
         }
         if !self.implicit_sources.is_empty() || self.next_step_start() < self.directives.len() {
             let (origin, pattern) = (Origin::File { prefix: 0 }, Pattern::default());
-            self.push(Directive { kind: Kind::EndOfInput, origin, offset: scanner.offset, pattern });
+            self.push(Directive { kind: Kind::EndOfInput, literal: false, origin, offset: scanner.offset, pattern });
         }
         Ok(())
     }
 
     fn read_directive(&mut self, found: Found, line: usize) -> Parsed<()> {
-        let Found { kind, start, pattern: mut text, .. } = found;
+        let Found { kind, literal, start, pattern: mut text, .. } = found;
         if !self.keeps_blanks() {
             text.trim();
         }
         let prefix = &self.options.check_prefixes[found.prefix];
         let parser = PatternParser::new(&self.options, &mut self.variables, &mut self.regexes, Some(line));
-        let pattern = parser.parse(text, kind, found.literal, prefix)?;
+        let pattern = parser.parse(text, kind, literal, prefix)?;
         if kind == Kind::Label && pattern.has_variables(&self.variables) {
             return start.fail(format!("found '{prefix}-LABEL:' with variable definition or use"));
         }
         if matches!(kind, Kind::Next | Kind::Same | Kind::Empty) && self.steps.is_empty() {
             return start.fail(format!("found '{}' without previous '{prefix}: line", kind.describe(prefix)));
         }
-        self.push(Directive { kind, origin: Origin::File { prefix: found.prefix }, offset: text.offset, pattern });
+        let origin = Origin::File { prefix: found.prefix };
+        self.push(Directive { kind, literal, origin, offset: text.offset, pattern });
         Ok(())
     }
 

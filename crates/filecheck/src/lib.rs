@@ -16,6 +16,7 @@ mod check_file;
 mod checker;
 mod cursor;
 mod dump;
+mod lint;
 mod numeric;
 mod pattern;
 mod regex;
@@ -26,6 +27,7 @@ mod variables;
 
 pub use check_file::CheckFile;
 pub use dump::DUMP_LEGEND;
+pub use lint::lint;
 
 /// How directives are read, matched and reported. Each field is the FileCheck flag of the same name.
 #[derive(Clone, Debug, Default)]

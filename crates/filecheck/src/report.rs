@@ -235,7 +235,7 @@ fn guess_intended_match(example: &[u8], text: &[u8]) -> Option<usize> {
 }
 
 /// The Levenshtein distance, if it is at most `limit`. Only the cells within `limit` of the diagonal are computed.
-pub(crate) fn edit_distance(a: &[u8], b: &[u8], limit: usize) -> Option<usize> {
+fn edit_distance(a: &[u8], b: &[u8], limit: usize) -> Option<usize> {
     if a.len().abs_diff(b.len()) > limit {
         return None;
     }

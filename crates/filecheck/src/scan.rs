@@ -138,7 +138,7 @@ impl<'a> Scanner<'a> {
 }
 
 /// Reads from the end of a prefix through the colon. Gives the kind and whether it is `{LITERAL}`.
-pub(crate) fn parse_suffix(rest: &mut Cursor, prefix: &str, start: Cursor) -> Parsed<Option<(Kind, bool)>> {
+fn parse_suffix(rest: &mut Cursor, prefix: &str, start: Cursor) -> Parsed<Option<(Kind, bool)>> {
     let misspelled = rest.eat("_");
     let kind = if misspelled || rest.eat("-") { parse_kind(rest, prefix)? } else { Some(Kind::Plain) };
     let Some(kind) = kind else { return Ok(None) };
@@ -175,7 +175,8 @@ fn parse_kind(rest: &mut Cursor, prefix: &str) -> Parsed<Option<Kind>> {
     Ok(Some(kind))
 }
 
-fn parse_modifiers(rest: &mut Cursor) -> Option<bool> {
+/// Reads through the colon, and tells whether `{LITERAL}` came before it.
+pub(crate) fn parse_modifiers(rest: &mut Cursor) -> Option<bool> {
     if !rest.eat("{") {
         return rest.eat(":").then_some(false);
     }

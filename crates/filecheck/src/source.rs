@@ -72,6 +72,7 @@ impl Style {
 #[derive(Clone, Copy)]
 pub(crate) enum Severity {
     Error,
+    Warning,
     Remark,
     Note,
 }
@@ -113,6 +114,7 @@ impl Printer {
         self.styled(Style::BOLD, format!("{}:{number}:{}: ", source.name, range.start - line.start + 1));
         match severity {
             Severity::Error => self.styled(Style::RED, "error: "),
+            Severity::Warning => self.styled(Style::MAGENTA, "warning: "),
             Severity::Remark => self.styled(Style::BLUE, "remark: "),
             Severity::Note => self.styled(Style::GREY, "note: "),
         }

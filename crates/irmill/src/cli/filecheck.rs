@@ -22,6 +22,12 @@ Example:
 pub struct Args {
     /// The file with the directives
     check_file: Option<PathBuf>,
+    /// With --lint, more files to look at
+    #[arg(requires = "lint")]
+    more_files: Vec<PathBuf>,
+    /// Read no input, but report directives that would be skipped in silence
+    #[arg(long)]
+    lint: bool,
     /// The text to check
     #[arg(long, value_name = "FILE", default_value = "-")]
     input_file: PathBuf,
@@ -152,7 +158,8 @@ pub fn refuse(error: &clap::Error) -> ExitCode {
     _ = match error.kind() {
         ErrorKind::InvalidValue if value.is_empty() => complain("requires a value!"),
         ErrorKind::InvalidValue => {
-            complain(&format!("Cannot find option named '{value}'! Choose from {}.", context(ContextKind::ValidValue)))
+            let choices = context(ContextKind::ValidValue);
+            complain(&format!("Cannot find option named '{value}'!\nThe choices are: {choices}"))
         }
         ErrorKind::ValueValidation if usage.ends_with("<N>") => {
             complain(&format!("'{value}' value invalid for uint argument!"))
@@ -181,6 +188,9 @@ fn check(args: &Args) -> Result<Report, Error> {
         return Err(Error { exit_code: WRONG_USAGE, ..failure("FileCheck: for the -D option: requires a value!") });
     }
     let path = args.check_file.as_ref().ok_or_else(|| failure("<check-file> not specified"))?;
+    if args.lint {
+        return Ok(lint(std::iter::once(path).chain(&args.more_files), &args.options()));
+    }
     let (name, text) = read(path, "check")?;
     let checks = CheckFile::parse(&name, &text, &args.options())?;
     let (name, input) = read(&args.input_file, "input")?;
@@ -192,6 +202,16 @@ fn check(args: &Args) -> Result<Report, Error> {
         )));
     }
     Ok(checks.check(&name, &input))
+}
+
+/// An unreadable file is one more finding, so the others are still looked at.
+fn lint<'a>(paths: impl Iterator<Item = &'a PathBuf>, options: &Options) -> Report {
+    let findings = paths.flat_map(|path| match read(path, "check") {
+        Ok((name, text)) => irmill_filecheck::lint(&name, &text, options).messages,
+        Err(error) => error.messages,
+    });
+    let messages: Vec<u8> = findings.collect();
+    Report { passed: messages.is_empty(), messages }
 }
 
 fn failure(message: &str) -> Error {

@@ -3,6 +3,7 @@
 
 mod filecheck;
 mod flags;
+mod search;
 
 use std::ffi::OsString;
 use std::path::Path;
@@ -23,12 +24,14 @@ const LINK_NAMES: [(&str, &str); 4] =
 #[command(after_help = "Flags take one dash or two. `irmill COMMAND --help` describes a command, with an example.")]
 enum Command {
     Filecheck(filecheck::Args),
+    Search(search::Args),
 }
 
 impl Command {
     fn run(self) -> ExitCode {
         match self {
             Command::Filecheck(args) => filecheck::run(args),
+            Command::Search(args) => search::run(args),
         }
     }
 }

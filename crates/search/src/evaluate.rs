@@ -1,0 +1,61 @@
+//! Decides whether one file satisfies a query, and collects what to show of it.
+//!
+//! Operators combine the verdicts on the whole file, as in OpenGrok. The hits are those of the terms that helped:
+//! not those under a `NOT`, nor those of an alternative that failed.
+
+use std::ops::Range;
+
+use crate::query::Expression;
+
+pub(crate) struct File<'a> {
+    pub path: &'a [u8],
+    /// Without comments, if they are left out.
+    pub text: &'a [u8],
+}
+
+impl Expression {
+    /// The verdict, if the path alone settles it.
+    pub fn settled_by(&self, path: &[u8]) -> Option<bool> {
+        let combine = |operands: &[Expression], decisive: bool| {
+            let verdicts: Vec<_> = operands.iter().map(|operand| operand.settled_by(path)).collect();
+            if verdicts.contains(&Some(decisive)) {
+                Some(decisive)
+            } else {
+                (!verdicts.contains(&None)).then_some(!decisive)
+            }
+        };
+        match self {
+            Expression::Path(pattern) => Some(pattern.find(path, 0).is_some()),
+            Expression::Not(operand) => operand.settled_by(path).map(|verdict| !verdict),
+            Expression::All(operands) => combine(operands, false),
+            Expression::Any(operands) => combine(operands, true),
+            _ => None,
+        }
+    }
+
+    /// Adds to `hits` only if it holds.
+    pub fn holds(&self, file: &File, hits: &mut Vec<Range<usize>>) -> bool {
+        let before = hits.len();
+        let holds = match self {
+            Expression::Path(pattern) => pattern.find(file.path, 0).is_some(),
+            Expression::Text(pattern) => {
+                hits.extend(std::iter::successors(pattern.find(file.text, 0), |last| {
+                    pattern.find(file.text, last.end)
+                }));
+                hits.len() > before
+            }
+            Expression::Definition(pattern) => {
+                pattern.find_all(file.text, hits);
+                hits.len() > before
+            }
+            Expression::Not(operand) => !operand.holds(file, hits),
+            Expression::All(operands) => operands.iter().all(|operand| operand.holds(file, hits)),
+            // Every alternative is tried, for its hits.
+            Expression::Any(operands) => operands.iter().filter(|operand| operand.holds(file, hits)).count() > 0,
+        };
+        if !holds {
+            hits.truncate(before);
+        }
+        holds
+    }
+}
