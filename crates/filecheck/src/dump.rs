@@ -36,6 +36,9 @@ Flags, which the variable FILECHECK_OPTS can also hold:
   -dump-input-context=N                                     how many lines around them
   -v, -vv                                                   mark more
   -color                                                    colour even without a terminal
+
+With -color, or on a terminal:
+  - colors tell success (green) from error (red), guess (magenta) and dropped or unmatched text (cyan)
 ";
 
 /// Lines are left out only if that saves more lines than the ellipsis takes.
