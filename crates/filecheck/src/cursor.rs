@@ -19,6 +19,7 @@ pub(crate) struct Cursor<'a> {
     pub offset: usize,
 }
 
+#[inline]
 pub(crate) fn is_blank(byte: u8) -> bool {
     byte == b' ' || byte == b'\t'
 }

@@ -21,16 +21,19 @@ impl Source {
 
     /// Turns CRLF into LF and, unless `strict_whitespace`, each run of blanks into one space.
     pub fn canonical(name: &str, raw: &[u8], strict_whitespace: bool) -> Self {
-        let mut text = Vec::with_capacity(raw.len());
-        let mut after_blank = false;
+        let mut text = vec![0; raw.len()];
+        let (mut length, mut after_blank) = (0, false);
+        // Blanks fall too irregularly to predict, so every byte is written and only the length depends on it.
         for (at, &byte) in raw.iter().enumerate() {
-            let blank = !strict_whitespace && is_blank(byte);
-            let dropped = (blank && after_blank) || (byte == b'\r' && raw.get(at + 1) == Some(&b'\n'));
-            if !dropped {
-                text.push(if blank { b' ' } else { byte });
+            if byte == b'\r' && raw.get(at + 1) == Some(&b'\n') {
+                continue;
             }
+            let blank = !strict_whitespace & is_blank(byte);
+            text[length] = if blank { b' ' } else { byte };
+            length += usize::from(!(blank & after_blank));
             after_blank = blank;
         }
+        text.truncate(length);
         Source::new(name, text)
     }
 

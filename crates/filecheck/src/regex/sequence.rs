@@ -65,7 +65,7 @@ impl Matcher<'_> {
         let on_one_line = !self.pieces[..anchor_index].iter().any(|piece| self.matches_newline(piece));
         let mut from = 0;
         while from <= haystack.text.len() {
-            let Some(skipped) = memmem::find(&haystack.folded[from..], &self.literals[anchor.clone()]) else { break };
+            let Some(skipped) = find_literal(&haystack.folded[from..], &self.literals[anchor.clone()]) else { break };
             let last = if anchor.is_empty() { haystack.text.len() } else { from + skipped };
             if anchor_index == 0 && !anchor.is_empty() {
                 from = last;
@@ -187,4 +187,12 @@ impl Matcher<'_> {
         self.ends.sort_unstable();
         self.choices.extend(self.ends.drain(..).map(|end| (index + 1, end)));
     }
+}
+
+/// Most literals stand right after the previous match, where trying each place is cheaper than preparing a search.
+fn find_literal(text: &[u8], literal: &[u8]) -> Option<usize> {
+    const NEARBY: usize = 32;
+    let Some(&first) = literal.first() else { return Some(0) };
+    let mut nearby = 0..text.len().min(NEARBY);
+    nearby.find(|&at| text[at] == first && text[at..].starts_with(literal)).or_else(|| memmem::find(text, literal))
 }
