@@ -1,0 +1,535 @@
+//! A function's body: flat arrays of instructions and blocks, linked into their order.
+//!
+//! Handles stay valid until [`Body::compacted`]. A removed instruction or block is only unlinked, so a table with
+//! [`Body::inst_capacity`] or [`Body::block_capacity`] entries covers every handle. The entry is the first block in
+//! order, whatever its number. Names need not be unique: the printer makes them so.
+
+use crate::pool::{Column, Pool};
+use crate::*;
+use std::num::NonZeroU32;
+use std::ops::{Index, IndexMut};
+
+#[derive(Clone, Copy)]
+struct InstLinks {
+    prev: Option<InstId>,
+    next: Option<InstId>,
+    block: Option<Block>,
+    source: Source,
+}
+
+#[derive(Clone, Copy, Default)]
+struct BlockLinks {
+    first: Option<InstId>,
+    last: Option<InstId>,
+    prev: Option<Block>,
+    next: Option<Block>,
+    placed: bool,
+}
+
+#[derive(Clone, Copy)]
+struct Name {
+    start: u32,
+    len: NonZeroU32,
+}
+
+/// Where an instruction goes.
+#[derive(Clone, Copy, PartialEq, Eq, Debug)]
+pub enum Position {
+    Before(InstId),
+    End(Block),
+}
+
+#[derive(Clone, Default)]
+pub struct Body {
+    pub params: Vec<Type>,
+    /// The blocks that `blockaddress` constants name, by those constants' labels. Such a block must stay.
+    pub address_taken: Vec<(Symbol, Block)>,
+    insts: Vec<Inst>,
+    links: Vec<InstLinks>,
+    blocks: Vec<BlockLinks>,
+    first_block: Option<Block>,
+    last_block: Option<Block>,
+    pub(crate) calls: Vec<Call>,
+    pub(crate) meta_args: Vec<MetaArg>,
+    pub(crate) values: Pool<Value>,
+    pub(crate) edges: Pool<Edge>,
+    pub(crate) targets: Pool<Block>,
+    pub(crate) numbers: Pool<u32>,
+    pub(crate) attachment_pool: Pool<Attachment>,
+    pub(crate) record_pool: Pool<DebugRecord>,
+    name_bytes: Vec<u8>,
+    /// Names of instructions, parameters and blocks.
+    names: [Column<Name>; 3],
+    locations: Column<NodeId>,
+    attachments: Column<List<Attachment>>,
+    records: Column<List<DebugRecord>>,
+}
+
+/// What a [`List`] can hold.
+pub trait Pooled: Copy {
+    #[doc(hidden)]
+    fn pool(body: &Body) -> &Pool<Self>;
+    #[doc(hidden)]
+    fn pool_mut(body: &mut Body) -> &mut Pool<Self>;
+}
+
+macro_rules! pooled {
+    ($($item:ty: $field:ident),*) => {$(
+        impl Pooled for $item {
+            #[inline]
+            fn pool(body: &Body) -> &Pool<Self> {
+                &body.$field
+            }
+
+            #[inline]
+            fn pool_mut(body: &mut Body) -> &mut Pool<Self> {
+                &mut body.$field
+            }
+        }
+    )*};
+}
+pooled!(Value: values, Edge: edges, Block: targets, u32: numbers, Attachment: attachment_pool, DebugRecord: record_pool);
+
+impl<T: Pooled> Index<List<T>> for Body {
+    type Output = [T];
+
+    #[inline]
+    fn index(&self, list: List<T>) -> &[T] {
+        T::pool(self).get(list)
+    }
+}
+
+impl<T: Pooled> IndexMut<List<T>> for Body {
+    #[inline]
+    fn index_mut(&mut self, list: List<T>) -> &mut [T] {
+        T::pool_mut(self).get_mut(list)
+    }
+}
+
+macro_rules! indexed {
+    ($($handle:ty => $item:ty: $field:ident),*) => {$(
+        impl Index<$handle> for Body {
+            type Output = $item;
+
+            #[inline]
+            fn index(&self, handle: $handle) -> &$item {
+                &self.$field[handle.index()]
+            }
+        }
+
+        impl IndexMut<$handle> for Body {
+            #[inline]
+            fn index_mut(&mut self, handle: $handle) -> &mut $item {
+                &mut self.$field[handle.index()]
+            }
+        }
+    )*};
+}
+indexed!(InstId => Inst: insts, CallId => Call: calls, MetaArgId => MetaArg: meta_args);
+
+/// Storage.
+impl Body {
+    pub fn new(params: &[Type]) -> Self {
+        Self { params: params.to_vec(), ..Self::default() }
+    }
+
+    /// Empties the body and keeps its buffers.
+    pub fn clear(&mut self) {
+        macro_rules! clear {
+            ($($field:ident)*) => { $(self.$field.clear();)* };
+        }
+        clear!(params address_taken insts links blocks calls meta_args values edges targets numbers);
+        clear!(attachment_pool record_pool name_bytes locations attachments records);
+        self.names.iter_mut().for_each(Column::clear);
+        (self.first_block, self.last_block) = (None, None);
+    }
+
+    #[inline]
+    pub fn inst_capacity(&self) -> usize {
+        self.insts.len()
+    }
+
+    #[inline]
+    pub fn block_capacity(&self) -> usize {
+        self.blocks.len()
+    }
+
+    #[inline]
+    pub fn list<T: Pooled>(&mut self, items: &[T]) -> List<T> {
+        T::pool_mut(self).add(items)
+    }
+
+    pub fn list_push<T: Pooled>(&mut self, list: List<T>, item: T) {
+        T::pool_mut(self).push(list, item);
+    }
+
+    pub fn list_retain<T: Pooled>(&mut self, list: List<T>, keep: impl FnMut(&T) -> bool) {
+        T::pool_mut(self).retain(list, keep);
+    }
+
+    #[inline]
+    pub fn add_call(&mut self, call: Call) -> CallId {
+        self.calls.push(call);
+        CallId::from_index(self.calls.len() - 1)
+    }
+
+    pub fn add_meta_arg(&mut self, arg: MetaArg) -> Value {
+        self.meta_args.push(arg);
+        MetaArgId::from_index(self.meta_args.len() - 1).into()
+    }
+
+    /// The tag and operands of each bundle of a call.
+    pub fn bundles<'a>(
+        &'a self,
+        cx: &'a Context,
+        call: &Call,
+    ) -> impl Iterator<Item = (Symbol, &'a [Value])> + use<'a> {
+        let (tags, mut rest) =
+            call.bundles.map_or((&[][..], &[][..]), |(shape, all)| (cx.bundle_tags(shape), &self[all]));
+        tags.iter().map(move |&(tag, count)| (tag, rest.split_off(..count as usize).unwrap_or(&[])))
+    }
+
+    #[inline]
+    pub fn type_of(&self, module: &Module, value: Value) -> Type {
+        match value.kind() {
+            ValueKind::Inst(inst) => self[inst].ty,
+            ValueKind::Param(index) => self.params[index as usize],
+            ValueKind::Label(_) => Type::LABEL,
+            ValueKind::Meta(_) => Type::METADATA,
+            ValueKind::Global(_) | ValueKind::Const => module.constant_type(value),
+        }
+    }
+
+    /// The instruction that computes a value, if one does.
+    #[inline]
+    pub fn def(&self, value: Value) -> Option<&Inst> {
+        Some(&self[value.as_inst()?])
+    }
+}
+
+/// The order of blocks.
+impl Body {
+    /// A block that is not yet in the order.
+    #[inline]
+    pub fn create_block(&mut self) -> Block {
+        self.blocks.push(BlockLinks::default());
+        Block::from_index(self.blocks.len() - 1)
+    }
+
+    /// A new last block.
+    pub fn append_block(&mut self) -> Block {
+        self.add_block_after(self.last_block)
+    }
+
+    pub fn add_block_after(&mut self, after: impl Into<Option<Block>>) -> Block {
+        let block = self.create_block();
+        self.place_block(block, after.into());
+        block
+    }
+
+    /// Puts a block that is not in the order after another, or first.
+    pub fn place_block(&mut self, block: Block, after: Option<Block>) {
+        debug_assert!(!self.has_block(block));
+        let next = after.map_or(&mut self.first_block, |after| &mut self.blocks[after.index()].next).replace(block);
+        *next.map_or(&mut self.last_block, |next| &mut self.blocks[next.index()].prev) = Some(block);
+        let links = &mut self.blocks[block.index()];
+        (links.prev, links.next, links.placed) = (after, next, true);
+    }
+
+    /// Takes a block out of the order with its instructions still in it.
+    pub fn unplace_block(&mut self, block: Block) {
+        let BlockLinks { prev, next, .. } = self.blocks[block.index()];
+        *prev.map_or(&mut self.first_block, |prev| &mut self.blocks[prev.index()].next) = next;
+        *next.map_or(&mut self.last_block, |next| &mut self.blocks[next.index()].prev) = prev;
+        self.blocks[block.index()].placed = false;
+    }
+
+    /// Removes a block and its instructions. Phis in its successors are the caller's to mend.
+    pub fn remove_block(&mut self, block: Block) {
+        while let Some(last) = self.last_inst(block) {
+            self.unlink(last);
+        }
+        self.unplace_block(block);
+    }
+
+    #[inline]
+    pub fn has_block(&self, block: Block) -> bool {
+        self.blocks[block.index()].placed
+    }
+
+    #[inline]
+    pub fn entry(&self) -> Block {
+        self.first_block.expect("a body has a block")
+    }
+
+    #[inline]
+    pub fn last_block(&self) -> Option<Block> {
+        self.last_block
+    }
+
+    #[inline]
+    pub fn next_block(&self, block: Block) -> Option<Block> {
+        self.blocks[block.index()].next
+    }
+
+    pub fn prev_block(&self, block: Block) -> Option<Block> {
+        self.blocks[block.index()].prev
+    }
+
+    #[inline]
+    pub fn blocks(&self) -> impl Iterator<Item = Block> + Clone {
+        std::iter::successors(self.first_block, |&block| self.next_block(block))
+    }
+
+    pub fn is_address_taken(&self, block: Block) -> bool {
+        self.address_taken.iter().any(|&(_, taken)| taken == block)
+    }
+
+    /// The block of a `blockaddress` constant.
+    pub fn labelled_block(&self, label: Symbol) -> Option<Block> {
+        self.address_taken.iter().find(|&&(known, _)| known == label).map(|&(_, block)| block)
+    }
+}
+
+/// The order of instructions.
+impl Body {
+    /// An instruction that is not yet in a block.
+    #[inline]
+    pub fn create_inst(&mut self, inst: Inst, source: Source) -> InstId {
+        self.insts.push(inst);
+        self.links.push(InstLinks { prev: None, next: None, block: None, source });
+        InstId::from_index(self.insts.len() - 1)
+    }
+
+    #[inline]
+    pub fn append(&mut self, block: Block, inst: Inst, source: Source) -> InstId {
+        let id = InstId::from_index(self.insts.len());
+        let ends = &mut self.blocks[block.index()];
+        let prev = ends.last.replace(id);
+        *prev.map_or(&mut ends.first, |prev| &mut self.links[prev.index()].next) = Some(id);
+        self.insts.push(inst);
+        self.links.push(InstLinks { prev, next: None, block: Some(block), source });
+        id
+    }
+
+    /// Puts an instruction that is in no block into one.
+    pub fn link(&mut self, inst: InstId, position: Position) {
+        debug_assert!(!self.has_inst(inst));
+        let (block, next) = match position {
+            Position::Before(next) => (self.block_of(next), Some(next)),
+            Position::End(block) => (block, None),
+        };
+        let ends = &mut self.blocks[block.index()];
+        let prev = next.map_or(&mut ends.last, |next| &mut self.links[next.index()].prev).replace(inst);
+        *prev.map_or(&mut ends.first, |prev| &mut self.links[prev.index()].next) = Some(inst);
+        let links = &mut self.links[inst.index()];
+        (links.prev, links.next, links.block) = (prev, next, Some(block));
+    }
+
+    /// Takes an instruction out of its block, with the debug records before it.
+    pub fn unlink(&mut self, inst: InstId) {
+        let InstLinks { prev, next, .. } = self.links[inst.index()];
+        let block = self.block_of(inst);
+        let ends = &mut self.blocks[block.index()];
+        *prev.map_or(&mut ends.first, |prev| &mut self.links[prev.index()].next) = next;
+        *next.map_or(&mut ends.last, |next| &mut self.links[next.index()].prev) = prev;
+        self.links[inst.index()].block = None;
+    }
+
+    /// Takes an instruction out of its block, and leaves its debug records to the next one.
+    pub fn remove(&mut self, inst: InstId) {
+        if let (Some(earlier), Some(next)) = (self.records.get(inst.index()), self.next_inst(inst)) {
+            for index in 0..self.records(next).len() {
+                self.list_push(earlier, self.records(next)[index]);
+            }
+            self.records.set(next.index(), Some(earlier));
+            self.records.set(inst.index(), None);
+        }
+        self.unlink(inst);
+    }
+
+    pub fn move_inst(&mut self, inst: InstId, position: Position) {
+        self.remove(inst);
+        self.link(inst, position);
+    }
+
+    #[inline]
+    pub fn has_inst(&self, inst: InstId) -> bool {
+        self.links[inst.index()].block.is_some()
+    }
+
+    #[inline]
+    pub fn block_of(&self, inst: InstId) -> Block {
+        self.links[inst.index()].block.expect("the instruction is in a block")
+    }
+
+    #[inline]
+    pub fn first_inst(&self, block: Block) -> Option<InstId> {
+        self.blocks[block.index()].first
+    }
+
+    #[inline]
+    pub fn last_inst(&self, block: Block) -> Option<InstId> {
+        self.blocks[block.index()].last
+    }
+
+    #[inline]
+    pub fn terminator(&self, block: Block) -> InstId {
+        self.last_inst(block).expect("a block ends with a terminator")
+    }
+
+    /// For an instruction just removed, the one that followed it.
+    #[inline]
+    pub fn next_inst(&self, inst: InstId) -> Option<InstId> {
+        self.links[inst.index()].next
+    }
+
+    #[inline]
+    pub fn prev_inst(&self, inst: InstId) -> Option<InstId> {
+        self.links[inst.index()].prev
+    }
+
+    pub fn position_after(&self, inst: InstId) -> Position {
+        self.next_inst(inst).map_or_else(|| Position::End(self.block_of(inst)), Position::Before)
+    }
+
+    #[inline]
+    pub fn insts(&self, block: Block) -> impl Iterator<Item = InstId> + Clone {
+        std::iter::successors(self.first_inst(block), |&inst| self.next_inst(inst))
+    }
+
+    #[inline]
+    pub fn insts_rev(&self, block: Block) -> impl Iterator<Item = InstId> + Clone {
+        std::iter::successors(self.last_inst(block), |&inst| self.prev_inst(inst))
+    }
+
+    #[inline]
+    pub fn all_insts(&self) -> impl Iterator<Item = InstId> + Clone {
+        self.blocks().flat_map(|block| self.insts(block))
+    }
+
+    #[inline]
+    pub fn phis(&self, block: Block) -> impl Iterator<Item = (InstId, List<Edge>)> + Clone {
+        self.insts(block).map_while(|inst| if let Op::Phi(edges) = self[inst].op { Some((inst, edges)) } else { None })
+    }
+
+    #[inline]
+    pub fn first_non_phi(&self, block: Block) -> InstId {
+        self.insts(block).find(|&inst| !self[inst].op.is_phi()).expect("a block ends with a terminator")
+    }
+}
+
+/// The side columns.
+impl Body {
+    #[inline]
+    pub fn source(&self, inst: InstId) -> Source {
+        self.links[inst.index()].source
+    }
+
+    pub fn set_source(&mut self, inst: InstId, source: Source) {
+        self.links[inst.index()].source = source;
+    }
+
+    fn name_slot(value: Value) -> Option<(usize, usize)> {
+        match value.kind() {
+            ValueKind::Inst(inst) => Some((0, inst.index())),
+            ValueKind::Param(index) => Some((1, index as usize)),
+            ValueKind::Label(block) => Some((2, block.index())),
+            _ => None,
+        }
+    }
+
+    /// The name of an instruction, parameter or block, which is empty if it has only a number.
+    #[inline]
+    pub fn name(&self, value: impl Into<Value>) -> &[u8] {
+        let name = Self::name_slot(value.into()).and_then(|(column, index)| self.names[column].get(index));
+        name.map_or(&[], |name| &self.name_bytes[name.start as usize..][..name.len.get() as usize])
+    }
+
+    /// Does nothing to a constant.
+    #[inline]
+    pub fn set_name(&mut self, value: impl Into<Value>, name: impl AsRef<[u8]>) {
+        let Some((column, index)) = Self::name_slot(value.into()) else { return };
+        let (name, start) = (name.as_ref(), self.name_bytes.len() as u32);
+        self.names[column].set(index, NonZeroU32::new(name.len() as u32).map(|len| Name { start, len }));
+        self.name_bytes.extend_from_slice(name);
+    }
+
+    pub fn has_names(&self) -> bool {
+        !self.name_bytes.is_empty()
+    }
+
+    pub fn clear_names(&mut self) {
+        self.name_bytes.clear();
+        self.names.iter_mut().for_each(Column::clear);
+    }
+
+    /// The `!dbg` attachment.
+    #[inline]
+    pub fn location(&self, inst: InstId) -> Option<NodeId> {
+        self.locations.get(inst.index())
+    }
+
+    #[inline]
+    pub fn set_location(&mut self, inst: InstId, location: Option<NodeId>) {
+        self.locations.set(inst.index(), location);
+    }
+
+    /// Every attachment but `!dbg`.
+    #[inline]
+    pub fn attachments(&self, inst: InstId) -> &[Attachment] {
+        self.attachments.get(inst.index()).map_or(&[], |list| &self[list])
+    }
+
+    #[inline]
+    pub fn attachment(&self, inst: InstId, kind: MdKind) -> Option<NodeId> {
+        self.attachments(inst).iter().find(|attachment| attachment.kind == kind).map(|attachment| attachment.node)
+    }
+
+    /// Replaces any attachment of the kind. `!dbg` sets the location.
+    pub fn attach(&mut self, inst: InstId, kind: MdKind, node: NodeId) {
+        if kind == MdKind::DBG {
+            return self.set_location(inst, Some(node));
+        }
+        match self.attachments.get(inst.index()) {
+            Some(list) => {
+                self.list_retain(list, |attachment| attachment.kind != kind);
+                self.list_push(list, Attachment { kind, node });
+            }
+            None => self.set_attachments(inst, &[Attachment { kind, node }]),
+        }
+    }
+
+    pub fn set_attachments(&mut self, inst: InstId, attachments: &[Attachment]) {
+        let list = (!attachments.is_empty()).then(|| self.list(attachments));
+        self.attachments.set(inst.index(), list);
+    }
+
+    pub fn retain_attachments(&mut self, inst: InstId, keep: impl FnMut(&Attachment) -> bool) {
+        if let Some(list) = self.attachments.get(inst.index()) {
+            self.list_retain(list, keep);
+        }
+    }
+
+    /// The debug records just before an instruction.
+    #[inline]
+    pub fn records(&self, inst: InstId) -> &[DebugRecord] {
+        self.records.get(inst.index()).map_or(&[], |list| &self[list])
+    }
+
+    pub fn set_records(&mut self, inst: InstId, records: &[DebugRecord]) {
+        let list = (!records.is_empty()).then(|| self.list(records));
+        self.records.set(inst.index(), list);
+    }
+
+    /// False if no instruction has a location or a debug record.
+    pub fn may_have_debug_info(&self) -> bool {
+        !self.locations.is_empty() || !self.records.is_empty()
+    }
+
+    pub fn clear_locations_and_records(&mut self) {
+        self.locations.clear();
+        self.records.clear();
+        self.record_pool.clear();
+    }
+}

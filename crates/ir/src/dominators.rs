@@ -1,0 +1,211 @@
+//! The dominator tree, by Lengauer and Tarjan's algorithm with path compression, in O(edges × log blocks) and
+//! without recursion. Intervals of a walk over the tree answer dominance in constant time.
+
+use crate::cfg::{UNREACHED, refill};
+use crate::{Block, Cfg};
+
+#[derive(Clone, Copy)]
+struct TreeNode {
+    parent: Option<Block>,
+    /// The block's position in [`Dominators::preorder`], and the number of blocks that it dominates.
+    position: u32,
+    size: u32,
+    depth: u32,
+}
+
+/// Indexed by depth-first number.
+#[derive(Clone, Copy)]
+struct Work {
+    semi: u32,
+    label: u32,
+    ancestor: u32,
+    dominator: u32,
+    bucket: u32,
+    next_in_bucket: u32,
+}
+
+#[derive(Default, Clone)]
+pub struct Dominators {
+    nodes: Vec<TreeNode>,
+    preorder: Vec<Block>,
+    work: Vec<Work>,
+    path: Vec<u32>,
+}
+
+impl Dominators {
+    pub fn new(cfg: &Cfg) -> Self {
+        let mut dominators = Self::default();
+        dominators.compute(cfg);
+        dominators
+    }
+
+    /// The vertex of least semidominator on the linked path above `vertex`.
+    #[inline]
+    fn evaluate(&mut self, vertex: u32) -> u32 {
+        let mut top = vertex as usize;
+        while self.work[top].ancestor != UNREACHED && self.work[self.work[top].ancestor as usize].ancestor != UNREACHED
+        {
+            self.path.push(top as u32);
+            top = self.work[top].ancestor as usize;
+        }
+        while let Some(lower) = self.path.pop() {
+            let above = self.work[self.work[lower as usize].ancestor as usize];
+            if self.work[above.label as usize].semi < self.work[self.work[lower as usize].label as usize].semi {
+                self.work[lower as usize].label = above.label;
+            }
+            self.work[lower as usize].ancestor = above.ancestor;
+        }
+        self.work[vertex as usize].label
+    }
+
+    pub fn compute(&mut self, cfg: &Cfg) {
+        let count = cfg.preorder.len();
+        let fresh = |n| Work {
+            semi: n,
+            label: n,
+            ancestor: UNREACHED,
+            dominator: 0,
+            bucket: UNREACHED,
+            next_in_bucket: UNREACHED,
+        };
+        self.work.clear();
+        self.work.extend((0..count as u32).map(fresh));
+        for vertex in (1..count).rev() {
+            let (block, parent) = cfg.preorder[vertex];
+            let mut semi = parent;
+            for from in cfg.predecessors(block).iter().map(|from| cfg.preorder_numbers[from.index()]) {
+                if from != UNREACHED && from != parent {
+                    let least = self.evaluate(from);
+                    semi = semi.min(self.work[least as usize].semi);
+                }
+            }
+            self.work[vertex].semi = semi;
+            self.work[vertex].ancestor = parent;
+            self.work[vertex].next_in_bucket = std::mem::replace(&mut self.work[semi as usize].bucket, vertex as u32);
+            let mut waiting = std::mem::replace(&mut self.work[parent as usize].bucket, UNREACHED);
+            while waiting != UNREACHED {
+                let least = self.evaluate(waiting);
+                let deferred = self.work[least as usize].semi < self.work[waiting as usize].semi;
+                self.work[waiting as usize].dominator = if deferred { least } else { parent };
+                waiting = self.work[waiting as usize].next_in_bucket;
+            }
+        }
+        refill(&mut self.nodes, cfg.preorder_numbers.len(), TreeNode { parent: None, position: 0, size: 0, depth: 0 });
+        for vertex in 1..count {
+            let Work { semi, dominator, .. } = self.work[vertex];
+            if dominator != semi {
+                self.work[vertex].dominator = self.work[dominator as usize].dominator;
+            }
+            self.nodes[cfg.preorder[vertex].0.index()].parent =
+                Some(cfg.preorder[self.work[vertex].dominator as usize].0);
+        }
+        self.number(cfg.reverse_postorder());
+    }
+
+    /// Lays out the subtrees of each block's children in reverse postorder.
+    fn number(&mut self, order: &[Block]) {
+        for block in order.iter().rev() {
+            self.nodes[block.index()].size += 1;
+            let TreeNode { parent, size, .. } = self.nodes[block.index()];
+            parent.into_iter().for_each(|parent| self.nodes[parent.index()].size += size);
+        }
+        refill(&mut self.preorder, order.len(), order[0]);
+        let next_child = &mut self.path;
+        refill(next_child, self.nodes.len(), 1);
+        for &block in &order[1..] {
+            let TreeNode { parent: Some(parent), size, .. } = self.nodes[block.index()] else { continue };
+            let (position, depth) = (next_child[parent.index()], self.nodes[parent.index()].depth + 1);
+            next_child[parent.index()] += size;
+            next_child[block.index()] = position + 1;
+            (self.nodes[block.index()].position, self.nodes[block.index()].depth) = (position, depth);
+            self.preorder[position as usize] = block;
+        }
+        next_child.clear();
+    }
+
+    /// The immediate dominator, which the entry and unreachable blocks lack.
+    #[inline]
+    pub fn parent(&self, block: Block) -> Option<Block> {
+        self.nodes[block.index()].parent
+    }
+
+    #[inline]
+    pub fn depth(&self, block: Block) -> u32 {
+        self.nodes[block.index()].depth
+    }
+
+    /// Every block dominates itself and all unreachable blocks.
+    #[inline]
+    pub fn dominates(&self, above: Block, below: Block) -> bool {
+        let (above, below) = (&self.nodes[above.index()], &self.nodes[below.index()]);
+        below.size == 0 || below.position.wrapping_sub(above.position) < above.size
+    }
+
+    /// The reachable blocks, each followed directly by those that it dominates. Where the graph is reducible, this
+    /// too has each block after all its predecessors but those that loop back.
+    #[inline]
+    pub fn preorder(&self) -> &[Block] {
+        &self.preorder
+    }
+
+    /// A reachable block and all that it dominates.
+    pub fn subtree(&self, block: Block) -> &[Block] {
+        let node = &self.nodes[block.index()];
+        &self.preorder[node.position as usize..][..node.size as usize]
+    }
+
+    pub fn children(&self, block: Block) -> impl Iterator<Item = Block> {
+        let mut rest = self.subtree(block).get(1..).unwrap_or(&[]);
+        std::iter::from_fn(move || {
+            let child = *rest.first()?;
+            rest = &rest[self.nodes[child.index()].size as usize..];
+            Some(child)
+        })
+    }
+
+    /// The deepest block that dominates two reachable blocks.
+    pub fn common_dominator(&self, mut a: Block, b: Block) -> Block {
+        while !self.dominates(a, b) {
+            a = self.parent(a).expect("the entry dominates every block");
+        }
+        a
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::*;
+
+    /// On seeded random graphs, `a` dominates `b` exactly if `b` is out of reach without `a`.
+    #[test]
+    fn dominance_matches_its_definition() {
+        let mut state = 1u64;
+        let mut random = |bound: usize| {
+            state = state.wrapping_mul(6364136223846793005).wrapping_add(1442695040888963407);
+            (state >> 33) as usize % bound
+        };
+        for _ in 0..500 {
+            let mut body = Body::default();
+            let blocks: Vec<Block> = (0..2 + random(14)).map(|_| body.append_block()).collect();
+            for &block in &blocks {
+                let targets: Vec<Block> = (0..1 + random(2)).map(|_| blocks[1 + random(blocks.len() - 1)]).collect();
+                let op = Op::IndirectBr { address: Value::NULL, targets: body.list(&targets) };
+                body.append(block, Inst::void(op), Source::UNKNOWN);
+            }
+            let dominators = Dominators::new(&Cfg::new(&body));
+            for &avoided in &blocks {
+                let (mut reached, mut stack) = (Vec::new(), vec![blocks[0]]);
+                while let Some(block) = stack.pop() {
+                    if block != avoided && !reached.contains(&block) {
+                        reached.push(block);
+                        stack.extend(body.successors(block));
+                    }
+                }
+                for block in &blocks {
+                    assert_eq!(dominators.dominates(avoided, *block), !reached.contains(block));
+                }
+            }
+        }
+    }
+}

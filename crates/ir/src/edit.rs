@@ -1,0 +1,285 @@
+//! Editing a body that has no use lists.
+//!
+//! To replace a value, note it in a [`Forwarding`] table, resolve operands as they are visited, and apply the table
+//! once at the end. [`UseCounts`] and [`Users`] are snapshots: build one per pass, never one per change. Everything
+//! here is linear in the size of the body or of the blocks that it names.
+
+use crate::*;
+
+/// What each replaced instruction became.
+#[derive(Default)]
+pub struct Forwarding {
+    targets: Vec<Option<Value>>,
+}
+
+impl Forwarding {
+    pub fn is_empty(&self) -> bool {
+        self.targets.is_empty()
+    }
+
+    /// Uses of `old` will be uses of `new`, which may itself be forwarded, but not back to `old`.
+    pub fn forward(&mut self, old: InstId, new: Value) {
+        let new = self.resolve(new);
+        debug_assert_ne!(new, old.into());
+        if old.index() >= self.targets.len() {
+            self.targets.resize(old.index() + 1, None);
+        }
+        self.targets[old.index()] = Some(new);
+    }
+
+    /// Forwards `old` and removes it from its block.
+    pub fn replace(&mut self, body: &mut Body, old: InstId, new: Value) {
+        self.forward(old, new);
+        body.remove(old);
+    }
+
+    #[inline]
+    fn step(&self, value: Value) -> Option<Value> {
+        *self.targets.get(value.as_inst()?.index())?
+    }
+
+    /// Follows a chain of replacements to its end, and halves it on the way.
+    #[inline]
+    pub fn resolve(&mut self, mut value: Value) -> Value {
+        while let Some(next) = self.step(value) {
+            let skipped = self.step(next).unwrap_or(next);
+            if let Some(inst) = value.as_inst() {
+                self.targets[inst.index()] = Some(skipped);
+            }
+            value = skipped;
+        }
+        value
+    }
+
+    #[inline]
+    pub fn resolve_operands(&mut self, body: &mut Body, inst: InstId) {
+        if !self.is_empty() {
+            body.map_operands(inst, |value| self.resolve(value));
+        }
+    }
+
+    /// Rewrites every use, in debug records too, and empties the table.
+    pub fn apply(&mut self, body: &mut Body) {
+        if !self.is_empty() {
+            body.map_values(|value| self.resolve(value));
+            self.targets.clear();
+        }
+    }
+}
+
+/// How often each instruction's result is an operand.
+#[derive(Default)]
+pub struct UseCounts(pub Vec<u32>);
+
+impl UseCounts {
+    pub fn new(body: &Body) -> Self {
+        let mut counts = vec![0; body.inst_capacity()];
+        for user in body.all_insts() {
+            body.for_each_operand(user, |value| value.as_inst().into_iter().for_each(|inst| counts[inst.index()] += 1));
+        }
+        Self(counts)
+    }
+
+    /// Zero for an instruction made since the count.
+    #[inline]
+    pub fn of(&self, inst: InstId) -> u32 {
+        self.0.get(inst.index()).copied().unwrap_or(0)
+    }
+}
+
+/// The users of each instruction and parameter, in the body's order, once for each use.
+pub struct Users {
+    params: usize,
+    starts: Vec<u32>,
+    users: Vec<InstId>,
+}
+
+impl Users {
+    pub fn new(body: &Body) -> Self {
+        let params = body.params.len();
+        let mut starts = vec![0u32; params + body.inst_capacity() + 2];
+        let mut uses = Vec::with_capacity(body.inst_capacity() * 2);
+        for user in body.all_insts() {
+            body.for_each_operand(user, |value| {
+                if let Some(slot) = Self::slot(params, value) {
+                    starts[slot + 2] += 1;
+                    uses.push((slot as u32, user));
+                }
+            });
+        }
+        (1..starts.len()).for_each(|index| starts[index] += starts[index - 1]);
+        let mut users = vec![InstId::from_index(0); uses.len()];
+        for (slot, user) in uses {
+            users[starts[slot as usize + 1] as usize] = user;
+            starts[slot as usize + 1] += 1;
+        }
+        starts.pop();
+        Self { params, starts, users }
+    }
+
+    #[inline]
+    fn slot(params: usize, value: Value) -> Option<usize> {
+        value.as_inst().map(|inst| params + inst.index()).or(value.as_param().map(|index| index as usize))
+    }
+
+    /// Empty for a constant, and for an instruction made since the index.
+    #[inline]
+    pub fn of(&self, value: impl Into<Value>) -> &[InstId] {
+        match Self::slot(self.params, value.into()).and_then(|slot| self.starts.get(slot..slot + 2)) {
+            Some(&[start, end]) => &self.users[start as usize..end as usize],
+            _ => &[],
+        }
+    }
+}
+
+impl Body {
+    /// Maps every operand, and every value in metadata arguments and debug records.
+    pub fn map_values(&mut self, mut map: impl FnMut(Value) -> Value) {
+        for inst in (0..self.inst_capacity()).map(InstId::from_index) {
+            if self.has_inst(inst) {
+                self.map_operands(inst, &mut map);
+            }
+        }
+        self.map_debug_values(map);
+    }
+
+    /// Calls `visit` with the entries of each phi in a block.
+    pub fn for_each_phi(&mut self, block: Block, mut visit: impl FnMut(&mut Self, InstId, List<Edge>)) {
+        let mut next = self.first_inst(block);
+        while let Some(inst) = next
+            && let Op::Phi(edges) = self[inst].op
+        {
+            next = self.next_inst(inst);
+            visit(self, inst, edges);
+        }
+    }
+
+    /// The value of a phi that comes from a predecessor.
+    pub fn incoming(&self, edges: List<Edge>, from: Block) -> Option<Value> {
+        self[edges].iter().find(|edge| edge.block == from).map(|edge| edge.value)
+    }
+
+    /// Makes the phis of `block` name `new` wherever they name `old`.
+    pub fn rename_predecessor(&mut self, block: Block, old: Block, new: Block) {
+        self.for_each_phi(block, |body, _, edges| {
+            body[edges].iter_mut().filter(|edge| edge.block == old).for_each(|edge| edge.block = new);
+        });
+    }
+
+    /// Drops one entry for `from` from each phi of `block`, as one edge goes.
+    pub fn remove_phi_edge(&mut self, block: Block, from: Block) {
+        self.for_each_phi(block, |body, _, edges| {
+            let mut found = false;
+            body.list_retain(edges, |edge| edge.block != from || std::mem::replace(&mut found, true));
+        });
+    }
+
+    /// Tells the successors of `new` that their edges from `old` now come from `new`.
+    pub fn rename_in_successors(&mut self, old: Block, new: Block) {
+        let mut successors: smallvec::SmallVec<[Block; 4]> = self.successors(new).collect();
+        successors.sort_unstable();
+        successors.dedup();
+        successors.into_iter().for_each(|successor| self.rename_predecessor(successor, old, new));
+    }
+
+    /// Moves `first` and all after it to a new next block. The old block is left without a terminator.
+    ///
+    /// This costs the length of the tail, so split one block many times from its end backwards.
+    pub fn split_block(&mut self, first: InstId) -> Block {
+        let head = self.block_of(first);
+        let tail = self.add_block_after(head);
+        self.move_tail(first, tail);
+        self.rename_in_successors(head, tail);
+        tail
+    }
+
+    /// Moves `first` and all after it in its block to the end of another.
+    pub fn move_tail(&mut self, first: InstId, to: Block) {
+        let mut next = Some(first);
+        while let Some(inst) = next {
+            next = self.next_inst(inst);
+            self.unlink(inst);
+            self.link(inst, Position::End(to));
+        }
+    }
+
+    /// Puts a new block on all edges from `from` to `to`, which must be edges that can be retargeted.
+    pub fn split_edge(&mut self, from: Block, to: Block) -> Block {
+        let (middle, terminator) = (self.add_block_after(from), self.terminator(from));
+        let jump = self.append(middle, Inst::void(Op::Br(to)), self.source(terminator));
+        self.set_location(jump, self.location(terminator));
+        self.map_blocks(terminator, |target| if target == to { middle } else { target });
+        self.for_each_phi(to, |body, _, edges| {
+            let mut found = false;
+            body.list_retain(edges, |edge| edge.block != from || !std::mem::replace(&mut found, true));
+        });
+        self.rename_predecessor(to, from, middle);
+        middle
+    }
+
+    /// The same function with no gaps, numbered in its order. Uses of removed instructions become poison.
+    pub fn compacted(&self, cx: &Context) -> Body {
+        let mut new = Body::new(&self.params);
+        let mut blocks = vec![None; self.block_capacity()];
+        let mut insts = vec![None; self.inst_capacity()];
+        self.blocks().for_each(|block| blocks[block.index()] = Some(new.append_block()));
+        self.all_insts().enumerate().for_each(|(index, inst)| insts[inst.index()] = Some(InstId::from_index(index)));
+        let block = |old: Block| blocks[old.index()].expect("a block that is named is in the body");
+        let value = |old: Value| match old.kind() {
+            ValueKind::Inst(inst) => insts[inst.index()].map_or_else(|| cx.poison(self[inst].ty), Value::from),
+            ValueKind::Label(label) => block(label).into(),
+            _ => old,
+        };
+        for param in (0..self.params.len() as u32).map(Value::param) {
+            new.set_name(param, self.name(param));
+        }
+        let mut records = Vec::new();
+        for old_block in self.blocks() {
+            new.set_name(block(old_block), self.name(old_block));
+            for old in self.insts(old_block) {
+                let inst = new.import_mapped(self, old, value, block);
+                new.link(inst, Position::End(block(old_block)));
+                records.clear();
+                records.extend(self.records(old).iter().map(|&record| new.import_record(self, record, value)));
+                new.set_records(inst, &records);
+            }
+        }
+        let kept = self.address_taken.iter().filter_map(|&(label, old)| Some((label, blocks[old.index()]?)));
+        new.address_taken = kept.collect();
+        new
+    }
+
+    /// [`Self::import`], with operands and blocks mapped.
+    pub fn import_mapped(
+        &mut self,
+        from: &Body,
+        old: InstId,
+        value: impl Fn(Value) -> Value,
+        block: impl FnMut(Block) -> Block,
+    ) -> InstId {
+        let inst = self.import(from, old);
+        self.map_operands(inst, &value);
+        self.map_blocks(inst, block);
+        if let Some(call) = self[inst].op.call().filter(|_| !from.meta_args.is_empty()) {
+            for list in [Some(self[call].args), self[call].bundles.map(|(_, list)| list)].into_iter().flatten() {
+                for index in 0..self[list].len() {
+                    if let ValueKind::Meta(arg) = self[list][index].kind() {
+                        let arg = self.import_meta_arg(from, from[arg], &value);
+                        self[list][index] = self.add_meta_arg(arg);
+                    }
+                }
+            }
+        }
+        inst
+    }
+
+    pub fn import_record(
+        &mut self,
+        from: &Body,
+        mut record: DebugRecord,
+        value: impl Fn(Value) -> Value,
+    ) -> DebugRecord {
+        record.meta_args_mut().for_each(|arg| *arg = self.import_meta_arg(from, *arg, &value));
+        record
+    }
+}

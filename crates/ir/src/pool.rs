@@ -1,0 +1,165 @@
+//! Variable-length lists that share one array, and side columns that cost nothing while empty.
+
+use std::marker::PhantomData;
+use std::num::NonZeroU32;
+
+/// A list in one body: index the body with it. The handle stays the same as the list grows or shrinks.
+///
+/// A list belongs to one instruction, so copy an instruction with [`crate::Body::duplicate`].
+pub struct List<T>(NonZeroU32, PhantomData<T>);
+
+impl<T> Clone for List<T> {
+    fn clone(&self) -> Self {
+        *self
+    }
+}
+
+impl<T> Copy for List<T> {}
+
+impl<T> PartialEq for List<T> {
+    fn eq(&self, other: &Self) -> bool {
+        self.0 == other.0
+    }
+}
+
+impl<T> Eq for List<T> {}
+
+impl<T> std::hash::Hash for List<T> {
+    fn hash<H: std::hash::Hasher>(&self, state: &mut H) {
+        self.0.hash(state);
+    }
+}
+
+impl<T> std::fmt::Debug for List<T> {
+    fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
+        write!(f, "List({})", self.0)
+    }
+}
+
+#[derive(Clone, Copy)]
+struct Span {
+    start: u32,
+    len: u32,
+    capacity: u32,
+}
+
+#[derive(Clone)]
+pub struct Pool<T> {
+    spans: Vec<Span>,
+    items: Vec<T>,
+}
+
+impl<T> Default for Pool<T> {
+    fn default() -> Self {
+        Self { spans: Vec::new(), items: Vec::new() }
+    }
+}
+
+impl<T: Copy> Pool<T> {
+    pub fn clear(&mut self) {
+        self.spans.clear();
+        self.items.clear();
+    }
+
+    fn close(&mut self, start: usize) -> List<T> {
+        let len = (self.items.len() - start) as u32;
+        self.spans.push(Span { start: start as u32, len, capacity: len });
+        List(NonZeroU32::MIN.saturating_add(self.spans.len() as u32 - 1), PhantomData)
+    }
+
+    #[inline]
+    pub fn add(&mut self, items: &[T]) -> List<T> {
+        let start = self.items.len();
+        self.items.extend_from_slice(items);
+        self.close(start)
+    }
+
+    pub fn duplicate(&mut self, list: List<T>) -> List<T> {
+        let start = self.items.len();
+        self.items.extend_from_within(self.range(list));
+        self.close(start)
+    }
+
+    #[inline]
+    fn range(&self, list: List<T>) -> std::ops::Range<usize> {
+        let span = self.spans[list.0.get() as usize - 1];
+        span.start as usize..span.start as usize + span.len as usize
+    }
+
+    #[inline]
+    pub fn get(&self, list: List<T>) -> &[T] {
+        &self.items[self.range(list)]
+    }
+
+    #[inline]
+    pub fn get_mut(&mut self, list: List<T>) -> &mut [T] {
+        let range = self.range(list);
+        &mut self.items[range]
+    }
+
+    /// A full list moves to the end with twice the room.
+    pub fn push(&mut self, list: List<T>, item: T) {
+        let range = self.range(list);
+        let span = &mut self.spans[list.0.get() as usize - 1];
+        if span.len == span.capacity {
+            (span.start, span.capacity) = (self.items.len() as u32, (span.len * 2).max(2));
+            self.items.extend_from_within(range);
+            self.items.resize((span.start + span.capacity) as usize, item);
+        }
+        self.items[(span.start + span.len) as usize] = item;
+        span.len += 1;
+    }
+
+    pub fn retain(&mut self, list: List<T>, mut keep: impl FnMut(&T) -> bool) {
+        let items = self.get_mut(list);
+        let mut kept = 0;
+        for index in 0..items.len() {
+            if keep(&items[index]) {
+                items[kept] = items[index];
+                kept += 1;
+            }
+        }
+        self.spans[list.0.get() as usize - 1].len = kept as u32;
+    }
+
+    /// Every item of every list, and some that no list has any more.
+    pub fn all_mut(&mut self) -> &mut [T] {
+        &mut self.items
+    }
+}
+
+/// An optional `T` for each index, as long as the last one that was set.
+#[derive(Clone)]
+pub(crate) struct Column<T>(Vec<Option<T>>);
+
+impl<T> Default for Column<T> {
+    fn default() -> Self {
+        Self(Vec::new())
+    }
+}
+
+impl<T: Copy> Column<T> {
+    pub fn clear(&mut self) {
+        self.0.clear();
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+
+    #[inline]
+    pub fn get(&self, index: usize) -> Option<T> {
+        *self.0.get(index)?
+    }
+
+    #[inline]
+    pub fn set(&mut self, index: usize, value: Option<T>) {
+        if index >= self.0.len() {
+            if value.is_none() {
+                return;
+            }
+            self.0.resize(index + 1, None);
+        }
+        self.0[index] = value;
+    }
+}
