@@ -6,11 +6,13 @@
 mod comments;
 mod definitions;
 mod evaluate;
+mod instructions;
 mod output;
 mod query;
 mod tokens;
 mod tree;
 
+pub use instructions::InstPattern;
 pub use query::{Query, QueryError};
 pub use tree::{Summary, search};
 

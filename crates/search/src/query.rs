@@ -30,6 +30,12 @@ pub struct QueryError {
     message: String,
 }
 
+impl QueryError {
+    pub(crate) fn new(query: &str, offset: usize, message: impl Into<String>) -> Self {
+        QueryError { query: query.to_owned(), offset, message: message.into() }
+    }
+}
+
 impl fmt::Display for QueryError {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let indent = " ".repeat(self.query[..self.offset].chars().count());
@@ -75,7 +81,7 @@ impl<'a> Parser<'a> {
     }
 
     fn fail<T>(&self, offset: usize, message: impl Into<String>) -> Parsed<T> {
-        Err(QueryError { query: self.text.to_owned(), offset, message: message.into() })
+        Err(QueryError::new(self.text, offset, message))
     }
 
     fn skip_spaces(&mut self) {
