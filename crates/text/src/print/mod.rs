@@ -1,0 +1,94 @@
+//! The printer. One serial walk numbers what the text numbers, in the order of first use; then functions and
+//! metadata are printed in parallel and joined in order. The layout follows LLVM's, so that CHECK lines carry over.
+
+mod attributes;
+mod constants;
+mod function;
+mod globals;
+mod locals;
+mod metadata;
+mod slots;
+mod writer;
+
+pub use function::FunctionPrinter;
+use irmill_ir::*;
+use rayon::prelude::*;
+use slots::Slots;
+use writer::{Writer, put};
+
+/// The module as text. It must have nothing [`Pending`].
+pub fn print_module(module: &Module) -> Vec<u8> {
+    Printer::new(module).module()
+}
+
+/// Prints a module, or pieces of it with the numbers that they have in the whole.
+pub struct Printer<'m> {
+    module: &'m Module,
+    slots: Slots,
+    program_address_space: u32,
+}
+
+impl<'m> Printer<'m> {
+    /// Takes time linear in the module.
+    pub fn new(module: &'m Module) -> Self {
+        Self {
+            module,
+            slots: Slots::new(module),
+            program_address_space: module.layout_or("").spec.program_address_space,
+        }
+    }
+
+    fn writer(&self) -> Writer<'_> {
+        Writer { out: Vec::new(), printer: self, module: self.module, cx: &self.module.cx, locals: None }
+    }
+
+    /// For pieces of a body, which need not be in the module yet if it mentions nothing new.
+    pub fn body<'p>(&'p self, body: &'p Body) -> FunctionPrinter<'p> {
+        FunctionPrinter::new(self, body)
+    }
+
+    /// A global's whole definition or declaration.
+    pub fn global(&self, id: GlobalId) -> Vec<u8> {
+        let mut w = self.writer();
+        w.global(id);
+        w.out
+    }
+
+    pub fn ty(&self, ty: Type) -> String {
+        let mut w = self.writer();
+        put!(w, ty);
+        w.into_string()
+    }
+
+    pub fn module(&self) -> Vec<u8> {
+        let mut w = self.writer();
+        w.preamble();
+        let mut parts = vec![w.out];
+        let order = &self.slots.globals;
+        let print_global = |index: usize| {
+            let kind = |index: usize| std::mem::discriminant(&self.module[order[index]].kind);
+            let mut w = self.writer();
+            if index == 0 || kind(index - 1) != kind(index) || self.module[order[index]].as_function().is_some() {
+                put!(w, '\n');
+            }
+            w.global(order[index]);
+            w.out
+        };
+        parts.par_extend((0..order.len()).into_par_iter().with_min_len(16).map(print_global));
+        let mut w = self.writer();
+        w.attribute_groups();
+        w.named_metadata();
+        put!(w, if self.slots.nodes.is_empty() { "" } else { "\n" });
+        parts.push(w.out);
+        parts.par_extend(self.slots.nodes.par_chunks(1024).map(|nodes| {
+            let mut w = self.writer();
+            nodes.iter().for_each(|&node| w.node_definition(node));
+            w.out
+        }));
+        parts.extend(self.module.summary.iter().map(|&entry| [self.module.cx.bytes(entry), b"\n"].concat()));
+        if let Some(first) = parts.iter_mut().find(|part| !part.is_empty()).filter(|part| part[0] == b'\n') {
+            first.remove(0);
+        }
+        parts.concat()
+    }
+}

@@ -1,0 +1,282 @@
+//! Attributes and calling conventions.
+
+use super::cursor::{Name, Result, error_at};
+use super::parser::Parser;
+use irmill_ir::*;
+
+fn bits_of(table: &[(u64, &str)], word: &[u8]) -> Option<u64> {
+    table.iter().find(|(_, name)| name.as_bytes() == word).map(|&(bits, _)| bits)
+}
+
+/// What the function attributes that `memory(...)` replaced in LLVM 16 allow.
+fn old_memory_attribute(word: &[u8]) -> Option<MemoryEffects> {
+    let only = |location| MemoryEffects::only(location, ModRef::BOTH);
+    Some(match word {
+        b"readnone" => MemoryEffects::NONE,
+        b"readonly" => MemoryEffects::everywhere(ModRef::READ),
+        b"writeonly" => MemoryEffects::everywhere(ModRef::WRITE),
+        b"argmemonly" => only(MemoryLocation::Args),
+        b"inaccessiblememonly" => only(MemoryLocation::Inaccessible),
+        b"inaccessiblemem_or_argmemonly" => only(MemoryLocation::Args) | only(MemoryLocation::Inaccessible),
+        _ => return None,
+    })
+}
+
+impl Parser<'_, '_> {
+    #[inline]
+    pub fn convention(&mut self) -> Result<Convention> {
+        let word = self.at.word();
+        let number = match word {
+            [b'c', b'c', b'0'..=b'9', ..] | b"cc" => {
+                self.at.advance(2);
+                self.at.at_most(Convention::MAX.into())?
+            }
+            b"riscv_vls_cc" => {
+                self.at.advance(word.len());
+                let (start, sized) = (self.at.pos, self.at.peek() == b'(');
+                let bits = if sized { self.parenthesized(|parser| parser.at.u32())? } else { 128 };
+                let named = Convention::from_name(format!("riscv_vls_cc({bits})").as_bytes());
+                return named.ok_or_else(|| error_at(start, "expected a power of two from 32 to 65536"));
+            }
+            // Most words here are types or attributes, and every convention is one of these two shapes.
+            _ if word.ends_with(b"cc") || word.contains(&b'_') => {
+                let current =
+                    |word: &[u8]| Convention::from_name(if word == b"x86_64_win64cc" { b"win64cc" } else { word });
+                return Ok(self.at.keyword(current).unwrap_or_default());
+            }
+            _ => 0,
+        };
+        Ok(Convention(number as u16))
+    }
+
+    fn finish_set(&mut self) -> AttrSet {
+        let set = self.cx.attr_set(&self.attrs);
+        self.attrs.clear();
+        set
+    }
+
+    /// The attributes of a parameter, which directly follow its type, or of a result.
+    #[inline(always)]
+    pub fn value_attrs(&mut self, place: AttrPlaces) -> Result<AttrSet> {
+        if matches!(self.at.peek(), b'a'..=b'z' | b'"') { self.some_value_attrs(place) } else { Ok(AttrSet::NONE) }
+    }
+
+    fn some_value_attrs(&mut self, place: AttrPlaces) -> Result<AttrSet> {
+        let pointee = self.pointee;
+        while let Some(attr) = self.attribute(place, pointee)? {
+            self.attrs.push(attr);
+        }
+        self.pointee = pointee;
+        Ok(self.finish_set())
+    }
+
+    /// The attributes after a parameter list. On a function, `align` among them is its alignment.
+    pub fn function_attrs(&mut self) -> Result<AttrSet> {
+        let (mut groups, mut memory) = (AttrSet::NONE, MemoryEffects::ANY);
+        loop {
+            if self.at.peek() == b'#' && self.at.byte_at(self.at.pos + 1).is_ascii_digit() {
+                let Name::Number(number) = self.at.name()? else { break };
+                // LLVM takes a group that is never defined as empty.
+                let group = self.tables.attribute_groups.get(&number).copied().unwrap_or_default();
+                groups =
+                    if groups == AttrSet::NONE { group } else { self.cx.with_attrs(groups, self.cx.attrs_in(group)) };
+            } else if matches!(self.at.peek(), b'%' | b',') {
+                break;
+            } else if let Some(allowed) = self.at.keyword(old_memory_attribute) {
+                memory = memory & allowed;
+            } else if let Some(attr) = self.attribute(AttrPlaces::FUNCTION, None)? {
+                self.attrs.push(attr);
+            } else {
+                break;
+            }
+        }
+        if memory != MemoryEffects::ANY {
+            self.attrs.push(Attr::Int(AttrKind::Memory, memory.0.into()));
+        }
+        Ok(match self.finish_set() {
+            AttrSet::NONE => groups,
+            own => self.cx.with_attrs(own, self.cx.attrs_in(groups)),
+        })
+    }
+
+    /// `attributes #N = { ... }`.
+    pub fn attribute_group(&mut self) -> Result<(u32, AttrSet)> {
+        self.at.expect_word("attributes")?;
+        let start = self.at.pos;
+        let Name::Number(number) = self.at.expect_name(b'#', "a group's `#number`")? else {
+            return Err(error_at(start, "an attribute group has a number, not a name"));
+        };
+        self.at.expect(b'=').and_then(|()| self.at.expect(b'{'))?;
+        let set = self.function_attrs()?;
+        if !self.at.eat(b'}') {
+            return Err(self.at.expected("an attribute or `}`"));
+        }
+        if set == AttrSet::NONE {
+            return Err(error_at(start, "this group has no attribute"));
+        }
+        self.end_of_item().map(|()| (number, set))
+    }
+
+    #[inline]
+    fn attribute(&mut self, place: AttrPlaces, pointee: Option<Type>) -> Result<Option<Attr>> {
+        let start = self.at.pos;
+        if self.at.peek() == b'"' {
+            let key = self.symbol()?;
+            return Ok(Some(Attr::String(key, if self.at.eat(b'=') { self.symbol()? } else { self.cx.symbol("") })));
+        }
+        let Some(kind) = self.at.keyword(AttrKind::from_name) else {
+            return Ok(self.at.eat_word("nocapture").then_some(Attr::Int(AttrKind::Captures, 0)));
+        };
+        if !kind.places().has(place) && (kind, place) != (AttrKind::Align, AttrPlaces::FUNCTION) {
+            let owner = if place == AttrPlaces::FUNCTION {
+                "function"
+            } else if place == AttrPlaces::PARAM {
+                "parameter"
+            } else {
+                "result"
+            };
+            return Err(error_at(start, format!("`{kind}` is not an attribute of a {owner}")));
+        }
+        if kind.shape() == AttrShape::Flag {
+            Ok(Some(Attr::Flag(kind)))
+        } else {
+            self.attribute_argument(kind, pointee).map(Some)
+        }
+    }
+
+    fn attribute_argument(&mut self, kind: AttrKind, pointee: Option<Type>) -> Result<Attr> {
+        let (start, bare) = (self.at.pos, self.at.peek() != b'(');
+        match (kind.shape(), pointee) {
+            (AttrShape::Type, Some(pointee)) if bare => return Ok(Attr::Type(kind, pointee)),
+            (AttrShape::UnwindTable, _) if bare => return Ok(Attr::Int(kind, 2)),
+            (AttrShape::Alignment, _) if bare => {
+                self.at.eat(b'=');
+                return Ok(Attr::Int(kind, self.alignment()?.bytes()));
+            }
+            _ => self.at.expect(b'(')?,
+        }
+        let second = |parser: &mut Self| if parser.at.eat(b',') { parser.at.u32().map(Some) } else { Ok(None) };
+        let number = match kind.shape() {
+            AttrShape::Type => return self.ty().and_then(|ty| self.at.expect(b')').map(|()| Attr::Type(kind, ty))),
+            AttrShape::Range => return self.range_attribute(),
+            AttrShape::Ranges => return self.initializes_attribute(),
+            AttrShape::Alignment => self.alignment()?.bytes(),
+            AttrShape::Size | AttrShape::Flag => Some(self.at.unsigned()?)
+                .filter(|&size| size > 0)
+                .ok_or_else(|| error_at(start, "the size cannot be zero"))?,
+            AttrShape::AllocSize => {
+                let (size, count) = (self.at.u32()?, second(self)?);
+                if count == Some(size) {
+                    return Err(error_at(start, "`allocsize` names one parameter twice"));
+                }
+                u64::from(size) << 32 | u64::from(count.unwrap_or(u32::MAX))
+            }
+            AttrShape::VscaleRange => {
+                let least = self.at.u32()?;
+                u64::from(least) << 32 | u64::from(second(self)?.unwrap_or(least))
+            }
+            AttrShape::AllocKind => {
+                let kinds = self.at.string()?;
+                let bits = kinds
+                    .split(|&byte| byte == b',')
+                    .try_fold(0, |bits, word| Some(bits | bits_of(&ALLOC_KINDS, word)?));
+                bits.ok_or_else(|| error_at(start, "expected kinds such as \"alloc,zeroed\""))?
+            }
+            AttrShape::UnwindTable => {
+                self.at.expect_keyword("`sync` or `async`", |word| bits_of(&[(1, "sync"), (2, "async")], word))?
+            }
+            AttrShape::FloatClass => self.float_classes()?,
+            AttrShape::Captures => self.captures()?,
+            AttrShape::Memory => self.memory_effects()?.0.into(),
+        };
+        self.at.expect(b')').map(|()| Attr::Int(kind, number))
+    }
+
+    fn range_attribute(&mut self) -> Result<Attr> {
+        let (start, ty) = (self.at.pos, self.ty()?);
+        let bits = ty.int_bits().ok_or_else(|| error_at(start, "a range has an integer type"))?;
+        let bound = |parser: &mut Self, close| {
+            let (pos, value) = (parser.at.pos, parser.big_integer()?);
+            if value.bits() > bits.into() {
+                return Err(error_at(pos, format!("this does not fit in `i{bits}`")));
+            }
+            parser.at.expect(close).map(|()| parser.cx.ap_int(ApInt::from_signed(bits, &value)))
+        };
+        let (low, high) = (bound(self, b',')?, bound(self, b')')?);
+        if low == high && !self.cx.is_zero(low) {
+            return Err(error_at(start, "the empty range is spelled 0, 0"));
+        }
+        Ok(Attr::Range(low, high))
+    }
+
+    fn initializes_attribute(&mut self) -> Result<Attr> {
+        let (start, mut ranges) = (self.at.pos, Vec::new());
+        let range =
+            |parser: &mut Self| Ok((parser.at.signed()?, parser.at.expect(b',').and_then(|()| parser.at.signed())?));
+        self.list(b')', |parser| parser.parenthesized(range).map(|range| ranges.push(range)))?;
+        if ranges.is_empty() || !ranges.iter().flat_map(|&(low, high)| [low, high]).is_sorted_by(|a, b| a < b) {
+            return Err(error_at(
+                start,
+                "`initializes` takes ranges that are not empty, in order, with gaps between them",
+            ));
+        }
+        Ok(Attr::Initializes(ranges.into()))
+    }
+
+    fn float_classes(&mut self) -> Result<u64> {
+        if self.at.at_number() {
+            let start = self.at.pos;
+            return Some(self.at.at_most(1023)?)
+                .filter(|&mask| mask != 0)
+                .ok_or_else(|| error_at(start, "the mask cannot be empty"));
+        }
+        let mut mask = 0;
+        while mask == 0 || self.at.peek() != b')' {
+            mask |= self.at.expect_keyword("a class such as `nan`", |word| bits_of(&FLOAT_CLASSES, word))?;
+        }
+        Ok(mask)
+    }
+
+    fn captures(&mut self) -> Result<u64> {
+        let (mut other, mut returned, mut listed, mut none) = (0, None, false, false);
+        loop {
+            if returned.is_none() && self.at.word() == b"ret" {
+                self.at.advance(3);
+                self.at.expect(b':')?;
+                (returned, listed, none) = (Some(0), false, false);
+            }
+            let start = self.at.pos;
+            let lookup = |word: &[u8]| if word == b"none" { Some(0) } else { bits_of(&CAPTURE_COMPONENTS, word) };
+            let bits = self.at.expect_keyword("a component such as `address`", lookup)?;
+            if none || bits == 0 && listed {
+                return Err(error_at(start, "`none` stands alone"));
+            }
+            (listed, none) = (true, bits == 0);
+            *returned.as_mut().unwrap_or(&mut other) |= bits;
+            if !self.at.eat(b',') {
+                return Ok(other << 4 | returned.unwrap_or(other));
+            }
+        }
+    }
+
+    fn memory_effects(&mut self) -> Result<MemoryEffects> {
+        let (mut effects, mut located) = (MemoryEffects::NONE, false);
+        loop {
+            let (start, location) = (self.at.pos, self.at.keyword(MemoryLocation::from_name));
+            if location.is_some() {
+                self.at.expect(b':')?;
+            }
+            let lookup = |word: &[u8]| ModRef::NAMES.iter().position(|name| name.as_bytes() == word);
+            let access = ModRef(self.at.expect_keyword("`none`, `read`, `write` or `readwrite`", lookup)? as u8);
+            effects = match location {
+                Some(location) => effects.setting(location, access),
+                None if located => return Err(error_at(start, "the default access comes first")),
+                None => MemoryEffects::everywhere(access),
+            };
+            located |= location.is_some();
+            if !self.at.eat(b',') {
+                return Ok(effects);
+            }
+        }
+    }
+}

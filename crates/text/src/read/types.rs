@@ -1,0 +1,255 @@
+//! Types. A typed pointer becomes `ptr` at once, and leaves its pointee in the parser for the one use that follows.
+
+use super::cursor::{Result, error_at};
+use super::parser::Parser;
+use super::tables::{NamedType, Spelled};
+use irmill_ir::*;
+use smallvec::SmallVec;
+
+type Types = SmallVec<[Type; 16]>;
+
+fn can_be_member(ty: Type) -> bool {
+    ty.is_first_class() && ![Type::LABEL, Type::METADATA, Type::TOKEN].contains(&ty)
+}
+
+impl Parser<'_, '_> {
+    /// Any type but `void`.
+    #[inline(always)]
+    pub fn ty(&mut self) -> Result<Type> {
+        // The commonest types, where nothing of old syntax or a function type follows.
+        let plain = match self.at.rest().first_chunk::<5>() {
+            Some([b'p', b't', b'r', b',', _] | [b'p', b't', b'r', b' ', b'%' | b'@' | b'n']) => Type::PTR,
+            Some([b'i', a, b, b',', _] | [b'i', a, b, b' ', b'%' | b'0'..=b'9' | b'n']) => match [a, b] {
+                [b'3', b'2'] => Type::I32,
+                [b'6', b'4'] => Type::I64,
+                _ => return self.rare_type(),
+            },
+            _ => return self.rare_type(),
+        };
+        self.pointee = None;
+        self.at.advance(3);
+        Ok(plain)
+    }
+
+    fn rare_type(&mut self) -> Result<Type> {
+        let start = self.at.pos;
+        match self.any_type()? {
+            Type::VOID => Err(error_at(start, "only a function's result can be `void`")),
+            ty => Ok(ty),
+        }
+    }
+
+    pub fn any_type(&mut self) -> Result<Type> {
+        let start = self.at.pos;
+        self.pointee = None;
+        let ty = match self.at.peek() {
+            b'i' => self.int_type()?,
+            b'%' => self.named_type()?,
+            b'[' | b'<' | b'{' => self.nested(Self::bracketed_type)?,
+            _ if self.at.eat_word("ptr") => Type::ptr(self.address_space()?.unwrap_or(0)),
+            _ if self.at.eat_word("target") => self.nested(Self::target_type)?,
+            _ => self.at.expect_keyword("a type", |word| match word {
+                b"void" => Some(Type::VOID),
+                b"label" => Some(Type::LABEL),
+                b"metadata" => Some(Type::METADATA),
+                b"token" => Some(Type::TOKEN),
+                b"x86_amx" => Some(Type::X86_AMX),
+                b"x86_mmx" => Some(self.cx.vector_type(Type::I64, 1)),
+                _ => FloatKind::from_name(word).map(Type::float),
+            })?,
+        };
+        if matches!(self.at.peek(), b'*' | b'(' | b'a') { self.type_suffixes(start, ty) } else { Ok(ty) }
+    }
+
+    fn int_type(&mut self) -> Result<Type> {
+        let (bits, end) = self.at.digits_at(self.at.pos + 1).ok_or_else(|| self.at.expected("a type"))?;
+        if !(1..=Type::MAX_INT_BITS.into()).contains(&bits) {
+            return Err(self.at.error(format!("an integer has from 1 to {} bits", Type::MAX_INT_BITS)));
+        }
+        self.at.advance(end - self.at.pos);
+        Ok(Type::int(bits as u32))
+    }
+
+    fn type_suffixes(&mut self, start: usize, mut ty: Type) -> Result<Type> {
+        loop {
+            if self.at.eat(b'(') {
+                if ty.is_function() || ty == Type::LABEL || ty == Type::METADATA {
+                    return Err(error_at(start, "a function cannot return this type"));
+                }
+                ty = self.nested(|parser| parser.function_type(ty))?;
+                self.pointee = None;
+                continue;
+            }
+            let before = self.at;
+            let space = self.address_space()?;
+            if !self.at.eat(b'*') {
+                self.at = before;
+                return Ok(ty);
+            }
+            if ty.is_ptr() && self.pointee.is_none() {
+                return Err(error_at(start, "`ptr*` is no type: a pointer to a pointer is `ptr` too"));
+            }
+            if !ty.is_function() && !can_be_member(ty) {
+                return Err(error_at(start, format!("nothing can point to `{}`: write `ptr`", self.cx.describe(ty))));
+            }
+            (self.pointee, ty) = (Some(ty), Type::ptr(space.unwrap_or(0)));
+        }
+    }
+
+    fn function_type(&mut self, ret: Type) -> Result<Type> {
+        let (mut params, mut varargs) = (Types::new(), false);
+        self.list(b')', |parser| {
+            if varargs {
+                return Err(parser.at.error("`...` must come last"));
+            }
+            varargs = parser.at.eat_ellipsis();
+            if !varargs {
+                params.push(parser.value_type()?);
+            }
+            Ok(())
+        })?;
+        Ok(self.cx.function_type(ret, &params, varargs))
+    }
+
+    /// A type that a value can have.
+    #[inline(always)]
+    pub fn value_type(&mut self) -> Result<Type> {
+        let start = self.at.pos;
+        match self.ty()? {
+            ty if ty.is_function() => {
+                Err(error_at(start, "a value cannot have a function type: its address is a `ptr`"))
+            }
+            ty => Ok(ty),
+        }
+    }
+
+    fn member_type(&mut self) -> Result<Type> {
+        let start = self.at.pos;
+        match self.any_type()? {
+            ty if can_be_member(ty) => Ok(ty),
+            ty => Err(error_at(start, format!("`{}` cannot be part of another type", self.cx.describe(ty)))),
+        }
+    }
+
+    /// `{ ... }` or `<{ ... }>`, and whether it is the latter.
+    fn struct_body(&mut self) -> Result<(Types, bool)> {
+        let (mut fields, packed) = (Types::new(), self.at.eat(b'<'));
+        self.at.expect(b'{')?;
+        self.list(b'}', |parser| parser.member_type().map(|field| fields.push(field)))?;
+        if packed {
+            self.at.expect(b'>')?;
+        }
+        self.pointee = None;
+        Ok((fields, packed))
+    }
+
+    fn bracketed_type(&mut self) -> Result<Type> {
+        let (before, open) = (self.at, self.at.peek());
+        self.at.advance(1);
+        if open == b'{' || open == b'<' && self.at.peek() == b'{' {
+            self.at = before;
+            let (fields, packed) = self.struct_body()?;
+            return Ok(self.cx.struct_type(&fields, packed));
+        }
+        let scalable = open == b'<' && self.at.eat_word("vscale");
+        if scalable {
+            self.at.expect_word("x")?;
+        }
+        let len = self.at.at_most(if open == b'<' { u32::MAX.into() } else { u64::MAX })?;
+        self.at.expect_word("x")?;
+        let element = self.member_type()?;
+        if open == b'[' {
+            self.pointee = None;
+            self.at.expect(b']')?;
+            return match element {
+                Type::X86_AMX => Err(error_at(before.pos, "an array cannot hold `x86_amx`")),
+                _ => Ok(self.cx.array_type(element, len)),
+            };
+        }
+        self.at.expect(b'>')?;
+        if len == 0 || !element.is_scalar() && !element.is_target_extension() {
+            return Err(error_at(before.pos, "a vector has one or more lanes of an integer, float or pointer type"));
+        }
+        Ok(if scalable {
+            self.cx.scalable_vector_type(element, len as u32)
+        } else {
+            self.cx.vector_type(element, len as u32)
+        })
+    }
+
+    fn target_type(&mut self) -> Result<Type> {
+        self.at.expect(b'(')?;
+        let (name, mut types, mut ints) = (self.symbol()?, Vec::new(), Vec::new());
+        while self.at.eat(b',') {
+            if self.at.at_number() || !ints.is_empty() {
+                ints.push(self.at.u32()?);
+            } else {
+                types.push(self.any_type()?);
+            }
+        }
+        self.at.expect(b')')?;
+        self.pointee = None;
+        Ok(self.cx.target_type(TargetType { name, types: types.into(), ints: ints.into() }))
+    }
+
+    fn named_type(&mut self) -> Result<Type> {
+        let start = self.at.pos;
+        let name = self.at.name()?;
+        let index =
+            self.tables.type_names.get(&name).ok_or_else(|| error_at(start, format!("there is no type `%{name}`")))?;
+        let named = &self.tables.types[index as usize];
+        let meaning = match named.meaning.get() {
+            Some(&meaning) => meaning,
+            None => {
+                let back = std::mem::replace(&mut self.at, named.item.cursor(self.tables.text));
+                let ty = self.nested(|parser| parser.type_definition(named))?;
+                self.at = back;
+                Spelled { ty, pointee: self.pointee }
+            }
+        };
+        self.pointee = meaning.pointee;
+        Ok(meaning.ty)
+    }
+
+    /// What follows `%name = type`.
+    pub fn type_definition(&mut self, named: &NamedType) -> Result<Type> {
+        let is_struct = |parser: &Self| {
+            let mut ahead = parser.at;
+            ahead.eat(b'<');
+            ahead.peek() == b'{'
+        };
+        let ty = match named.meaning.get() {
+            Some(meaning) if self.at.eat_word("opaque") => meaning.ty,
+            Some(meaning) if is_struct(self) => {
+                let (fields, packed) = self.struct_body()?;
+                self.cx.set_struct_body(meaning.ty, &fields, packed);
+                meaning.ty
+            }
+            _ => {
+                let ty = self.ty()?;
+                named.meaning.get_or_init(|| Spelled { ty, pointee: self.pointee }).ty
+            }
+        };
+        self.end_of_item().map(|()| ty)
+    }
+
+    /// An optional `addrspace(N)`.
+    #[inline]
+    pub fn address_space(&mut self) -> Result<Option<u32>> {
+        if !self.at.eat_word("addrspace") {
+            return Ok(None);
+        }
+        self.parenthesized(|parser| {
+            if parser.at.peek() != b'"' {
+                return Ok(Some(parser.at.at_most(Type::MAX_ADDRESS_SPACE.into())? as u32));
+            }
+            let (start, layout) = (parser.at.pos, &parser.tables.data_layout);
+            match &*parser.at.string()? {
+                b"A" => Ok(Some(layout.alloca_address_space)),
+                b"G" => Ok(Some(layout.global_address_space)),
+                b"P" => Ok(Some(layout.program_address_space)),
+                _ => Err(error_at(start, "a named address space is \"A\", \"G\" or \"P\"")),
+            }
+        })
+    }
+}
