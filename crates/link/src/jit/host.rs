@@ -1,0 +1,93 @@
+//! What this process offers to a program: shared libraries, their symbols, and the unwinder.
+
+use crate::Error;
+use std::ffi::{CStr, CString, c_void};
+use std::os::unix::ffi::OsStrExt;
+use std::path::{Path, PathBuf};
+
+const SYSTEM_FOLDERS: [&str; 5] = ["/usr/local/lib", "/usr/lib/x86_64-linux-gnu", "/usr/lib64", "/usr/lib", "/lib64"];
+/// The C library has these inside it, and their own files may be empty archives.
+const PARTS_OF_LIBC: [&str; 5] = ["c", "dl", "pthread", "rt", "util"];
+/// What a C compiler links without being asked. They are loaded only once a symbol is missing.
+const IMPLICIT_LIBRARIES: [&str; 2] = ["libm.so.6", "libatomic.so.1"];
+
+unsafe extern "C" {
+    fn __register_frame(table: *const c_void);
+    fn __cxa_at_quick_exit(function: *const c_void, owner: *const c_void) -> i32;
+}
+
+extern "C" fn at_quick_exit(function: *const c_void) -> i32 {
+    // SAFETY: the C library only stores the pointer.
+    unsafe { __cxa_at_quick_exit(function, std::ptr::null()) }
+}
+
+fn open(path: &Path) -> Result<(), String> {
+    let path = CString::new(path.as_os_str().as_bytes()).map_err(|error| error.to_string())?;
+    // SAFETY: the strings end with a zero. A library's constructors run, which is what the user asked for.
+    unsafe {
+        if libc::dlopen(path.as_ptr(), libc::RTLD_LAZY | libc::RTLD_GLOBAL).is_null() {
+            return Err(CStr::from_ptr(libc::dlerror()).to_string_lossy().into_owned());
+        }
+    }
+    Ok(())
+}
+
+/// Loads a library by its path, or by the name that `-l` takes: `libNAME.so`, or else the newest `libNAME.so.N`.
+pub fn load_library(name: &str, folders: &[PathBuf]) -> Result<(), Error> {
+    if name.contains('/') {
+        return open(Path::new(name)).map_err(Error::System);
+    }
+    if PARTS_OF_LIBC.contains(&name) {
+        return Ok(());
+    }
+    let file = format!("lib{name}.so");
+    let newest_in = |folder: &Path| {
+        let entries = std::fs::read_dir(folder).into_iter().flatten().flatten();
+        let version = |name: &str| name.strip_prefix(&file)?.strip_prefix('.')?.parse::<u32>().ok();
+        entries
+            .filter_map(|entry| Some((version(entry.file_name().to_str()?)?, entry.path())))
+            .max()
+            .map(|found| found.1)
+    };
+    let loads_from =
+        |folder: &Path| open(&folder.join(&file)).is_ok() || newest_in(folder).is_some_and(|path| open(&path).is_ok());
+    let found = folders.iter().any(|folder| loads_from(folder))
+        || open(Path::new(&file)).is_ok()
+        || SYSTEM_FOLDERS.iter().any(|folder| loads_from(Path::new(folder)));
+    found.then_some(()).ok_or_else(|| Error::System(format!("cannot find the shared library {file}")))
+}
+
+/// Looks in the loaded libraries. For a thread-local, this is its address in the calling thread.
+pub fn loaded_symbol(name: &CStr) -> Option<usize> {
+    // SAFETY: the strings end with a zero.
+    let address = unsafe {
+        match libc::dlsym(libc::RTLD_DEFAULT, name.as_ptr()) {
+            // The compiler's record of the CPU is in the shared runtime only under its old version.
+            address if address.is_null() => libc::dlvsym(libc::RTLD_DEFAULT, name.as_ptr(), c"GCC_4.8.0".as_ptr()),
+            address => address,
+        }
+    };
+    (!address.is_null()).then_some(address as usize)
+}
+
+pub fn symbol(name: &[u8]) -> Option<usize> {
+    // The shared C library lacks the first three, which a linker takes from a small archive.
+    let ours = match name {
+        b"atexit" => libc::atexit as *const (),
+        b"at_quick_exit" => at_quick_exit as *const (),
+        b"pthread_atfork" => libc::pthread_atfork as *const (),
+        b"__tls_get_addr" => super::thread_local::address as *const (),
+        _ => {
+            let name = CString::new(name).ok()?;
+            let after_loading = |library: &&str| open(Path::new(library)).ok().and_then(|()| loaded_symbol(&name));
+            return loaded_symbol(&name).or_else(|| IMPLICIT_LIBRARIES.iter().find_map(after_loading));
+        }
+    };
+    Some(ours as usize)
+}
+
+/// Tells the unwinder about an `.eh_frame` that ends with a zero word and is never freed.
+pub fn register_frames(table: &'static u8) {
+    // SAFETY: the table is well formed, since we wrote it.
+    unsafe { __register_frame(std::ptr::from_ref(table).cast()) }
+}

@@ -1,0 +1,411 @@
+//! Lays objects out in one mapping, resolves their symbols and applies their relocations.
+
+use super::thread_local::{self, Storage};
+use super::{Program, host};
+use crate::layout::{Anchor, Layout, PlacedReloc};
+use crate::*;
+use rustc_hash::{FxHashMap, FxHashSet};
+use std::ffi::CString;
+use std::ops::Range;
+
+const PAGE: usize = 4096;
+const STUB_SIZE: usize = 8;
+/// An address, or the two words that `__tls_get_addr` takes.
+const ENTRY_SIZE: usize = 16;
+
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Area {
+    Code,
+    Constants,
+    ThreadLocals,
+    Data,
+    Zeros,
+}
+
+fn area_of(section: &Section) -> Area {
+    match section {
+        _ if section.has(Section::EXECUTE) => Area::Code,
+        _ if section.has(Section::THREAD_LOCAL) => Area::ThreadLocals,
+        _ if !section.has(Section::WRITE) || section.name.starts_with(".data.rel.ro") => Area::Constants,
+        Section { kind: SectionKind::Zeros, .. } => Area::Zeros,
+        _ => Area::Data,
+    }
+}
+
+/// Where everything goes, as offsets in the mapping.
+#[derive(Default)]
+struct Plan {
+    /// By object, then by section.
+    sections: Vec<Vec<usize>>,
+    stubs: usize,
+    constants: Range<usize>,
+    thread_locals: Range<usize>,
+    thread_local_align: usize,
+    table: usize,
+    size: usize,
+    align: usize,
+}
+
+fn plan(layouts: &[Layout]) -> Result<Plan, Error> {
+    let too_large = || Error::System("the program needs more than 2 GiB of code and static data".into());
+    let all = layouts.iter().enumerate().flat_map(|(object, layout)| {
+        layout.sections.iter().enumerate().map(move |(index, placed)| (area_of(&placed.section), placed, object, index))
+    });
+    let mut all: Vec<_> = all.collect();
+    // Sections of one name must be adjacent for `__start_NAME` and `__stop_NAME`.
+    all.sort_by_key(|&(area, placed, ..)| {
+        (area, if placed.section.name.starts_with('.') { "" } else { &placed.section.name })
+    });
+    let symbols: usize = layouts.iter().map(|layout| layout.object.symbols.len() + layout.sections.len()).sum();
+    let sections = layouts.iter().map(|layout| vec![0; layout.sections.len()]).collect();
+    let align_in = |wanted: Option<Area>| {
+        let chosen = all.iter().filter(|section| wanted.is_none_or(|area| section.0 == area));
+        chosen.map(|section| section.1.align as usize).max().unwrap_or(1)
+    };
+    let mut plan = Plan { sections, align: align_in(None).max(PAGE), ..Plan::default() };
+    plan.thread_local_align = align_in(Some(Area::ThreadLocals));
+    let mut at = 0usize;
+    for area in [Area::Code, Area::Constants, Area::ThreadLocals, Area::Data, Area::Zeros] {
+        at = at.next_multiple_of(if area == Area::ThreadLocals { plan.thread_local_align.max(PAGE) } else { PAGE });
+        let start = at;
+        for &(_, placed, object, index) in all.iter().filter(|section| section.0 == area) {
+            at = at.next_multiple_of(placed.align as usize);
+            plan.sections[object][index] = at;
+            // The unwinder looks for a zero word after its table.
+            at += placed.size as usize + if placed.section.kind == SectionKind::Unwind { 4 } else { 0 };
+            i32::try_from(at).map_err(|_| too_large())?;
+        }
+        match area {
+            Area::Code => (plan.stubs, at) = (at, at + symbols * STUB_SIZE),
+            Area::Constants => plan.constants = start..at,
+            Area::ThreadLocals => plan.thread_locals = start..at,
+            Area::Data => (plan.table, at) = (at.next_multiple_of(ENTRY_SIZE), at + (2 * symbols + 2) * ENTRY_SIZE),
+            Area::Zeros => plan.size = at.next_multiple_of(PAGE),
+        }
+    }
+    Ok(plan)
+}
+
+/// Gives common symbols their storage.
+fn allocate_commons(object: &mut Object) {
+    for symbol in &mut object.symbols {
+        if let Definition::Common { align } = symbol.definition {
+            symbol.definition = Definition::At { unit: object.units.len() as u32, fragment: 0, offset: 0 };
+            symbol.binding = Binding::Weak;
+            let zeros = Fragment { size: symbol.size, ..Fragment::new(Section::named(".bss"), align, vec![], vec![]) };
+            object.units.push(Unit { fragments: smallvec::smallvec![zeros], ..Unit::default() });
+        }
+    }
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+enum Value {
+    Address(usize),
+    /// An offset in the block of the program's thread-locals.
+    ThreadLocal(usize),
+    /// A library's thread-local, by the address of its [`Storage`].
+    ForeignThreadLocal(usize),
+}
+
+struct Linker<'l> {
+    layouts: &'l [Layout<'l>],
+    provided: &'l [(&'l str, usize)],
+    plan: Plan,
+    memory: &'static mut [u8],
+    base: usize,
+    /// The object and symbol that define each exported name.
+    exports: FxHashMap<&'l [u8], (usize, u32)>,
+    /// By object, then by symbol.
+    values: Vec<Vec<Option<Value>>>,
+    entries: FxHashMap<Value, usize>,
+    stubs: FxHashMap<usize, usize>,
+    next_entry: usize,
+    own_storage: Option<usize>,
+    resolvers: Vec<(usize, usize)>,
+    unresolved: Vec<String>,
+}
+
+pub fn link(objects: Vec<Object>, provided: &[(&str, usize)]) -> Result<Program, Error> {
+    let (mut layouts, mut unwind_tables) = (Vec::new(), Vec::new());
+    for mut object in objects {
+        allocate_commons(&mut object);
+        let mut layout = Layout::new(object)?;
+        unwind_tables.push(unwind::add_tables(&mut layout));
+        layouts.push(layout);
+    }
+    let plan = plan(&layouts)?;
+    let mapping =
+        memmap2::MmapMut::map_anon(plan.size + plan.align).map_err(|error| Error::System(error.to_string()))?;
+    let mapping = &mut Box::leak(Box::new(mapping))[..];
+    let skipped = mapping.as_ptr().align_offset(plan.align);
+    let memory = &mut mapping[skipped..];
+    let mut linker = Linker {
+        layouts: &layouts,
+        provided,
+        base: memory.as_ptr() as usize,
+        memory,
+        exports: exports(&layouts)?,
+        values: layouts.iter().map(|layout| vec![None; layout.object.symbols.len()]).collect(),
+        entries: FxHashMap::default(),
+        stubs: FxHashMap::default(),
+        next_entry: plan.table + ENTRY_SIZE,
+        own_storage: None,
+        resolvers: Vec::new(),
+        unresolved: Vec::new(),
+        plan,
+    };
+    linker.fill()?;
+    let program = linker.program();
+    linker.protect()?;
+    let memory: &'static [u8] = linker.memory;
+    for (sections, table) in linker.plan.sections.iter().zip(unwind_tables) {
+        table.inspect(|&table| host::register_frames(&memory[sections[table as usize]]));
+    }
+    Ok(program)
+}
+
+fn exports<'l>(layouts: &'l [Layout<'l>]) -> Result<FxHashMap<&'l [u8], (usize, u32)>, Error> {
+    let mut exports: FxHashMap<&[u8], (usize, u32)> = FxHashMap::default();
+    let is_strong = |(object, index): (usize, u32)| {
+        let layout = &layouts[object];
+        let grouped = layout
+            .place_of_symbol(index)
+            .is_some_and(|at| layout.sections[at.section as usize].section.group.is_some());
+        layout.object.symbols[index as usize].binding == Binding::Global && !grouped
+    };
+    for (object, layout) in layouts.iter().enumerate() {
+        for (index, symbol) in (0..).zip(&layout.object.symbols) {
+            if symbol.definition == Definition::Undefined || !matches!(symbol.binding, Binding::Global | Binding::Weak)
+            {
+                continue;
+            }
+            let known = exports.entry(&symbol.name).or_insert((object, index));
+            let known_size = layouts[known.0].object.symbols[known.1 as usize].size;
+            match (is_strong(*known), is_strong((object, index))) {
+                (true, true) if *known != (object, index) => return Err(Error::Duplicate(lossy(&symbol.name))),
+                (false, true) => *known = (object, index),
+                // Of common symbols, the largest counts.
+                (false, false) if symbol.kind == SymbolKind::Data && symbol.size > known_size => {
+                    *known = (object, index)
+                }
+                _ => {}
+            }
+        }
+    }
+    Ok(exports)
+}
+
+impl Linker<'_> {
+    fn write(&mut self, offset: usize, bytes: &[u8]) {
+        self.memory[offset..][..bytes.len()].copy_from_slice(bytes);
+    }
+
+    fn fill(&mut self) -> Result<(), Error> {
+        let mut result = Ok(());
+        for (object, layout) in self.layouts.iter().enumerate() {
+            for (index, placed) in layout.sections.iter().enumerate() {
+                let start = self.plan.sections[object][index];
+                layout.runs(placed).for_each(|(offset, bytes)| self.write(start + offset as usize, bytes));
+                if placed.section.has(Section::ALLOC) {
+                    layout.for_each_reloc(placed, |reloc| {
+                        if self.relocate(object, start + reloc.offset as usize, reloc).is_none() && result.is_ok() {
+                            result = Err(Error::OutOfReach(match reloc.anchor {
+                                Anchor::Symbol(index) => lossy(&layout.object.symbols[index as usize].name),
+                                Anchor::Section(index) => layout.sections[index as usize].section.name.to_string(),
+                            }));
+                        }
+                    });
+                }
+            }
+        }
+        self.unresolved.sort();
+        self.unresolved.dedup();
+        if self.unresolved.is_empty() { result } else { Err(Error::Unresolved(std::mem::take(&mut self.unresolved))) }
+    }
+
+    fn value_at(&self, object: usize, section: u32, offset: u64) -> Value {
+        let offset = self.plan.sections[object][section as usize].wrapping_add(offset as usize);
+        match self.layouts[object].sections[section as usize].section.has(Section::THREAD_LOCAL) {
+            true => Value::ThreadLocal(offset.wrapping_sub(self.plan.thread_locals.start)),
+            false => Value::Address(self.base.wrapping_add(offset)),
+        }
+    }
+
+    fn value(&mut self, object: usize, index: u32) -> Value {
+        if let Some(value) = self.values[object][index as usize] {
+            return value;
+        }
+        let layout = &self.layouts[object];
+        let symbol = &layout.object.symbols[index as usize];
+        let local = matches!(symbol.binding, Binding::Private | Binding::Local);
+        let definer = if local { None } else { self.exports.get(&*symbol.name).copied() };
+        let value = match (definer, layout.place_of_symbol(index), symbol.definition) {
+            (Some(other), ..) if other != (object, index) => self.value(other.0, other.1),
+            (_, Some(place), _) => match self.value_at(object, place.section, place.offset) {
+                Value::Address(resolver) if symbol.kind == SymbolKind::Indirect => {
+                    let entry = self.new_entry([0, 0]);
+                    self.resolvers.push((resolver, entry));
+                    Value::Address(self.stub_through(entry))
+                }
+                value => value,
+            },
+            (.., Definition::Absolute(value)) => Value::Address(value as usize),
+            _ => self.outside(symbol).unwrap_or_else(|| {
+                if symbol.binding != Binding::Weak {
+                    self.unresolved.push(lossy(&symbol.name));
+                }
+                Value::Address(0)
+            }),
+        };
+        *self.values[object][index as usize].insert(value)
+    }
+
+    /// Finds a symbol that no object defines.
+    fn outside(&self, symbol: &Symbol) -> Option<Value> {
+        let name = &*symbol.name;
+        let bounds_of = |wanted: &[u8]| {
+            let sections =
+                self.layouts.iter().zip(&self.plan.sections).flat_map(|(layout, at)| layout.sections.iter().zip(at));
+            let named = sections.filter(|(placed, _)| placed.section.name.as_bytes() == wanted);
+            let bounds = named.map(|(placed, &at)| (self.base + at, self.base + at + placed.size as usize));
+            bounds.reduce(|a, b| (a.0.min(b.0), a.1.max(b.1)))
+        };
+        let address = (self.provided.iter().find(|given| given.0.as_bytes() == name).map(|given| given.1))
+            .or_else(|| (name == b"__dso_handle").then_some(self.base + self.plan.table))
+            .or_else(|| Some(bounds_of(name.strip_prefix(b"__start_")?)?.0))
+            .or_else(|| Some(bounds_of(name.strip_prefix(b"__stop_")?)?.1))
+            .or_else(|| host::symbol(name))?;
+        Some(match symbol.kind {
+            SymbolKind::ThreadLocal => Value::ForeignThreadLocal(leak(Storage::Foreign(CString::new(name).ok()?))),
+            _ => Value::Address(address),
+        })
+    }
+
+    fn new_entry(&mut self, words: [usize; 2]) -> usize {
+        self.write(self.next_entry, words.map(usize::to_le_bytes).as_flattened());
+        self.next_entry += ENTRY_SIZE;
+        self.base + self.next_entry - ENTRY_SIZE
+    }
+
+    /// The address of the table entry for a value.
+    fn entry(&mut self, value: Value) -> Option<usize> {
+        if let Some(&entry) = self.entries.get(&value) {
+            return Some(entry);
+        }
+        let words = match value {
+            Value::Address(address) | Value::ForeignThreadLocal(address) => [address, 0],
+            Value::ThreadLocal(offset) => [self.own_storage()?, offset],
+        };
+        let entry = self.new_entry(words);
+        self.entries.insert(value, entry);
+        Some(entry)
+    }
+
+    fn own_storage(&mut self) -> Option<usize> {
+        if self.own_storage.is_none() {
+            let (image, initialized) =
+                ((self.base + self.plan.thread_locals.start) as *const u8, self.plan.thread_locals.len());
+            let layout = std::alloc::Layout::from_size_align(initialized.max(1), self.plan.thread_local_align).ok()?;
+            self.own_storage = Some(leak(Storage::Own { key: thread_local::new_key()?, image, initialized, layout }));
+        }
+        self.own_storage
+    }
+
+    /// The address of code that jumps to where a table entry points.
+    fn stub_through(&mut self, entry: usize) -> usize {
+        let next = self.plan.stubs + self.stubs.len() * STUB_SIZE;
+        let offset = *self.stubs.entry(entry).or_insert(next);
+        let [a, b, c, d] = (entry.wrapping_sub(self.base + offset + 6) as u32).to_le_bytes();
+        self.write(offset, &[0xff, 0x25, a, b, c, d, 0xcc, 0xcc]);
+        self.base + offset
+    }
+
+    /// Fails if the field cannot hold the value.
+    fn relocate(&mut self, object: usize, offset: usize, reloc: PlacedReloc) -> Option<()> {
+        use RelocKind::*;
+        let value = match reloc.anchor {
+            Anchor::Symbol(index) => self.value(object, index),
+            Anchor::Section(section) => self.value_at(object, section, 0),
+        };
+        let inside = self.base..self.base + self.plan.size;
+        let address = match (reloc.kind, value) {
+            (TlsGeneralDynamic, Value::ThreadLocal(_) | Value::ForeignThreadLocal(_)) => self.entry(value)?,
+            (GotPc32 | GotPc32Branch | GotPc32Load, Value::Address(_)) => self.entry(value)?,
+            (Plt32, Value::Address(address)) if !inside.contains(&address) => {
+                let entry = self.entry(value)?;
+                self.stub_through(entry)
+            }
+            (TlsGeneralDynamic | TlsInitialExec | TlsLocalExec, _) => return None,
+            (_, Value::Address(address)) => address,
+            _ => return None,
+        };
+        let here = if reloc.kind.is_relative() { self.base + offset } else { 0 };
+        let field = (address.wrapping_sub(here) as i64).wrapping_add(reloc.addend);
+        let width = reloc.kind.width();
+        self.write(offset, &field.to_le_bytes()[..width]);
+        let fits = match reloc.kind {
+            Abs32 | Abs16 | Abs8 => field >> (8 * width) == 0,
+            _ => width == 8 || i32::try_from(field).is_ok(),
+        };
+        fits.then_some(())
+    }
+
+    /// The functions in the sections of some kinds, in the order of their priorities.
+    fn listed_functions(&self, kinds: &[SectionKind]) -> Vec<usize> {
+        let (mut functions, mut earlier_groups) = (Vec::new(), FxHashSet::default());
+        for (layout, starts) in self.layouts.iter().zip(&self.plan.sections) {
+            for (placed, &start) in layout.sections.iter().zip(starts) {
+                let Section { name, kind, group, .. } = &placed.section;
+                let Some(rank) = kinds.iter().position(|wanted| wanted == kind) else { continue };
+                let group = group.map(|group| &layout.object.groups[group as usize]);
+                if group.is_some_and(|group| group.deduplicate && earlier_groups.contains(group.name)) {
+                    continue;
+                }
+                let priority = name.rsplit('.').next().and_then(|digits| digits.parse().ok()).unwrap_or(u32::MAX);
+                let (words, _) = self.memory[start..][..placed.size as usize].as_chunks();
+                functions.extend(words.iter().map(|&word| ((rank, priority), usize::from_le_bytes(word))));
+            }
+            if self.layouts.len() > 1 {
+                earlier_groups.extend(layout.object.groups.iter().map(|group| group.name));
+            }
+        }
+        functions.sort_by_key(|function| function.0);
+        functions.into_iter().map(|function| function.1).filter(|&address| address != 0).collect()
+    }
+
+    fn program(&mut self) -> Program {
+        let mut symbols = FxHashMap::default();
+        for (object, layout) in self.layouts.iter().enumerate() {
+            for (index, symbol) in (0..).zip(&layout.object.symbols) {
+                if self.exports.get(&*symbol.name) == Some(&(object, index))
+                    && let Value::Address(address) = self.value(object, index)
+                {
+                    symbols.insert(symbol.name.to_vec(), address);
+                }
+            }
+        }
+        Program {
+            symbols,
+            constructors: self.listed_functions(&[SectionKind::EarlyConstructors, SectionKind::Constructors]),
+            destructors: self.listed_functions(&[SectionKind::Destructors]),
+            resolvers: std::mem::take(&mut self.resolvers),
+        }
+    }
+
+    fn protect(&self) -> Result<(), Error> {
+        let code = 0..self.plan.constants.start;
+        for (range, access) in
+            [(code, libc::PROT_READ | libc::PROT_EXEC), (self.plan.constants.clone(), libc::PROT_READ)]
+        {
+            // SAFETY: the range is in our mapping, starts on a page, and is not written again.
+            if unsafe { libc::mprotect((self.base + range.start) as *mut _, range.len(), access) } != 0 {
+                return Err(Error::System(format!("cannot make code executable: {}", std::io::Error::last_os_error())));
+            }
+        }
+        Ok(())
+    }
+}
+
+fn leak(storage: Storage) -> usize {
+    Box::into_raw(Box::new(storage)) as usize
+}

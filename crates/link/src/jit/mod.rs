@@ -1,0 +1,88 @@
+//! Links objects into this process and runs them.
+//!
+//! All objects share one mapping of under 2 GiB: code, then constants, then data. Whatever lies outside it is reached
+//! through a table of addresses in the data, and calls to it go through stubs in the code. Pages are writable while
+//! they are filled and executable only afterwards. The mapping is never freed, because exit handlers, thread-local
+//! destructors and the unwinder keep pointers into it.
+
+#![allow(unsafe_code)]
+
+mod host;
+mod image;
+mod thread_local;
+
+pub use host::load_library;
+
+use crate::{Error, Object};
+use rustc_hash::FxHashMap;
+use std::ffi::{CString, c_char, c_int};
+
+/// Objects that are linked and ready to run.
+pub struct Program {
+    symbols: FxHashMap<Vec<u8>, usize>,
+    constructors: Vec<usize>,
+    destructors: Vec<usize>,
+    /// For each indirect function, its resolver and the table entry that receives the result.
+    resolvers: Vec<(usize, usize)>,
+}
+
+type Entry = unsafe extern "C" fn(c_int, *const *const c_char, *const *const c_char) -> c_int;
+
+unsafe extern "C" {
+    static environ: *const *const c_char;
+}
+
+impl Program {
+    /// Resolves each name among the objects, then in `provided`, then in the libraries that this process has loaded.
+    pub fn link(objects: Vec<Object>, provided: &[(&str, usize)]) -> Result<Program, Error> {
+        image::link(objects, provided)
+    }
+
+    /// The address of a symbol that an object exports.
+    pub fn address_of(&self, name: &str) -> Option<usize> {
+        self.symbols.get(name.as_bytes()).copied()
+    }
+
+    /// Chooses indirect functions, runs the constructors, and registers the destructors to run at exit.
+    /// Returns the arguments as `main` takes them.
+    ///
+    /// # Safety
+    /// This runs the program's code, which can do anything.
+    pub unsafe fn initialize(&mut self, arguments: Vec<CString>) -> &'static [*const c_char] {
+        let pointers = arguments.into_iter().map(|argument| argument.into_raw().cast_const());
+        let arguments = pointers.chain([std::ptr::null()]).collect::<Vec<_>>().leak();
+        // SAFETY: the addresses are functions and table entries of the mapping, which lives for ever.
+        unsafe {
+            for (resolver, entry) in self.resolvers.drain(..) {
+                *(entry as *mut usize) = std::mem::transmute::<usize, unsafe extern "C" fn() -> usize>(resolver)();
+            }
+            for destructor in self.destructors.drain(..) {
+                libc::atexit(std::mem::transmute::<usize, extern "C" fn()>(destructor));
+            }
+            for constructor in self.constructors.drain(..) {
+                call(constructor, arguments);
+            }
+        }
+        arguments
+    }
+
+    /// Makes this process the program: runs `main` and exits with its status. Returns only if there is no `main`.
+    pub fn exec(mut self, arguments: Vec<CString>) -> Error {
+        let Some(main) = self.address_of("main") else { return Error::Unresolved(vec!["main".into()]) };
+        // SAFETY: nothing of ours runs after this, so the program can break only itself.
+        unsafe {
+            // Rust's runtime ignores the first and handles the others; a program expects the defaults.
+            for signal in [libc::SIGPIPE, libc::SIGSEGV, libc::SIGBUS] {
+                libc::signal(signal, libc::SIG_DFL);
+            }
+            let arguments = self.initialize(arguments);
+            libc::exit(call(main, arguments))
+        }
+    }
+}
+
+/// Calls a function as the C runtime calls `main` and constructors. The arguments end with a null pointer.
+unsafe fn call(function: usize, arguments: &[*const c_char]) -> c_int {
+    // SAFETY: the caller vouches for the function.
+    unsafe { std::mem::transmute::<usize, Entry>(function)(arguments.len() as c_int - 1, arguments.as_ptr(), environ) }
+}

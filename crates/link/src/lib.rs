@@ -1,0 +1,46 @@
+//! Turns compiled code into an ELF object, an assembly listing, or code that runs in this process.
+//!
+//! The input is an [`Object`]: a symbol table and independent [`Unit`]s of code and data, which workers make in
+//! parallel. Nothing here knows the IR.
+
+mod elf;
+#[cfg(all(target_os = "linux", target_arch = "x86_64"))]
+pub mod jit;
+mod layout;
+mod listing;
+mod object;
+mod unwind;
+
+pub use elf::write_object;
+pub use irmill_x64::{Reloc, RelocKind, Target};
+pub use listing::write_listing;
+pub use object::*;
+pub use unwind::{CallSite, Cfi, ExceptionTable, Frame, push_sleb, push_uleb};
+
+/// Why an object cannot be written or loaded.
+#[derive(Debug)]
+pub enum Error {
+    Duplicate(String),
+    Unresolved(Vec<String>),
+    /// A reference to this symbol does not fit its field.
+    OutOfReach(String),
+    /// The operating system refused, or the object asks for more than it can give.
+    System(String),
+}
+
+impl std::fmt::Display for Error {
+    fn fmt(&self, out: &mut std::fmt::Formatter) -> std::fmt::Result {
+        match self {
+            Error::Duplicate(name) => write!(out, "the symbol '{name}' is defined twice"),
+            Error::Unresolved(names) => write!(out, "undefined symbols: {}", names.join(", ")),
+            Error::OutOfReach(name) => write!(out, "a reference to '{name}' is not position independent"),
+            Error::System(message) => out.write_str(message),
+        }
+    }
+}
+
+impl std::error::Error for Error {}
+
+fn lossy(name: &[u8]) -> String {
+    String::from_utf8_lossy(name).into_owned()
+}

@@ -1,0 +1,203 @@
+//! Compiled code before it has addresses.
+
+use crate::{Frame, Reloc};
+use smallvec::SmallVec;
+use std::borrow::Cow;
+use std::ops::Range;
+
+#[derive(Default)]
+pub struct Object<'a> {
+    pub source_name: &'a [u8],
+    pub symbols: Vec<Symbol<'a>>,
+    pub groups: Vec<Group<'a>>,
+    /// In the order in which they are laid out.
+    pub units: Vec<Unit>,
+    /// The control-flow protection that all the code supports: bit 0 for branches, bit 1 for returns.
+    pub protection: u32,
+}
+
+/// Sections that a linker keeps or drops together.
+pub struct Group<'a> {
+    pub name: &'a [u8],
+    /// Whether only the first group of this name is kept.
+    pub deduplicate: bool,
+}
+
+#[derive(Clone, Default)]
+pub struct Symbol<'a> {
+    pub name: Cow<'a, [u8]>,
+    pub binding: Binding,
+    pub visibility: Visibility,
+    pub kind: SymbolKind,
+    pub definition: Definition,
+    pub size: u64,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Binding {
+    /// Local, and left out of the symbol table.
+    Private,
+    Local,
+    #[default]
+    Global,
+    Weak,
+}
+
+/// Numbered as in ELF.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Visibility {
+    #[default]
+    Default = 0,
+    Hidden = 2,
+    Protected = 3,
+}
+
+/// Numbered as in ELF.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum SymbolKind {
+    #[default]
+    Unknown = 0,
+    Data = 1,
+    Function = 2,
+    ThreadLocal = 6,
+    /// The address of a function that returns the address of the real one.
+    Indirect = 10,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Definition {
+    #[default]
+    Undefined,
+    At {
+        unit: u32,
+        fragment: u32,
+        offset: u64,
+    },
+    Common {
+        align: u64,
+    },
+    Absolute(u64),
+}
+
+/// A function with its constants, a variable, or the module's assembly.
+#[derive(Default)]
+pub struct Unit {
+    pub fragments: SmallVec<[Fragment; 1]>,
+    /// What [`crate::Target::Name`] indexes.
+    pub names: Vec<Cow<'static, str>>,
+    pub declarations: Vec<Declaration>,
+    pub frames: Vec<Frame>,
+}
+
+impl Unit {
+    /// The target for a symbol known by name.
+    pub fn name(&mut self, name: impl Into<Cow<'static, str>>) -> crate::Target {
+        let name = name.into();
+        // Looking only at the latest names keeps this constant time; a repeated name is harmless.
+        let recent = self.names.iter().enumerate().rev().take(16).find(|(_, known)| **known == name);
+        let index = recent.map(|(index, _)| index).unwrap_or_else(|| {
+            self.names.push(name);
+            self.names.len() - 1
+        });
+        crate::Target::Name(index as u32)
+    }
+}
+
+/// What a unit says about a symbol that it knows by name, as assembly does with a label or a directive.
+#[derive(Clone, Debug, Default)]
+pub struct Declaration {
+    pub name: String,
+    pub binding: Option<Binding>,
+    pub visibility: Option<Visibility>,
+    pub kind: Option<SymbolKind>,
+    pub size: Option<u64>,
+    pub value: Option<DeclaredValue>,
+}
+
+#[derive(Clone, Debug)]
+pub enum DeclaredValue {
+    At { fragment: u32, offset: u64 },
+    Absolute(u64),
+    Common { align: u64 },
+    SameAs(String, i64),
+}
+
+/// Bytes that stay together in a section.
+#[derive(Clone, Debug)]
+pub struct Fragment {
+    pub section: Section,
+    pub align: u64,
+    /// Zeros fill the rest of `size`.
+    pub bytes: Vec<u8>,
+    pub size: u64,
+    /// In the order of their offsets.
+    pub relocs: Vec<Reloc>,
+    /// The parts of an executable fragment that a listing must not disassemble, in order.
+    pub raw_ranges: Vec<Range<u32>>,
+}
+
+impl Fragment {
+    pub fn new(section: Section, align: u64, bytes: Vec<u8>, relocs: Vec<Reloc>) -> Fragment {
+        Fragment { section, align, size: bytes.len() as u64, bytes, relocs, raw_ranges: Vec::new() }
+    }
+}
+
+/// Fragments with equal sections are concatenated.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Section {
+    pub name: Cow<'static, str>,
+    pub kind: SectionKind,
+    pub flags: u32,
+    pub group: Option<u32>,
+    /// The symbol without whose section this one is dropped.
+    pub associated: Option<u32>,
+}
+
+/// Numbered as in ELF.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum SectionKind {
+    Bytes = 1,
+    Note = 7,
+    Zeros = 8,
+    Constructors = 14,
+    Destructors = 15,
+    EarlyConstructors = 16,
+    Unwind = 0x7000_0001,
+}
+
+impl Section {
+    pub const WRITE: u32 = 1;
+    pub const ALLOC: u32 = 2;
+    pub const EXECUTE: u32 = 4;
+    pub const THREAD_LOCAL: u32 = 0x400;
+    pub const RETAIN: u32 = 0x20_0000;
+    pub const EXCLUDE: u32 = 0x8000_0000;
+
+    /// A section with the kind and flags that its name has by convention; none if the name says nothing.
+    pub fn named(name: impl Into<Cow<'static, str>>) -> Section {
+        const DATA: u32 = Section::ALLOC | Section::WRITE;
+        const CONVENTIONS: &[(&str, SectionKind, u32)] = &[
+            (".text", SectionKind::Bytes, Section::ALLOC | Section::EXECUTE),
+            (".rodata", SectionKind::Bytes, Section::ALLOC),
+            (".data", SectionKind::Bytes, DATA),
+            (".bss", SectionKind::Zeros, DATA),
+            (".tdata", SectionKind::Bytes, DATA | Section::THREAD_LOCAL),
+            (".tbss", SectionKind::Zeros, DATA | Section::THREAD_LOCAL),
+            (".init_array", SectionKind::Constructors, DATA),
+            (".fini_array", SectionKind::Destructors, DATA),
+            (".preinit_array", SectionKind::EarlyConstructors, DATA),
+            (".gcc_except_table", SectionKind::Bytes, Section::ALLOC),
+            (".eh_frame", SectionKind::Unwind, Section::ALLOC),
+            (".note", SectionKind::Note, 0),
+        ];
+        let name = name.into();
+        let extends = |stem: &str| name.strip_prefix(stem).is_some_and(|rest| rest.is_empty() || rest.starts_with('.'));
+        let found = CONVENTIONS.iter().find(|convention| extends(convention.0));
+        let (kind, flags) = found.map_or((SectionKind::Bytes, 0), |&(_, kind, flags)| (kind, flags));
+        Section { name, kind, flags, group: None, associated: None }
+    }
+
+    pub fn has(&self, flag: u32) -> bool {
+        self.flags & flag != 0
+    }
+}
