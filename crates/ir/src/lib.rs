@@ -36,6 +36,7 @@ mod pool;
 mod signature;
 mod types;
 mod value;
+pub mod verify;
 
 pub use apint::*;
 pub use attribute::*;

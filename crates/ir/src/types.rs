@@ -203,9 +203,22 @@ pub struct StructType {
     /// An identified struct without a name prints with a number.
     pub name: Option<Symbol>,
     body: OnceLock<(Box<[Type]>, bool)>,
+    extent: OnceLock<Extent>,
+}
+
+/// How a type's size is known. An aggregate's is the greatest of its members'.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Debug)]
+pub enum Extent {
+    Fixed,
+    Scalable,
+    Unsized,
 }
 
 impl StructType {
+    fn new(identified: bool, name: Option<Symbol>, body: OnceLock<(Box<[Type]>, bool)>) -> Self {
+        Self { identified, name, body, extent: OnceLock::new() }
+    }
+
     /// Empty while the struct is opaque.
     #[inline]
     pub fn fields(&self) -> &[Type] {
@@ -295,14 +308,14 @@ impl Context {
         let index = self.types.intern_by(
             (fields, packed),
             |data| matches!(data, TypeData::Struct(s) if !s.identified && s.fields() == fields && s.is_packed() == packed),
-            || TypeData::Struct(StructType { identified: false, name: None, body: (fields.into(), packed).into() }),
+            || TypeData::Struct(StructType::new(false, None, (fields.into(), packed).into())),
         );
         Type::pack(STRUCT, index as u32)
     }
 
     /// A new identified struct, opaque until [`Self::set_struct_body`].
     pub fn identified_struct(&self, name: Option<Symbol>) -> Type {
-        let data = TypeData::Struct(StructType { identified: true, name, body: OnceLock::new() });
+        let data = TypeData::Struct(StructType::new(true, name, OnceLock::new()));
         Type::pack(STRUCT, self.types.items.push(data) as u32)
     }
 
@@ -405,6 +418,23 @@ impl Context {
     pub fn primitive_bits(&self, ty: Type) -> Option<u64> {
         let (scalar, lanes) = self.vector_of(ty).unwrap_or((ty, 1));
         Some(u64::from(scalar.scalar_bits()?) * u64::from(lanes))
+    }
+
+    /// A struct remembers the answer, so ask only once all struct bodies are set.
+    #[inline]
+    pub fn extent(&self, ty: Type) -> Extent {
+        if ty.is_scalar() {
+            return Extent::Fixed;
+        }
+        match self.ty(ty) {
+            TypeKind::Vector { scalable: true, .. } => Extent::Scalable,
+            TypeKind::Vector { .. } | TypeKind::X86Amx | TypeKind::Target(_) => Extent::Fixed,
+            TypeKind::Array { element, .. } => self.extent(element),
+            TypeKind::Struct(data) if !data.is_opaque() => *data
+                .extent
+                .get_or_init(|| data.fields().iter().map(|&field| self.extent(field)).max().unwrap_or(Extent::Fixed)),
+            _ => Extent::Unsized,
+        }
     }
 
     /// The types that `ty` is directly made of.

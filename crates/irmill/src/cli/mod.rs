@@ -3,7 +3,10 @@
 
 mod filecheck;
 mod flags;
+mod opt;
 mod search;
+mod threads;
+mod verify;
 
 use std::ffi::OsString;
 use std::path::Path;
@@ -23,6 +26,8 @@ const LINK_NAMES: [(&str, &str); 4] =
 #[command(name = "irmill", bin_name = "irmill", version, propagate_version = true, args_override_self = true)]
 #[command(after_help = "Flags take one dash or two. `irmill COMMAND --help` describes a command, with an example.")]
 enum Command {
+    Opt(opt::Args),
+    Verify(verify::Args),
     Filecheck(filecheck::Args),
     Search(search::Args),
 }
@@ -30,6 +35,8 @@ enum Command {
 impl Command {
     fn run(self) -> ExitCode {
         match self {
+            Command::Opt(args) => opt::run(args),
+            Command::Verify(args) => verify::run(args),
             Command::Filecheck(args) => filecheck::run(args),
             Command::Search(args) => search::run(args),
         }

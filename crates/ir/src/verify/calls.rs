@@ -1,0 +1,75 @@
+//! Calls: arguments against the call's type, intrinsics against the table, and the rules of `musttail`.
+
+use super::control_flow::Subject;
+use super::{BodyVerifier, Check, attributes, require};
+use crate::*;
+
+impl BodyVerifier {
+    pub(super) fn call(&mut self, f: Subject, inst: InstId, call: &Call) -> Check {
+        let (cx, args) = (f.cx, &f.body[call.args]);
+        require!(f.ty(call.callee).is_ptr() && call.ty.is_function(), "the callee must be a pointer to a function");
+        let signature = cx.signature(call.ty);
+        let (given, wanted) = (args.len(), signature.params.len());
+        require!(
+            given == wanted || signature.varargs && given > wanted,
+            "this call has {given} arguments for {wanted} parameters"
+        );
+        require!(
+            args.iter().zip(&signature.params).all(|(&arg, &ty)| f.ty(arg) == ty),
+            "an argument is not of its parameter's type"
+        );
+        require!(f.body[inst].ty == signature.ret, "a call has its function type's result");
+        if call.attrs != Attrs::NONE && (signature.varargs || !self.checked_calls.contains(&(call.attrs, call.ty))) {
+            let types: smallvec::SmallVec<[Type; 8]> = args.iter().map(|&arg| f.ty(arg)).collect();
+            attributes::check(cx, call.attrs, signature.ret, &types)?;
+            self.checked_calls.insert((call.attrs, call.ty));
+        }
+        if f.module.callee_name(call.callee).starts_with(b"llvm.") {
+            self.intrinsic(f, call)?;
+        } else {
+            let is_special = |ty: &Type| [Type::METADATA, Type::TOKEN].contains(ty);
+            require!(
+                !signature.params.iter().chain([&signature.ret]).any(is_special),
+                "only an intrinsic can take `metadata` or a `token`"
+            );
+        }
+        if call.tail == TailKind::MustTail { must_tail(f, inst, call) } else { Ok(()) }
+    }
+
+    fn intrinsic(&mut self, f: Subject, call: &Call) -> Check {
+        let declared = call.callee.as_global().map_or(call.ty, |id| f.module[id].ty);
+        require!(declared == call.ty, "an intrinsic must be called with its declared type");
+        let Some(intrinsic) = f.module.intrinsic(call.callee) else { return Ok(()) };
+        if !self.literal_params.contains_key(&(intrinsic, call.ty)) {
+            let fits = intrinsic.signature().overloads(f.cx, call.ty).is_some();
+            require!(fits, "`llvm.{intrinsic}` cannot have the type `{}`", f.cx.describe(call.ty));
+        }
+        let literals = self.literal_params.entry((intrinsic, call.ty));
+        for &index in literals.or_insert_with(|| intrinsic.signature().literal_params().collect()).iter() {
+            let arg = f.body[call.args][index];
+            let is_literal = f.cx.as_int(arg).is_some() || f.cx.as_float(arg).is_some();
+            require!(is_literal, "argument {} of `llvm.{intrinsic}` must be a literal number", index + 1);
+        }
+        Ok(())
+    }
+}
+
+fn must_tail(f: Subject, inst: InstId, call: &Call) -> Check {
+    let (own, called) = (f.cx.signature(f.module[f.id].ty), f.cx.signature(call.ty));
+    require!(
+        call.convention == f.module.function(f.id).convention,
+        "a `musttail` call must have its caller's convention"
+    );
+    require!(own.varargs == called.varargs && own.ret == called.ret, "a `musttail` call must have its caller's type");
+    let may_differ = [Convention::TAIL, Convention::SWIFT_TAIL].contains(&call.convention)
+        || f.module.callee_name(call.callee).starts_with(b"llvm.");
+    require!(may_differ || own.params == called.params, "a `musttail` call must have its caller's parameters");
+    let (mut result, mut next) = (Value::from(inst), f.body.next_inst(inst));
+    if let Some(cast) = next.filter(|&next| f.body[next].op == Op::Cast { op: CastOp::Bitcast, value: result }) {
+        (result, next) = (cast.into(), f.body.next_inst(cast));
+    }
+    let is_result = |value| value == result || f.cx.is_undef_or_poison(value);
+    let returns = next.is_some_and(|next| matches!(f.body[next].op, Op::Ret(value) if value.is_none_or(is_result)));
+    require!(returns, "a `musttail` call must be followed by the `ret` of its result");
+    Ok(())
+}

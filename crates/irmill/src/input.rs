@@ -1,0 +1,99 @@
+//! An input file: its bytes, the verified module in them, and messages that point into them.
+
+use crate::failure::Failure;
+use irmill_ir::verify::{BodyVerifier, verify_globals};
+use irmill_ir::{Diagnostic, Module, Source};
+use rayon::prelude::*;
+use std::fs::File;
+use std::io::Read;
+use std::path::Path;
+
+/// Below this size, reading is cheaper than mapping.
+const MAP_FROM: u64 = 256 * 1024;
+/// How much of a long line a message shows on each side of the fault.
+const CONTEXT_BYTES: usize = 100;
+
+pub struct Input {
+    pub name: String,
+    contents: Box<dyn AsRef<[u8]> + Send + Sync>,
+}
+
+impl Input {
+    /// No path, or `-`, means standard input.
+    pub fn open(path: Option<&Path>) -> Result<Self, Failure> {
+        let path = path.filter(|path| path.as_os_str() != "-");
+        let name = path.map_or_else(|| "<stdin>".into(), |path| path.display().to_string());
+        let contents = match path {
+            Some(path) => File::open(path).and_then(map_or_read),
+            None => read(std::io::stdin()),
+        };
+        let contents = contents.map_err(|error| Failure::new(format_args!("cannot read {name}: {error}")))?;
+        Ok(Self { name, contents })
+    }
+
+    pub fn bytes(&self) -> &[u8] {
+        (*self.contents).as_ref()
+    }
+
+    /// Reads and verifies the whole module.
+    pub fn module(&self) -> Result<Module, Failure> {
+        let module = irmill_text::read_module(self.bytes()).map_err(|error| self.failure(&error))?;
+        verify(&module).map_err(|error| self.failure(&error))?;
+        Ok(module)
+    }
+
+    pub fn failure(&self, error: &Diagnostic) -> Failure {
+        Failure(self.render("error", error.source(), error.message()))
+    }
+
+    /// `file:line:column`, or only the file.
+    pub fn place(&self, source: Source) -> String {
+        let Some(before) = source.offset().and_then(|offset| self.bytes().get(..offset)) else {
+            return self.name.clone();
+        };
+        let column = before.len() - memchr::memrchr(b'\n', before).map_or(0, |newline| newline + 1);
+        format!("{}:{}:{}", self.name, memchr::memchr_iter(b'\n', before).count() + 1, column + 1)
+    }
+
+    /// The place, the message, and the source line with a caret under it.
+    pub fn render(&self, severity: &str, source: Source, message: &str) -> String {
+        let heading = format!("{}: {severity}: {message}", self.place(source));
+        let Some((before, after)) = source.offset().and_then(|offset| self.bytes().split_at_checked(offset)) else {
+            return heading;
+        };
+        let before = &before[memchr::memrchr(b'\n', before).map_or(0, |newline| newline + 1)..];
+        let after = &after[..memchr::memchr2(b'\n', b'\r', after).unwrap_or(after.len())];
+        let shown = |bytes| String::from_utf8_lossy(bytes).replace(char::is_control, " ");
+        let cut = |side: &[u8]| if side.len() > CONTEXT_BYTES { "…" } else { "" };
+        let left = format!("{}{}", cut(before), shown(&before[before.len().saturating_sub(CONTEXT_BYTES)..]));
+        let right = shown(&after[..after.len().min(CONTEXT_BYTES)]) + cut(after);
+        format!("{heading}\n{left}{right}\n{}^", " ".repeat(left.chars().count()))
+    }
+}
+
+/// Checks a module on all threads, and reports the fault that comes first in its file.
+pub fn verify(module: &Module) -> Result<(), Diagnostic> {
+    verify_globals(module)?;
+    let bodies: Vec<_> = module.bodies().collect();
+    let faults = bodies
+        .par_iter()
+        .map_init(BodyVerifier::default, |verifier, &(id, body)| verifier.verify(module, id, body).err());
+    faults.find_map_first(|fault| fault).map_or(Ok(()), Err)
+}
+
+fn read(mut stream: impl Read) -> std::io::Result<Box<dyn AsRef<[u8]> + Send + Sync>> {
+    let mut bytes = Vec::new();
+    stream.read_to_end(&mut bytes)?;
+    Ok(Box::new(bytes))
+}
+
+#[allow(unsafe_code)]
+fn map_or_read(file: File) -> std::io::Result<Box<dyn AsRef<[u8]> + Send + Sync>> {
+    if file.metadata().is_ok_and(|metadata| metadata.is_file() && metadata.len() >= MAP_FROM)
+        // SAFETY: we never write to a file in place, and like other compilers we take it that nobody else does.
+        && let Ok(map) = unsafe { memmap2::Mmap::map(&file) }
+    {
+        return Ok(Box::new(map));
+    }
+    read(file)
+}
