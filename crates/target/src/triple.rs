@@ -1,0 +1,129 @@
+//! Target triples. Front ends spell them loosely, so each component is recognized by its prefix, wherever it stands.
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Arch {
+    /// Left out or spelled `unknown`, which means this machine.
+    Unspecified,
+    X86_64,
+    X86,
+    Aarch64,
+    Amdgcn,
+    PowerPc,
+    Other,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Os {
+    /// Left out, `unknown` or `none`.
+    Unspecified,
+    Linux,
+    Darwin,
+    Windows,
+    Other,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Triple {
+    pub arch: Arch,
+    pub os: Os,
+    /// The x32 ABI: 64-bit registers with 32-bit pointers.
+    pub narrow_pointers: bool,
+}
+
+const OPERATING_SYSTEMS: &[(Os, &[&str])] = &[
+    (Os::Linux, &["linux"]),
+    (Os::Darwin, &["darwin", "macos", "ios", "tvos", "watchos", "macho"]),
+    (Os::Windows, &["win", "mingw", "cygwin", "uefi"]),
+    (
+        Os::Other,
+        &["freebsd", "netbsd", "openbsd", "dragonfly", "solaris", "fuchsia", "haiku", "nacl", "aix", "ps4", "ps5"],
+    ),
+];
+
+impl Arch {
+    /// Reads the first component of a triple, or the value of `-march`.
+    pub fn parse(name: &str) -> Arch {
+        match name {
+            "" | "unknown" => Arch::Unspecified,
+            "x86_64" | "x86-64" | "x86_64h" | "amd64" => Arch::X86_64,
+            "x86" | "i386" | "i486" | "i586" | "i686" => Arch::X86,
+            "aarch64" | "arm64" => Arch::Aarch64,
+            "amdgcn" => Arch::Amdgcn,
+            "powerpc" | "ppc" | "ppc32" => Arch::PowerPc,
+            _ => Arch::Other,
+        }
+    }
+}
+
+impl Triple {
+    /// The triple of the code that the back end emits.
+    pub const NATIVE_NAME: &str = "x86_64-unknown-linux-gnu";
+    pub const NATIVE_DATA_LAYOUT: &str =
+        "e-m:e-p270:32:32-p271:32:32-p272:64:64-i64:64-i128:128-f80:128-n8:16:32:64-S128";
+
+    pub fn parse(text: &str) -> Triple {
+        let mut components = text.split('-');
+        let arch = Arch::parse(components.next().unwrap_or_default());
+        let os_named = |component: &str| {
+            let names = |prefixes: &[&str]| prefixes.iter().any(|prefix| component.starts_with(prefix));
+            OPERATING_SYSTEMS.iter().find(|(_, prefixes)| names(prefixes)).map(|&(os, _)| os)
+        };
+        let os = components.find_map(os_named).unwrap_or(Os::Unspecified);
+        Triple { arch, os, narrow_pointers: text.ends_with("x32") }
+    }
+
+    /// Whether the back end's code, for x86-64 Linux, is what this triple asks for.
+    pub fn is_native(self) -> bool {
+        matches!(self.arch, Arch::X86_64 | Arch::Unspecified)
+            && matches!(self.os, Os::Linux | Os::Unspecified)
+            && !self.narrow_pointers
+    }
+
+    /// The layout of a module that states none, where it is known.
+    pub fn default_data_layout(self) -> Option<&'static str> {
+        Some(match (self.arch, self.os) {
+            (Arch::X86_64, _) if self.narrow_pointers => {
+                "e-m:e-p:32:32-p270:32:32-p271:32:32-p272:64:64-i64:64-i128:128-f80:128-n8:16:32:64-S128"
+            }
+            (Arch::X86_64, Os::Darwin) => {
+                "e-m:o-p270:32:32-p271:32:32-p272:64:64-i64:64-i128:128-f80:128-n8:16:32:64-S128"
+            }
+            (Arch::X86_64, Os::Windows) => {
+                "e-m:w-p270:32:32-p271:32:32-p272:64:64-i64:64-i128:128-f80:128-n8:16:32:64-S128"
+            }
+            (Arch::X86_64 | Arch::Unspecified, _) => Triple::NATIVE_DATA_LAYOUT,
+            (Arch::X86, Os::Linux | Os::Unspecified) => {
+                "e-m:e-p:32:32-p270:32:32-p271:32:32-p272:64:64-i128:128-f64:32:64-f80:32-n8:16:32-S128"
+            }
+            (Arch::Aarch64, Os::Linux | Os::Unspecified) => {
+                "e-m:e-p270:32:32-p271:32:32-p272:64:64-i8:8:32-i16:16:32-i64:64-i128:128-n32:64-S128-Fn32"
+            }
+            (Arch::Amdgcn, _) => concat!(
+                "e-m:e-p:64:64-p1:64:64-p2:32:32-p3:32:32-p4:64:64-p5:32:32-p6:32:32-p7:160:256:256:32-",
+                "p8:128:128:128:48-p9:192:256:256:32-i64:64-v16:16-v24:32-v32:32-v48:64-v96:128-v192:256-",
+                "v256:256-v512:512-v1024:1024-v2048:2048-n32:64-S32-A5-G1-ni:7:8:9"
+            ),
+            (Arch::PowerPc, Os::Linux | Os::Unspecified) => "E-m:e-p:32:32-Fn32-i64:64-n32",
+            _ => return None,
+        })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn loose_spellings_mean_this_machine() {
+        for text in ["", "unknown-unknown-unknown", "x86_64--", "x86_64-linux", "x86_64-unknown-linux7.3.0-gnu2.36.0"] {
+            assert!(Triple::parse(text).is_native(), "{text}");
+        }
+    }
+
+    #[test]
+    fn other_platforms_are_not_native() {
+        for text in ["i686-pc-linux-gnu", "x86_64-apple-macosx10.9", "x86_64-w64-mingw32", "x86_64-linux-gnux32"] {
+            assert!(!Triple::parse(text).is_native(), "{text}");
+        }
+    }
+}

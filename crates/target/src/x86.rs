@@ -1,0 +1,184 @@
+//! The x86 features that change the code we emit, and the CPUs that have them.
+//!
+//! A set is always closed under implication: enabling a feature enables what it builds on, and disabling one disables
+//! what builds on it. Features that we never use are accepted and dropped.
+
+use std::ops::BitOr;
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub struct Features(u32);
+
+macro_rules! features {
+    ($($bit:literal $constant:ident $name:literal [$($implied:ident)*],)*) => {
+        impl Features {
+            $(pub const $constant: Features = Features(1 << $bit $(| Features::$implied.0)*);)*
+        }
+        /// Each feature's name, its own bit, and its closure.
+        const FEATURES: &[(&str, u32, Features)] = &[$(($name, 1 << $bit, Features::$constant)),*];
+    };
+}
+
+features! {
+    0 X87 "x87" [],
+    1 SSE "sse" [],
+    2 SSE2 "sse2" [SSE],
+    3 SSE3 "sse3" [SSE2],
+    4 SSSE3 "ssse3" [SSE3],
+    5 SSE41 "sse4.1" [SSSE3],
+    6 SSE42 "sse4.2" [SSE41],
+    7 AVX "avx" [SSE42],
+    8 AVX2 "avx2" [AVX],
+    9 FMA "fma" [AVX],
+    10 F16C "f16c" [AVX],
+    11 AVX512F "avx512f" [AVX2 FMA F16C],
+    12 POPCNT "popcnt" [],
+    13 LZCNT "lzcnt" [],
+    14 BMI "bmi" [],
+    15 BMI2 "bmi2" [],
+    16 CX16 "cx16" [],
+    17 MOVBE "movbe" [],
+    18 AES "aes" [SSE2],
+    19 PCLMUL "pclmul" [SSE2],
+    20 CRC32 "crc32" [],
+    21 SHA "sha" [SSE2],
+    22 SOFT_FLOAT "soft-float" [],
+}
+
+const V1: Features = Features::X87.with(Features::SSE2);
+const CORE2: Features = V1.with(Features::SSSE3).with(Features::CX16);
+const V2: Features = CORE2.with(Features::SSE42).with(Features::POPCNT).with(Features::CRC32);
+const WESTMERE: Features = V2.with(Features::PCLMUL);
+const SANDY_BRIDGE: Features = WESTMERE.with(Features::AVX);
+const IVY_BRIDGE: Features = SANDY_BRIDGE.with(Features::F16C);
+const BIT_TRICKS: Features = Features::BMI.with(Features::BMI2).with(Features::LZCNT).with(Features::MOVBE);
+const V3: Features = V2.with(Features::AVX2).with(Features::FMA).with(Features::F16C).with(BIT_TRICKS);
+const HASWELL: Features = V3.with(Features::PCLMUL);
+const SKYLAKE: Features = HASWELL.with(Features::AES);
+const ZEN: Features = SKYLAKE.with(Features::SHA);
+
+const CPUS: &[(Features, &str)] = &[
+    (V1, "x86-64 generic k8 opteron athlon64 athlon-fx"),
+    (V1.with(Features::SSE3).with(Features::CX16), "nocona k8-sse3 opteron-sse3 athlon64-sse3 amdfam10 barcelona"),
+    (CORE2, "core2 atom bonnell btver1"),
+    (CORE2.with(Features::SSE41), "penryn"),
+    (V2, "x86-64-v2 nehalem corei7"),
+    (WESTMERE, "westmere silvermont slm goldmont goldmont-plus tremont"),
+    (SANDY_BRIDGE, "sandybridge corei7-avx bdver1"),
+    (IVY_BRIDGE, "ivybridge core-avx-i btver2"),
+    (IVY_BRIDGE.with(Features::FMA).with(Features::BMI).with(Features::LZCNT), "bdver2 bdver3"),
+    (V3, "x86-64-v3"),
+    (HASWELL, "haswell core-avx2 broadwell"),
+    (SKYLAKE, "skylake bdver4"),
+    (ZEN, "znver1 znver2 znver3 alderlake raptorlake meteorlake arrowlake arrowlake-s lunarlake pantherlake"),
+    (ZEN, "gracemont sierraforest grandridge clearwaterforest"),
+    (V3.with(Features::AVX512F), "x86-64-v4"),
+    (SKYLAKE.with(Features::AVX512F), "skylake-avx512 skx cascadelake cooperlake knl knm"),
+    (ZEN.with(Features::AVX512F), "znver4 znver5 cannonlake icelake-client icelake-server tigerlake rocketlake"),
+    (ZEN.with(Features::AVX512F), "sapphirerapids emeraldrapids graniterapids graniterapids-d diamondrapids"),
+];
+
+impl Features {
+    pub const NONE: Features = Features(0);
+    /// What every x86-64 CPU has.
+    pub const BASELINE: Features = V1;
+
+    pub const fn with(self, other: Features) -> Features {
+        Features(self.0 | other.0)
+    }
+
+    #[inline]
+    pub const fn has(self, other: Features) -> bool {
+        self.0 & other.0 == other.0
+    }
+
+    /// The features of a CPU as `-mcpu` names it.
+    pub fn of_cpu(name: &str) -> Option<Features> {
+        if name == "native" {
+            return Some(Features::of_host());
+        }
+        CPUS.iter().find(|(_, names)| names.split(' ').any(|known| known == name)).map(|&(features, _)| features)
+    }
+
+    pub fn cpu_names() -> impl Iterator<Item = &'static str> {
+        CPUS.iter().flat_map(|(_, names)| names.split(' ')).chain(["native"])
+    }
+
+    pub fn of_host() -> Features {
+        #[cfg(target_arch = "x86_64")]
+        {
+            macro_rules! detected {
+                ($($name:tt $feature:ident)*) => {
+                    V1 $(| if is_x86_feature_detected!($name) { Features::$feature } else { Features::NONE })*
+                };
+            }
+            detected! {
+                "sse3" SSE3 "ssse3" SSSE3 "sse4.1" SSE41 "sse4.2" SSE42 "sse4.2" CRC32 "avx" AVX "avx2" AVX2 "fma" FMA
+                "f16c" F16C "popcnt" POPCNT "lzcnt" LZCNT "bmi1" BMI "bmi2" BMI2 "cmpxchg16b" CX16 "movbe" MOVBE
+                "aes" AES "pclmulqdq" PCLMUL "sha" SHA
+            }
+        }
+        #[cfg(not(target_arch = "x86_64"))]
+        V1
+    }
+
+    /// Applies a list such as `+avx2,-bmi`, from left to right.
+    pub fn adjusted(mut self, list: &str) -> Features {
+        for item in list.split(',').map(str::trim) {
+            let name = item.trim_start_matches(['+', '-']);
+            let known = FEATURES.iter().find(|feature| feature.0 == name);
+            match (known, item.starts_with('-')) {
+                (Some(&(_, bit, _)), true) => {
+                    FEATURES.iter().filter(|user| user.2.0 & bit != 0).for_each(|user| self.0 &= !user.1);
+                }
+                (Some(&(_, _, Features::SSE42)), false) => self = self | Features::SSE42 | Features::CRC32,
+                (Some(&(_, _, closure)), false) => self = self | closure,
+                (None, false) => self = self | implied_by_unused(name),
+                (None, true) => {}
+            }
+        }
+        self
+    }
+
+    /// The name of a feature of `wanted` that this set lacks.
+    pub fn missing(self, wanted: Features) -> Option<&'static str> {
+        FEATURES.iter().rev().find(|feature| wanted.0 & !self.0 & feature.1 != 0).map(|feature| feature.0)
+    }
+}
+
+/// A feature that we never use may still bring in some that we do, and with them a different calling convention.
+fn implied_by_unused(name: &str) -> Features {
+    match name {
+        _ if name.starts_with("avx512") || name.starts_with("avx10") => Features::AVX512F,
+        "avxvnni" | "avxvnniint8" | "avxvnniint16" | "avxifma" | "avxneconvert" | "vaes" => Features::AVX2,
+        "fma4" | "xop" | "vpclmulqdq" => Features::AVX,
+        "sse4a" => Features::SSE3,
+        _ => Features::NONE,
+    }
+}
+
+impl BitOr for Features {
+    type Output = Features;
+
+    fn bitor(self, other: Features) -> Features {
+        self.with(other)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn lists_follow_implications_both_ways() {
+        assert!(Features::BASELINE.adjusted("+avx512bw").has(Features::AVX2));
+        let reduced = V3.adjusted("-sse4.1,+unheard-of,-amx-tile");
+        assert!(reduced.has(Features::SSSE3 | Features::BMI2));
+        assert_eq!(reduced.missing(Features::AVX), Some("avx"));
+    }
+
+    #[test]
+    fn every_listed_cpu_is_known() {
+        assert!(Features::cpu_names().all(|name| Features::of_cpu(name).is_some_and(|cpu| cpu.has(V1))));
+        assert_eq!(Features::of_cpu("z80"), None);
+    }
+}
