@@ -96,6 +96,11 @@ impl Assembler {
         self.length
     }
 
+    /// No fewer bytes than the finished code will have.
+    pub fn longest_len(&self) -> usize {
+        self.length + 6 * self.gaps.len()
+    }
+
     pub fn is_empty(&self) -> bool {
         self.length == 0 && self.gaps.is_empty()
     }
@@ -142,10 +147,6 @@ impl Assembler {
         }
         self.labels[label.0 as usize] = self.position();
         self.last_bound = Some(self.position());
-    }
-
-    pub fn is_bound(&self, label: Label) -> bool {
-        self.labels[label.0 as usize] != UNBOUND
     }
 
     /// A new label, placed here.

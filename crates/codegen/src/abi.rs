@@ -1,0 +1,302 @@
+//! Where arguments and results travel, exactly as LLVM passes them.
+//!
+//! The front end has already applied C's rules. What is left is to flatten aggregates, cut each scalar and vector into
+//! register-sized pieces, and hand out registers and stack in order.
+
+use crate::repr::{Class, LARGEST_VALUE, Repr, Types};
+use crate::{Result, policy, unsupported};
+use irmill_ir::{AttrKind, AttrSet, Convention, Source, Type};
+use irmill_target::x86::Features;
+use irmill_x64::{Reg, RegSet};
+
+pub const ARGUMENT_REGS: [Reg; 6] = [Reg::RDI, Reg::RSI, Reg::RDX, Reg::RCX, Reg::R8, Reg::R9];
+pub const VECTOR_ARGUMENTS: u8 = 8;
+pub const CALLEE_SAVED: RegSet = RegSet::of(&[Reg::RBX, Reg::R12, Reg::R13, Reg::R14, Reg::R15]);
+const WIN64_REGS: [Reg; 4] = [Reg::RCX, Reg::RDX, Reg::R8, Reg::R9];
+const PRESERVE_NONE_REGS: [Reg; 12] = [
+    Reg::R12, Reg::R13, Reg::R14, Reg::R15, Reg::RDI, Reg::RSI, Reg::RDX, Reg::RCX, Reg::R8, Reg::R9, Reg::R11, Reg::RAX,
+];
+const RESULT_REGS: [Reg; 3] = [Reg::RAX, Reg::RDX, Reg::RCX];
+const DEEPEST_AGGREGATE: u32 = 500;
+/// The owner of the piece that points at a result too large for registers.
+pub const HIDDEN_RESULT: u32 = u32::MAX;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Place {
+    Reg(Reg),
+    /// This far above the stack pointer at the call.
+    Stack(u32),
+    /// On the x87 stack, the first such piece on top.
+    X87,
+    /// The argument is a pointer, and so many bytes of what it points at are on the stack.
+    Copied { at: u32, bytes: u32 },
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Extension {
+    None,
+    Zero,
+    Sign,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Piece {
+    /// The index of the argument.
+    pub owner: u32,
+    /// Where the piece starts in the value.
+    pub offset: u32,
+    pub repr: Repr,
+    /// Whether the piece is the whole value, in the class that the value has.
+    pub whole: bool,
+    pub extension: Extension,
+    pub place: Place,
+}
+
+/// The pieces of one call. The buffers are reused.
+#[derive(Default)]
+pub struct Assignment {
+    pub arguments: Vec<Piece>,
+    pub results: Vec<Piece>,
+    pub hidden_result: bool,
+    pub stack_bytes: u32,
+    pub stack_align: u32,
+    pub general_used: u8,
+    pub vector_used: u8,
+}
+
+#[derive(Clone, Copy)]
+pub struct Caller<'a> {
+    pub types: Types<'a>,
+    pub convention: Convention,
+    pub varargs: bool,
+    pub source: Source,
+}
+
+/// The registers that a function of this convention leaves as it found them, results aside.
+pub fn preserved(convention: Convention) -> RegSet {
+    const MOST: RegSet = RegSet::GENERAL.without(RegSet::of(&[Reg::R11, Reg::RSP, Reg::RBP]));
+    match convention {
+        Convention::PRESERVE_NONE => RegSet::EMPTY,
+        Convention::PRESERVE_MOST => MOST,
+        Convention::PRESERVE_ALL => MOST.union(RegSet::VECTOR),
+        Convention::COLD => MOST.without(RegSet::of(&[Reg::RAX])).union(RegSet::of(&[Reg::R11])).union(RegSet::VECTOR),
+        Convention::WIN64 => {
+            let volatile = RegSet::of(&[0, 1, 2, 3, 4, 5].map(Reg::xmm));
+            CALLEE_SAVED.union(RegSet::of(&[Reg::RSI, Reg::RDI])).union(RegSet::VECTOR.without(volatile))
+        }
+        _ => CALLEE_SAVED,
+    }
+}
+
+fn extension_of(mask: u128) -> Extension {
+    match mask {
+        _ if mask & AttrKind::ZeroExt.bit() != 0 => Extension::Zero,
+        _ if mask & AttrKind::SignExt.bit() != 0 => Extension::Sign,
+        _ => Extension::None,
+    }
+}
+
+/// One register's worth of a value.
+#[derive(Clone, Copy)]
+struct Part {
+    offset: u32,
+    repr: Repr,
+    kind: PartKind,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum PartKind {
+    Integer,
+    /// The low half of an `i128`, which is never split between a register and the stack.
+    PairStart,
+    PairEnd,
+    Float,
+    Vector,
+    X87,
+}
+
+impl Caller<'_> {
+    fn split(&self, ty: Type, offset: u32, depth: u32, visit: &mut dyn FnMut(Part) -> Result<()>) -> Result<()> {
+        let (types, repr) = (self.types, self.types.repr(ty));
+        if let Some(objection) = types.objection(ty).or((depth > DEEPEST_AGGREGATE).then_some(", nested so deeply,")) {
+            return Err(unsupported(self.source, format_args!("passing {}{objection}", types.cx.describe(ty))));
+        }
+        let mut chunks = |class, kind, step: u32| {
+            (0..repr.bits).step_by(step as usize).try_for_each(|bit| {
+                let kind = if kind == PartKind::PairStart && bit > 0 { PartKind::PairEnd } else { kind };
+                visit(Part { offset: offset + bit / 8, repr: Repr { class, bits: step.min(repr.bits - bit) }, kind })
+            })
+        };
+        let lanes = types.lanes(ty);
+        let register_bits = if types.features.has(Features::AVX) { 256 } else { 128 };
+        match lanes {
+            _ if repr.bits == 0 => Ok(()),
+            Some(_) if repr.bits > 256 && types.features.has(Features::AVX512F) => {
+                Err(unsupported(self.source, format_args!("passing {} in an AVX-512 register", types.cx.describe(ty))))
+            }
+            Some(lanes) if lanes.count > 1 && (repr.class == Class::Vector || lanes.count.is_power_of_two()) => {
+                chunks(Class::Vector, PartKind::Vector, register_bits)
+            }
+            _ if ty.is_aggregate() || lanes.is_some() || ty.is_vector() && types.layout.bits_of(types.cx.scalar_of(ty)) % 64 == 0 => {
+                (0..types.cx.member_count(ty)).try_for_each(|index| {
+                    let member = types.cx.member_type(ty, index).expect("the index is in range");
+                    self.split(member, offset + types.layout.member_offset(ty, index) as u32, depth + 1, visit)
+                })
+            }
+            _ if ty == Type::X86_FP80 => chunks(Class::Memory, PartKind::X87, 80),
+            _ if ty.is_float() => chunks(Class::Vector, PartKind::Float, 128),
+            _ if ty == Type::I128 && self.convention != Convention::WIN64 => chunks(Class::General, PartKind::PairStart, 64),
+            _ => chunks(Class::General, PartKind::Integer, 64),
+        }
+    }
+
+    fn piece(&self, owner: u32, ty: Type, part: Part, mask: u128, place: Place) -> Piece {
+        let extension = if ty.is_int() { extension_of(mask) } else { Extension::None };
+        Piece { owner, offset: part.offset, repr: part.repr, whole: part.repr == self.types.repr(ty), extension, place }
+    }
+}
+
+impl Assignment {
+    /// Starts on a call by placing its result. The arguments follow in order.
+    #[inline]
+    pub fn start(&mut self, caller: &Caller, result: Type, attributes: [AttrSet; 2]) -> Result<()> {
+        self.arguments.clear();
+        self.results.clear();
+        (self.general_used, self.vector_used, self.hidden_result, self.stack_align) = (0, 0, false, 16);
+        self.stack_bytes = if caller.convention == Convention::WIN64 { 32 } else { 0 };
+        if caller.convention != Convention::C && !policy::CONVENTIONS.contains(&caller.convention) {
+            return Err(unsupported(caller.source, format_args!("the calling convention '{}'", caller.convention.name())));
+        }
+        if result == Type::VOID {
+            return Ok(());
+        }
+        let cx = caller.types.cx;
+        let (repr, mask) = (caller.types.repr(result), cx.attr_mask(attributes[0]) | cx.attr_mask(attributes[1]));
+        if repr.class == Class::General {
+            let (extension, place) = (extension_of(mask), Place::Reg(Reg::RAX));
+            self.results.push(Piece { owner: 0, offset: 0, repr, whole: true, extension, place });
+            return Ok(());
+        }
+        self.place_result(caller, result, mask)
+    }
+
+    fn place_result(&mut self, caller: &Caller, ty: Type, mask: u128) -> Result<()> {
+        let (mut general, mut vector, mut x87) = (0, 0, 0);
+        let next = |counter: &mut u8, limit: u8| (*counter < limit).then(|| std::mem::replace(counter, *counter + 1));
+        caller.split(ty, 0, 0, &mut |part| {
+            let place = match (part.kind, part.repr.bits) {
+                (PartKind::X87, _) => next(&mut x87, 2).map(|_| Place::X87),
+                (PartKind::Float, 32 | 64) if vector >= 2 => next(&mut x87, 2).map(|_| Place::X87),
+                (PartKind::Float, _) => next(&mut vector, 2).map(|number| Place::Reg(Reg::xmm(number))),
+                (PartKind::Vector, _) => next(&mut vector, 4).map(|number| Place::Reg(Reg::xmm(number))),
+                _ => next(&mut general, 3).map(|number| Place::Reg(RESULT_REGS[number as usize])),
+            };
+            self.hidden_result |= place.is_none();
+            self.results.extend(place.map(|place| caller.piece(0, ty, part, mask, place)));
+            Ok(())
+        })?;
+        if self.hidden_result {
+            self.results.clear();
+            self.argument(caller, HIDDEN_RESULT, Type::PTR, [AttrSet::NONE; 2])?;
+        }
+        Ok(())
+    }
+
+    /// Places the next argument. Its attributes come from the call and from the callee.
+    #[inline]
+    pub fn argument(&mut self, caller: &Caller, owner: u32, ty: Type, attributes: [AttrSet; 2]) -> Result<()> {
+        const SPECIAL: u128 = policy::REFUSED_MASK | AttrKind::mask(&[AttrKind::ByVal, AttrKind::Nest]);
+        let cx = caller.types.cx;
+        let (repr, mask) = (caller.types.repr(ty), cx.attr_mask(attributes[0]) | cx.attr_mask(attributes[1]));
+        if let Some(&reg) = ARGUMENT_REGS.get(self.general_used as usize)
+            && repr.class == Class::General
+            && mask & SPECIAL == 0
+            && matches!(caller.convention, Convention::C | Convention::FAST)
+        {
+            self.general_used += 1;
+            self.arguments.push(Piece { owner, offset: 0, repr, whole: true, extension: extension_of(mask), place: Place::Reg(reg) });
+            return Ok(());
+        }
+        self.rare_argument(caller, owner, ty, attributes, mask)
+    }
+
+    fn rare_argument(&mut self, caller: &Caller, owner: u32, ty: Type, attributes: [AttrSet; 2], mask: u128) -> Result<()> {
+        let Types { cx, layout, .. } = caller.types;
+        if mask & policy::REFUSED_MASK != 0 {
+            attributes.into_iter().try_for_each(|set| policy::check_attributes(cx, set, caller.source))?;
+        }
+        let pointer = Part { offset: 0, repr: caller.types.repr(ty), kind: PartKind::Integer };
+        let win64 = caller.convention == Convention::WIN64;
+        let refuse = |what: &str| Err(unsupported(caller.source, format_args!("{what} under '{}'", caller.convention.name())));
+        if let Some(pointee) = attributes.into_iter().find_map(|set| cx.type_attr(set, AttrKind::ByVal)) {
+            let stated = |set| cx.int_attr(set, AttrKind::AlignStack).or(cx.int_attr(set, AttrKind::Align));
+            let align = attributes.into_iter().find_map(stated).unwrap_or(layout.align_of(pointee).bytes());
+            if win64 || layout.size_of(pointee).max(align) > 256 * LARGEST_VALUE {
+                return refuse(&format!("passing {} byval", cx.describe(pointee)));
+            }
+            let bytes = layout.size_of(pointee) as u32;
+            let at = self.stack(bytes.max(8), align as u32);
+            self.arguments.push(caller.piece(owner, ty, pointer, 0, Place::Copied { at, bytes }));
+        } else if mask & AttrKind::Nest.bit() != 0 && ty.is_ptr() {
+            self.arguments.push(caller.piece(owner, ty, pointer, 0, Place::Reg(Reg::R10)));
+        } else {
+            caller.split(ty, 0, 0, &mut |part| {
+                if win64 && (part.kind == PartKind::Vector || part.repr.bits > 64) {
+                    return refuse(&format!("passing {}", cx.describe(ty)));
+                }
+                let place = if win64 { self.place_win64(part) } else { self.place_system_v(caller, part) };
+                self.arguments.push(caller.piece(owner, ty, part, mask, place));
+                Ok(())
+            })?;
+        }
+        match self.stack_bytes {
+            1.. if caller.convention == Convention::TAIL => refuse("an argument on the stack"),
+            bytes if u64::from(bytes) > 512 * LARGEST_VALUE => refuse("so much data on the stack"),
+            _ => Ok(()),
+        }
+    }
+
+    fn stack(&mut self, bytes: u32, align: u32) -> u32 {
+        let at = self.stack_bytes.next_multiple_of(align.max(8));
+        self.stack_bytes = at + bytes.next_multiple_of(8);
+        self.stack_align = self.stack_align.max(align);
+        at
+    }
+
+    fn place_system_v(&mut self, caller: &Caller, part: Part) -> Place {
+        let general: &[Reg] = if caller.convention == Convention::PRESERVE_NONE { &PRESERVE_NONE_REGS } else { &ARGUMENT_REGS };
+        let (left, is_ymm) = (general.len() - self.general_used as usize, part.repr.bits > 128);
+        let first_half_in_register = matches!(self.arguments.last(), Some(Piece { place: Place::Reg(_), .. }));
+        let in_general = match part.kind {
+            PartKind::Integer => left >= 1,
+            PartKind::PairStart => left >= 2,
+            PartKind::PairEnd => first_half_in_register,
+            _ => false,
+        };
+        if in_general {
+            self.general_used += 1;
+            return Place::Reg(general[self.general_used as usize - 1]);
+        }
+        if part.repr.class == Class::Vector && self.vector_used < VECTOR_ARGUMENTS && !(is_ymm && caller.varargs) {
+            self.vector_used += 1;
+            return Place::Reg(Reg::xmm(self.vector_used - 1));
+        }
+        Place::Stack(match part.kind {
+            PartKind::PairStart => self.stack(8, 16),
+            _ if is_ymm => self.stack(32, 32),
+            kind if kind == PartKind::Vector || part.repr.bits > 64 => self.stack(16, 16),
+            _ => self.stack(8, 8),
+        })
+    }
+
+    fn place_win64(&mut self, part: Part) -> Place {
+        let Some(&general) = WIN64_REGS.get(self.general_used as usize) else { return Place::Stack(self.stack(8, 8)) };
+        self.general_used += 1;
+        Place::Reg(if part.kind == PartKind::Float { Reg::xmm(self.general_used - 1) } else { general })
+    }
+}
+
+/// The general register that also carries a float in a variadic `win64cc` call.
+pub fn win64_shadow(vector: Reg) -> Reg {
+    WIN64_REGS[vector.number() as usize]
+}

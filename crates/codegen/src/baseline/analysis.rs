@@ -1,0 +1,202 @@
+//! The first walk: the order of blocks, the moves on each edge, and how each value is used.
+//!
+//! Blocks stay in the front end's order if every block follows one of its predecessors, and so follows its dominators.
+//! Instructions are visited backwards, so that one without users keeps none of its operands alive.
+
+use super::native::Native;
+use super::values::State;
+use crate::{Result, unsupported};
+use irmill_ir::{Block, Body, Cfg, Flags, InstId, Op, Type, Value, ValueKind};
+
+pub enum Verdict {
+    Native,
+    NeedsLowering(InstId),
+}
+
+#[derive(Clone, Copy, Default)]
+pub struct BlockFacts {
+    edges_in: u32,
+    placed: bool,
+    /// Its only edge comes from the block before it, so the registers are as that block left them.
+    pub inherits: bool,
+    /// It is also that block's only normal successor, so the two are one straight line.
+    pub continues: bool,
+    /// The number of its straight line.
+    line: u32,
+}
+
+#[derive(Clone, Copy)]
+pub struct PhiMove {
+    from: Block,
+    to: Block,
+    pub phi: InstId,
+    pub value: Value,
+}
+
+#[derive(Default)]
+pub struct Analysis {
+    pub order: Vec<Block>,
+    pub blocks: Vec<BlockFacts>,
+    /// Sorted by edge.
+    phi_moves: Vec<PhiMove>,
+    cfg: Cfg,
+}
+
+impl Analysis {
+    #[inline]
+    pub fn moves_on(&self, from: Block, to: Block) -> &[PhiMove] {
+        let rest = &self.phi_moves[self.phi_moves.partition_point(|entry| (entry.from, entry.to) < (from, to))..];
+        &rest[..rest.iter().take_while(|entry| (entry.from, entry.to) == (from, to)).count()]
+    }
+
+    pub fn is_reachable(&self, block: Block) -> bool {
+        self.blocks[block.index()].placed
+    }
+
+    pub fn run(&mut self, native: &Native, body: &Body, states: &mut Vec<State>) -> Result<Verdict> {
+        states.clear();
+        states.resize(body.inst_capacity() + body.params.len(), State::UNUSED);
+        if !self.place(body, body.blocks()) {
+            let mut cfg = std::mem::take(&mut self.cfg);
+            cfg.compute(body);
+            self.place(body, cfg.reverse_postorder().iter().copied());
+            self.cfg = cfg;
+        }
+        self.find_lines(body);
+        let mut uses = Uses { native, body, states, blocks: &self.blocks, line: u32::MAX, epoch: 0, foreign: false };
+        self.phi_moves.clear();
+        for &to in &self.order {
+            for (phi, edges) in body.phis(to) {
+                uses.check_type(phi, body[phi].ty)?;
+                uses.states[phi.index()] = State { skipped: true, local: false, ..State::UNUSED };
+                let reachable = body[edges].iter().filter(|edge| self.blocks[edge.block.index()].placed);
+                self.phi_moves.extend(reachable.map(|edge| PhiMove { from: edge.block, to, phi, value: edge.value }));
+            }
+        }
+        self.phi_moves.sort_unstable_by_key(|entry| (entry.from, entry.to, entry.phi));
+        self.phi_moves.dedup_by_key(|entry| (entry.from, entry.phi));
+        for entry in &self.phi_moves {
+            uses.note(entry.value);
+            if uses.foreign {
+                return Ok(Verdict::NeedsLowering(entry.phi));
+            }
+        }
+        for &block in self.order.iter().rev() {
+            if let Some(inst) = uses.visit(block)? {
+                return Ok(Verdict::NeedsLowering(inst));
+            }
+        }
+        Ok(Verdict::Native)
+    }
+
+    /// Keeps the blocks that an earlier one leads to. Fails if that leaves out one that is reachable.
+    fn place(&mut self, body: &Body, candidates: impl Iterator<Item = Block>) -> bool {
+        self.order.clear();
+        self.blocks.clear();
+        self.blocks.resize(body.block_capacity(), BlockFacts::default());
+        self.blocks[body.entry().index()].edges_in = 1;
+        let mut reached = 1;
+        for block in candidates {
+            if self.blocks[block.index()].edges_in > 0 {
+                self.blocks[block.index()].placed = true;
+                self.order.push(block);
+                for to in body.successors(block) {
+                    reached += usize::from(self.blocks[to.index()].edges_in == 0);
+                    self.blocks[to.index()].edges_in += 1;
+                }
+            }
+        }
+        reached == self.order.len()
+    }
+
+    fn find_lines(&mut self, body: &Body) {
+        let mut line = 0;
+        for pair in self.order.windows(2) {
+            let (before, block) = (pair[0], pair[1]);
+            let (inherits, continues) = match body[body.terminator(before)].op {
+                _ if self.blocks[block.index()].edges_in > 1 => (false, false),
+                Op::Br(to) | Op::Invoke { normal: to, .. } => (to == block, to == block),
+                Op::CondBr { if_true, if_false, .. } => (if_true == block || if_false == block, false),
+                _ => (false, false),
+            };
+            line += u32::from(!continues);
+            let facts = &mut self.blocks[block.index()];
+            (facts.inherits, facts.continues, facts.line) = (inherits, continues, line);
+        }
+    }
+}
+
+struct Uses<'u> {
+    native: &'u Native<'u>,
+    body: &'u Body,
+    states: &'u mut [State],
+    blocks: &'u [BlockFacts],
+    line: u32,
+    /// Changes wherever memory may.
+    epoch: u32,
+    /// Whether a constant has been seen that the emitter cannot make.
+    foreign: bool,
+}
+
+impl Uses<'_> {
+    #[inline(always)]
+    fn note(&mut self, value: Value) {
+        let index = match value.kind() {
+            ValueKind::Inst(inst) => inst.index(),
+            ValueKind::Param(index) => self.body.inst_capacity() + index as usize,
+            _ => return self.foreign |= value.as_small_int().is_none() && !self.native.takes_constant(value),
+        };
+        let state = &mut self.states[index];
+        if state.uses == 0 {
+            (state.last_epoch, state.last_line) = (self.epoch, self.line);
+        }
+        state.local &= state.last_line == self.line;
+        state.uses += 1;
+    }
+
+    #[inline]
+    fn check_type(&self, inst: InstId, ty: Type) -> Result<()> {
+        let objection = if ty.is_ptr() || ty.is_int() || ty == Type::VOID { None } else { self.native.types.objection(ty) };
+        let describe = |why| unsupported(self.body.source(inst), format_args!("a value of type {}{why}", self.native.types.cx.describe(ty)));
+        objection.map_or(Ok(()), |why| Err(describe(why)))
+    }
+
+    /// Returns an instruction that is not native, if there is one.
+    fn visit(&mut self, block: Block) -> Result<Option<InstId>> {
+        let body = self.body;
+        if self.line != self.blocks[block.index()].line {
+            self.line = self.blocks[block.index()].line;
+            self.epoch += 1;
+        }
+        for inst in body.insts_rev(block) {
+            let (details, state) = (&body[inst], &mut self.states[inst.index()]);
+            state.local &= state.last_line == self.line;
+            state.undisturbed = state.local && state.last_epoch == self.epoch;
+            let unused = state.uses == 0;
+            let (skipped, writes) = match details.op {
+                Op::Load { access, .. } => {
+                    let ordered = access.ordering.is_atomic() || details.flags.has(Flags::VOLATILE);
+                    (unused && !ordered, ordered)
+                }
+                Op::Phi(_) => break,
+                Op::Call(call) => (self.native.does_nothing(&body[call]), true),
+                Op::Store { .. } | Op::AtomicRmw { .. } | Op::CmpXchg { .. } | Op::Fence { .. } | Op::VaArg(_) => (false, true),
+                Op::Br(_) => continue,
+                op => (unused && !op.is_terminator() && !op.is_pad(), op.call().is_some()),
+            };
+            state.skipped = skipped;
+            if skipped {
+                continue;
+            }
+            self.check_type(inst, details.ty)?;
+            self.epoch += u32::from(writes);
+            if !self.native.takes_operand_as_symbol(body, details) {
+                body.for_each_operand(inst, |value| self.note(value));
+            }
+            if self.foreign || !self.native.takes(body, details) {
+                return Ok(Some(inst));
+            }
+        }
+        Ok(None)
+    }
+}

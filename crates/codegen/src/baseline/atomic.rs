@@ -1,0 +1,84 @@
+//! Atomic updates and fences. Every locked instruction is a full barrier, so orderings choose nothing here.
+
+use super::Emitter;
+use super::values::SCRATCH;
+use irmill_ir::{AtomicOrdering, InstId, RmwOp, SyncScope, Value};
+use irmill_x64::forms::*;
+use irmill_x64::{Cond, Mem, Reg, Size};
+
+impl Emitter<'_> {
+    pub fn atomic_update(&mut self, inst: InstId, op: RmwOp, pointer: Value, value: Value) {
+        let (size, unused) = (self.result_repr(inst).size(), self.states[inst.index()].uses == 0);
+        let (in_place, with_immediate) = match op {
+            RmwOp::Sub => (SUB_TO, SUB_IMM),
+            RmwOp::And => (AND_TO, AND_IMM),
+            RmwOp::Or => (OR_TO, OR_IMM),
+            RmwOp::Xor => (XOR_TO, XOR_IMM),
+            _ => (ADD_TO, ADD_IMM),
+        };
+        let loops = !unused && matches!(op, RmwOp::And | RmwOp::Or | RmwOp::Xor);
+        if loops {
+            self.claim(&[Reg::RAX]);
+        }
+        let mem = self.address(pointer);
+        if let Some(immediate) = self.immediate(value).filter(|_| unused && op != RmwOp::Xchg) {
+            self.asm.lock();
+            return self.asm.unary_imm(with_immediate, size, mem, immediate);
+        }
+        let reg = self.take(value);
+        if loops {
+            self.load_reg(Reg::RAX, mem, size);
+            let again = self.asm.here();
+            self.asm.mov(SCRATCH, Reg::RAX);
+            self.asm.op(in_place, size, reg, SCRATCH);
+            self.asm.lock();
+            self.asm.op(CMPXCHG, size, SCRATCH, mem);
+            self.asm.jump_if(Cond::NotEqual, again);
+            return self.define(inst, Reg::RAX);
+        }
+        if op == RmwOp::Xchg {
+            self.asm.op(XCHG, size, reg, mem);
+        } else {
+            if op == RmwOp::Sub && !unused {
+                self.asm.unary(NEG, size, reg);
+            }
+            self.asm.lock();
+            self.asm.op(if unused { in_place } else { XADD }, size, reg, mem);
+        }
+        self.define(inst, reg);
+    }
+
+    pub fn compare_exchange(&mut self, inst: InstId, pointer: Value, expected: Value, new: Value) {
+        let repr = self.repr_of(new);
+        let slot;
+        if repr.bits == 128 {
+            self.claim(&[Reg::RAX, Reg::RCX, Reg::RDX]);
+            self.frame.to_save.insert(Reg::RBX);
+            let (mem, expected, new) = (self.address(pointer), self.image(expected), self.image(new));
+            for (reg, half) in [(Reg::RAX, expected), (Reg::RDX, expected.offset(8)), (Reg::RBX, new), (Reg::RCX, new.offset(8))] {
+                self.load_reg(reg, half, Size::Qword);
+            }
+            self.asm.lock();
+            self.asm.unary(CMPXCHG16B, Size::Qword, mem);
+            slot = self.define_slot(inst);
+            self.store_reg(slot.offset(8), Reg::RDX, Size::Qword);
+        } else {
+            self.claim(&[Reg::RAX]);
+            let (mem, new, expected) = (self.address(pointer), self.reg(new), self.source(expected).0);
+            self.fetch(Reg::RAX, expected, repr);
+            self.asm.lock();
+            self.asm.op(CMPXCHG, repr.size(), new, mem);
+            slot = self.define_slot(inst);
+        }
+        self.store_reg(slot, Reg::RAX, repr.size().min(Size::Qword));
+        self.asm.unary(SETO.when(Cond::Equal), Size::Byte, slot.offset(repr.bytes() as i32));
+    }
+
+    /// Only a store followed by a load can pass each other on x86, and only a sequentially consistent fence forbids it.
+    pub fn fence(&mut self, ordering: AtomicOrdering, scope: SyncScope) {
+        if ordering == AtomicOrdering::SeqCst && scope != SyncScope::SINGLE_THREAD {
+            self.asm.lock();
+            self.asm.unary_imm(OR_IMM, Size::Dword, Mem::at(Reg::RSP, 0), 0);
+        }
+    }
+}

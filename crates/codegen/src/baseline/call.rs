@@ -1,0 +1,294 @@
+//! Calls, returns and exceptions.
+//!
+//! A call goes in steps, so that none destroys what a later one needs: arguments on the stack are stored, the sources of
+//! the others are noted, the values that outlive the call are spilled, and then all registers are loaded at once. An
+//! indirect callee is one more of those moves.
+
+use super::Emitter;
+use super::moves::{Move, Source};
+use super::values::SCRATCH;
+use crate::abi::{self, Caller, Extension, HIDDEN_RESULT, Piece, Place};
+use crate::data::Linear;
+use crate::frame::{FIRST_ARGUMENT, local};
+use crate::repr::{Class, Repr};
+use crate::{Result, policy, unsupported};
+use irmill_ir::{AttrKind, Block, Call, Const, Convention, Flags, InstId, Op, TailKind, Value};
+use irmill_x64::forms::*;
+use irmill_x64::{Mem, Reg, RegSet, Size, Target};
+
+impl Emitter<'_> {
+    pub fn call(&mut self, inst: InstId, call: &Call) -> Result<()> {
+        let (module, source) = (self.compiler.module, self.body.source(inst));
+        if call.bundles.is_some() {
+            self.body.bundles(self.cx, call).try_for_each(|(tag, _)| policy::check_bundle(&self.cx.text(tag), source))?;
+        }
+        if let Some(intrinsic) = module.intrinsic(call.callee) {
+            return self.intrinsic(inst, intrinsic, &self.body[call.args]);
+        }
+        match (module.callee_name(call.callee), self.cx.const_kind(call.callee)) {
+            (name, _) if name.starts_with(b"llvm.") => self.target_intrinsic(inst, name, &self.body[call.args]),
+            (_, Some(Const::InlineAsm(asm))) => self.inline_asm(inst, call, asm),
+            _ => self.call_function(inst, call),
+        }
+    }
+
+    fn call_function(&mut self, inst: InstId, call: &Call) -> Result<()> {
+        let (module, args) = (self.compiler.module, &self.body[call.args]);
+        let varargs = self.cx.signature(call.ty).varargs;
+        let caller = Caller { types: self.types, convention: call.convention, varargs, source: self.body.source(inst) };
+        let attrs = [self.cx.attrs(call.attrs), module.callee_attrs(call)];
+        self.callee.start(&caller, self.body[inst].ty, attrs.map(|attrs| attrs.ret))?;
+        for (index, &arg) in args.iter().enumerate() {
+            let ty = self.type_of(arg);
+            self.callee.argument(&caller, index as u32, ty, attrs.map(|attrs| attrs.param(index)))?;
+        }
+        let is_tail = call.tail == TailKind::MustTail || call.convention == Convention::TAIL && self.is_in_tail_position(inst, call);
+        if is_tail {
+            self.frame.check_guard(self.asm, &mut self.unit);
+        }
+        let hidden_result = match self.callee.hidden_result {
+            true if is_tail => self.entry.result_pointer.map(Source::Memory),
+            true => Some(Source::Address(self.define_slot(inst))),
+            false => None,
+        };
+        self.pass_arguments(args, hidden_result, &caller);
+        let callee = self.name_callee(call.callee);
+        if callee.is_none() && self.moves.iter().filter(|entry| entry.to == SCRATCH).count() > 1 {
+            return Err(unsupported(caller.source, "an indirect 'preserve_nonecc' call with so many arguments"));
+        }
+        if varargs && is_tail {
+            self.forward_variadic_registers();
+        } else if varargs && call.convention != Convention::WIN64 {
+            self.pass(Reg::RAX, Source::Int(self.callee.vector_used.into()), Repr::general(32));
+        }
+        if call.convention == Convention::PRESERVE_NONE {
+            self.frame.to_save = self.frame.to_save.union(abi::CALLEE_SAVED);
+        }
+        if is_tail {
+            self.tail_call(inst, callee);
+            return Ok(());
+        }
+        self.emit_call(inst, callee);
+        if attrs.iter().any(|attrs| self.cx.has_attr(attrs.function, AttrKind::ReturnsTwice)) || is_setjmp(module.callee_name(call.callee)) {
+            self.slots.frozen = true;
+            if self.compiler.flags.protects_branches {
+                self.asm.plain(ENDBR64);
+            }
+        }
+        self.receive_result(inst);
+        Ok(())
+    }
+
+    fn is_in_tail_position(&self, inst: InstId, call: &Call) -> bool {
+        let next = self.body.next_inst(inst).map(|next| self.body[next].op);
+        call.tail == TailKind::Tail
+            && self.compiler.module.function(self.id).convention == Convention::TAIL
+            && (next == Some(Op::Ret(Some(inst.into()))) || next == Some(Op::Ret(None)) && self.body[inst].ty == irmill_ir::Type::VOID)
+    }
+
+    pub fn pass(&mut self, to: Reg, from: Source, repr: Repr) {
+        self.moves.push(Move { to, from, repr, extension: Extension::None });
+    }
+
+    /// The symbol of a direct callee. An indirect one is moved to the scratch register.
+    fn name_callee(&mut self, callee: Value) -> Option<Target> {
+        if let Some(Linear { plus: Some(base), constant: 0, .. }) = callee.is_constant().then(|| self.compiler.linear(callee)).flatten() {
+            return Some(self.compiler.target(base, &mut self.unit));
+        }
+        let (from, repr) = self.source(callee);
+        self.pass(SCRATCH, from, repr);
+        None
+    }
+
+    fn piece_source(&mut self, piece: &Piece, value: Value) -> Source {
+        match self.source(value).0 {
+            source if piece.whole => source,
+            source @ (Source::Undefined | Source::Int(0)) => source,
+            _ => Source::Memory(self.image(value).offset(piece.offset as i32)),
+        }
+    }
+
+    fn pass_arguments(&mut self, args: &[Value], hidden_result: Option<Source>, caller: &Caller) {
+        let pieces = std::mem::take(&mut self.callee.arguments);
+        if self.callee.stack_bytes > 0 {
+            self.frame.outgoing = self.frame.outgoing.max(self.callee.stack_bytes);
+            self.frame.outgoing_align = self.frame.outgoing_align.max(self.callee.stack_align);
+            for piece in pieces.iter().filter(|piece| !matches!(piece.place, Place::Reg(_))) {
+                self.pass_on_stack(piece, args[piece.owner as usize]);
+                self.registers.locked = RegSet::EMPTY;
+            }
+        }
+        for piece in &pieces {
+            let Place::Reg(to) = piece.place else { continue };
+            let from = match piece.owner {
+                HIDDEN_RESULT => hidden_result.unwrap_or(Source::Undefined),
+                owner => self.piece_source(piece, args[owner as usize]),
+            };
+            self.moves.push(Move { to, from, repr: piece.repr, extension: piece.extension });
+            if caller.varargs && caller.convention == Convention::WIN64 && to.is_vector() {
+                let image = self.image(args[piece.owner as usize]).offset(piece.offset as i32);
+                self.pass(abi::win64_shadow(to), Source::Memory(image), Repr::general(piece.repr.bits));
+            }
+        }
+        self.callee.arguments = pieces;
+    }
+
+    fn pass_on_stack(&mut self, piece: &Piece, value: Value) {
+        match piece.place {
+            Place::Copied { at, bytes } => {
+                let from = Mem::at(self.reg(value), 0);
+                self.copy(Mem::at(Reg::RSP, at as i32), from, bytes);
+            }
+            Place::Stack(at) => {
+                let (to, from) = (Mem::at(Reg::RSP, at as i32), self.piece_source(piece, value));
+                if piece.repr.class == Class::General && piece.repr.bits < 64 && piece.repr.bits != 32 {
+                    self.perform_one(Move { to: SCRATCH, from, repr: piece.repr, extension: piece.extension });
+                    self.store_reg(to, SCRATCH, Size::Qword);
+                } else {
+                    self.put(to, from, piece.repr);
+                }
+            }
+            Place::Reg(_) | Place::X87 => unreachable!("the argument is on the stack"),
+        }
+    }
+
+    /// Performs the pending moves, and leaves no value in a register.
+    pub fn prepare_call(&mut self, inst: InstId) {
+        let passes_ymm = self.uses_ymm && self.moves.iter().any(|entry| entry.repr.bits > 128);
+        self.spill_survivors(inst);
+        self.forget_registers();
+        self.registers.locked = RegSet::EMPTY;
+        self.frame.uses_stack = true;
+        let clears_ymm = self.uses_ymm && !passes_ymm;
+        self.perform_moves();
+        if clears_ymm {
+            self.asm.plain(VZEROUPPER);
+        }
+    }
+
+    fn emit_call(&mut self, inst: InstId, callee: Option<Target>) {
+        self.prepare_call(inst);
+        match callee {
+            Some(target) => self.asm.call(target),
+            None => self.asm.unary(CALL, Size::Qword, SCRATCH),
+        }
+        self.exceptions.call();
+    }
+
+    /// Calls a routine of the runtime with the pending moves as its arguments.
+    pub fn call_runtime(&mut self, inst: InstId, name: &'static str) {
+        let target = self.unit.name(name);
+        self.emit_call(inst, Some(target));
+    }
+
+    /// The arguments for the stack were put together below the frame, as they may be read from where they now go.
+    fn tail_call(&mut self, inst: InstId, callee: Option<Target>) {
+        let arguments = self.moves.iter().fold(RegSet::EMPTY, |all, entry| all.union(RegSet::of(&[entry.to])));
+        self.prepare_call(inst);
+        let first = if self.compiler.module.function(self.id).convention == Convention::WIN64 { 32 } else { 0 };
+        for at in (first..self.callee.stack_bytes as i32).step_by(8) {
+            self.copy_through_stack(local(FIRST_ARGUMENT + at), Mem::at(Reg::RSP, at));
+        }
+        let exit = self.asm.new_label();
+        self.asm.jump(exit);
+        self.entry.tail_calls.push((exit, callee, arguments));
+        self.left_block = true;
+    }
+
+    fn receive_result(&mut self, inst: InstId) {
+        match self.callee.results[..] {
+            [] if self.body[inst].ty.is_aggregate() && !self.callee.hidden_result => _ = self.define_slot(inst),
+            [] => {}
+            [Piece { whole: true, place: Place::Reg(reg), repr, .. }] => self.define_in(inst.index(), repr, reg),
+            _ => {
+                let slot = self.define_slot(inst);
+                for index in 0..self.callee.results.len() {
+                    self.store_piece(slot, self.callee.results[index]);
+                }
+            }
+        }
+    }
+
+    /// Stores a piece that has just arrived into the slot of its value.
+    pub fn store_piece(&mut self, slot: Mem, piece: Piece) {
+        let to = slot.offset(piece.offset as i32);
+        match piece.place {
+            Place::Reg(reg) => self.store_reg(to, reg, piece.repr.size()),
+            Place::Stack(at) => self.copy(to, local(FIRST_ARGUMENT + at as i32), piece.repr.bytes()),
+            Place::X87 => self.x87_store(to, piece.repr),
+            Place::Copied { .. } => unreachable!("a copied argument is a pointer, which is whole"),
+        }
+        self.uses_ymm |= piece.repr.class == Class::Vector && piece.repr.bits > 128;
+        self.clear_spare_bits(to, piece.repr.bits);
+    }
+
+    pub fn ret(&mut self, value: Option<Value>) {
+        if let Some(value) = value {
+            if let Some(pointer) = self.entry.result_pointer.filter(|_| self.own.hidden_result) {
+                let reg = self.fresh(Class::General);
+                self.load_reg(reg, pointer, Size::Qword);
+                self.write(Mem::at(reg, 0), value);
+            }
+            for index in (0..self.own.results.len()).rev() {
+                match self.own.results[index] {
+                    piece @ Piece { place: Place::Reg(to), repr, extension, .. } => {
+                        let from = self.piece_source(&piece, value);
+                        self.moves.push(Move { to, from, repr, extension });
+                    }
+                    piece => {
+                        let image = self.image(value).offset(piece.offset as i32);
+                        self.x87_load(image, piece.repr);
+                    }
+                }
+            }
+        }
+        if let Some(pointer) = self.entry.result_pointer.filter(|_| self.own.results.is_empty()) {
+            self.pass(Reg::RAX, Source::Memory(pointer), Repr::POINTER);
+        }
+        self.perform_moves();
+        let exit = *self.entry.exit.get_or_insert_with(|| self.asm.new_label());
+        self.asm.jump(exit);
+    }
+
+    pub fn invoke(&mut self, inst: InstId, call: &Call, normal: Block, unwind: Block) -> Result<()> {
+        // A call spills what the landing pad needs, but an intrinsic would not.
+        if self.compiler.module.callee_name(call.callee).starts_with(b"llvm.") {
+            self.spill_all();
+        }
+        let (after_plain_call, start) = (self.exceptions.has_plain_call(), self.asm.here());
+        self.call(inst, call)?;
+        self.release_operands(inst);
+        let (end, pad) = (self.asm.here(), self.body.first_non_phi(unwind));
+        let Op::LandingPad(clauses) = self.body[pad].op else { return Err(unsupported(self.body.source(pad), "a funclet")) };
+        let (compiler, unit) = (self.compiler, &mut self.unit);
+        let describe = |clause| Some(compiler.target(compiler.linear(clause)?.plus?, unit));
+        let action = self.exceptions.action(self.cx, &self.body[clauses], self.body[pad].flags.has(Flags::CLEANUP), describe);
+        let landing = self.edge(unwind);
+        self.exceptions.site((start, end), landing, action, after_plain_call);
+        self.br(normal);
+        self.emit_stubs();
+        Ok(())
+    }
+
+    pub fn landing_pad(&mut self, inst: InstId) {
+        let (ty, repr) = (self.body[inst].ty, self.result_repr(inst));
+        if self.states[inst.index()].uses == 0 {
+            return;
+        }
+        let slot = self.define_slot(inst);
+        for (at, reg) in [(0, Reg::RAX), (8, Reg::RDX)].into_iter().filter(|&(at, _)| at < repr.bytes() && ty != irmill_ir::Type::TOKEN) {
+            self.store_reg(slot.offset(at as i32), reg, Size::Qword);
+        }
+    }
+
+    pub fn resume(&mut self, inst: InstId, exception: Value) {
+        let image = self.image(exception);
+        self.pass(Reg::RDI, Source::Memory(image), Repr::POINTER);
+        self.call_runtime(inst, "_Unwind_Resume");
+    }
+}
+
+/// Old IR, and IR written by hand, may leave out `returns_twice`.
+fn is_setjmp(name: &[u8]) -> bool {
+    name.ends_with(b"setjmp") || name == b"vfork" || name == b"getcontext"
+}

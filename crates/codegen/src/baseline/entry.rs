@@ -1,0 +1,308 @@
+//! The two ends of a function: its parameters and variables, and the assembly of the finished unit.
+
+use super::Emitter;
+use super::moves::Source;
+use super::values::{ALLOCATABLE, Home, SCRATCH};
+use crate::abi::{self, ARGUMENT_REGS, CALLEE_SAVED, Caller, HIDDEN_RESULT, Piece, Place, VECTOR_ARGUMENTS};
+use crate::frame::{FIRST_ARGUMENT, Steps, local};
+use crate::repr::{Class, Repr};
+use crate::settings::Protector;
+use crate::symbols::block_symbol;
+use crate::{Result, unsupported};
+use irmill_ir::{AttrKind, AttrSet, Convention, InstId, Op, Type, TypeKind, Value};
+use irmill_link::{Cfi, Declaration, DeclaredValue, Fragment, Section, Unit};
+use irmill_target::x86::Features;
+use irmill_x64::forms::*;
+use irmill_x64::{Assembler, Label, Mem, Reg, RegSet, Size, Target};
+
+const VECTORS_IN_SAVE_AREA: i32 = 48;
+/// The C ABI's area for the argument registers, and then `rax` for a tail call that forwards them.
+const COUNT_IN_SAVE_AREA: i32 = 176;
+const LARGEST_SMALL_VARIABLE: u32 = 8;
+
+#[derive(Default)]
+pub struct Entry {
+    pub exit: Option<Label>,
+    /// Where the pointer to the caller's memory for the result is kept.
+    pub result_pointer: Option<Mem>,
+    save_area: Option<Mem>,
+    /// Each with its direct callee, if any, and the registers that hold its arguments.
+    pub tail_calls: Vec<(Label, Option<Target>, RegSet)>,
+    /// The ends of instructions that need the size of the outgoing arguments, each with its sign.
+    pub outgoing_patches: Vec<(usize, i32)>,
+    /// The ends of instructions that need the mask that aligns them.
+    pub alignment_patches: Vec<usize>,
+}
+
+impl Emitter<'_> {
+    pub fn enter(&mut self) -> Result<()> {
+        let (global, function) = (&self.compiler.module[self.id], self.compiler.module.function(self.id));
+        let (signature, attrs) = (self.cx.signature(global.ty), self.cx.attrs(function.attrs));
+        let caller = Caller { types: self.types, convention: function.convention, varargs: signature.varargs, source: global.source };
+        self.own.start(&caller, signature.ret, [attrs.ret, AttrSet::NONE])?;
+        for (index, &ty) in self.body.params.iter().enumerate() {
+            self.own.argument(&caller, index as u32, ty, [attrs.param(index), AttrSet::NONE])?;
+            let state = &mut self.states[self.body.inst_capacity() + index];
+            state.repr = self.types.repr(ty);
+            state.local &= state.last_line == 0;
+            // A value without bits has no piece, and needs no more than an address.
+            state.home = if state.repr.bits == 0 { Home::Borrowed } else { Home::Nowhere };
+        }
+        if self.settings.naked {
+            return Ok(());
+        }
+        let protected = self.needs_guard();
+        if protected {
+            self.frame.allocate(8, 8);
+        }
+        self.place_variables(protected);
+        for index in 0..self.own.arguments.len() {
+            let piece = self.own.arguments[index];
+            let is_result = piece.owner == HIDDEN_RESULT || self.cx.has_attr(attrs.param(piece.owner as usize), AttrKind::SRet);
+            if let (true, Place::Reg(reg)) = (is_result, piece.place) {
+                let slot = *self.entry.result_pointer.insert(local(self.frame.allocate(8, 8)));
+                self.store_reg(slot, reg, Size::Qword);
+            }
+            if piece.owner != HIDDEN_RESULT {
+                self.receive_parameter(piece);
+            }
+        }
+        if signature.varargs && function.convention != Convention::WIN64 {
+            self.save_variadic_registers();
+        }
+        if protected {
+            self.frame.set_guard(self.asm, SCRATCH);
+        }
+        Ok(())
+    }
+
+    fn receive_parameter(&mut self, piece: Piece) {
+        let index = self.body.inst_capacity() + piece.owner as usize;
+        let state = self.states[index];
+        match piece.place {
+            _ if state.uses == 0 => {}
+            Place::Reg(reg) if piece.whole && ALLOCATABLE.contains(reg) => self.define_in(index, piece.repr, reg),
+            Place::Stack(at) if piece.whole => self.define_at(index, piece.repr, Home::Borrowed, FIRST_ARGUMENT + at as i32),
+            Place::Copied { at, .. } => self.define_at(index, piece.repr, Home::Address, FIRST_ARGUMENT + at as i32),
+            _ => {
+                if state.home == Home::Nowhere {
+                    let offset = self.new_slot(state.repr);
+                    self.define_at(index, state.repr, Home::Slot, offset);
+                }
+                self.store_piece(local(self.states[index].offset), piece);
+            }
+        }
+    }
+
+    /// Gives the entry block's variables their places. Small ones go nearest `rbp`, where offsets are short, unless the
+    /// guard is there: then an overrun of a large one must reach the guard before any other variable.
+    fn place_variables(&mut self, protected: bool) {
+        let mut later = std::mem::take(&mut self.slots.variables);
+        for inst in self.body.insts(self.body.entry()) {
+            if let Op::Alloca { allocated, count, align } = self.body[inst].op
+                && !self.states[inst.index()].skipped
+                && let Some((bytes, align)) = self.fixed_extent(allocated, count, align)
+            {
+                match (bytes > LARGEST_SMALL_VARIABLE || protected && allocated.is_aggregate()) == protected {
+                    true => self.place_variable(inst, bytes, align),
+                    false => later.push((inst, bytes, align)),
+                }
+            }
+        }
+        later.drain(..).for_each(|(inst, bytes, align)| self.place_variable(inst, bytes, align));
+        self.slots.variables = later;
+    }
+
+    fn place_variable(&mut self, inst: InstId, bytes: u32, align: u32) {
+        if self.frame.has_room_for(bytes.into()) {
+            let (repr, offset) = (self.result_repr(inst), self.frame.allocate(bytes, align.min(16)));
+            // One that is aligned more than the frame has room to spare, and its `alloca` rounds the address.
+            let is_aligned = align <= self.frame_alignment();
+            self.define_at(inst.index(), repr, if is_aligned { Home::Address } else { Home::Nowhere }, offset);
+            self.states[inst.index()].skipped = is_aligned;
+        }
+    }
+
+    pub fn frame_alignment(&self) -> u32 {
+        if self.settings.realigns { 8 } else { 16 }
+    }
+
+    fn needs_guard(&self) -> bool {
+        let (body, strong) = (self.body, self.settings.protector == Protector::Strong);
+        let is_alloca = |value: Value| body.def(value).is_some_and(|def| matches!(def.op, Op::Alloca { .. }));
+        let is_at_risk = |inst: InstId| match body[inst].op {
+            _ if self.states[inst.index()].skipped && !body[inst].op.is_phi() => false,
+            Op::Alloca { allocated, count, .. } => {
+                self.cx.as_u64(count) != Some(1) || self.has_array(allocated, if strong { 0 } else { self.settings.buffer_size }, 0)
+            }
+            Op::Load { .. } => false,
+            Op::Store { value, .. } => strong && is_alloca(value),
+            _ => strong && body.operands(inst).into_iter().any(is_alloca),
+        };
+        match self.settings.protector {
+            Protector::None => false,
+            Protector::Always => true,
+            Protector::Buffers | Protector::Strong => body.all_insts().any(is_at_risk),
+        }
+    }
+
+    /// Whether a type has an array of at least so many bytes. One too deep to search is taken to have it.
+    fn has_array(&self, ty: Type, bytes: u64, depth: u32) -> bool {
+        match self.cx.ty(ty) {
+            TypeKind::Array { .. } => self.types.layout.size_of(ty) >= bytes,
+            TypeKind::Struct(data) => depth > 3 || data.fields().iter().any(|&field| self.has_array(field, bytes, depth + 1)),
+            _ => false,
+        }
+    }
+
+    /// The argument registers that the named parameters leave, each with its place in the save area.
+    fn variadic_registers(&self) -> impl Iterator<Item = (Reg, i32, Repr)> + use<> {
+        let general = (0..).step_by(8).zip(ARGUMENT_REGS).skip(self.own.general_used.into()).chain([(COUNT_IN_SAVE_AREA, Reg::RAX)]);
+        let vectors = self.own.vector_used..if self.settings.features.has(Features::SSE) { VECTOR_ARGUMENTS } else { 0 };
+        let vector = Repr { class: Class::Vector, bits: 128 };
+        let vectors = vectors.map(move |number| (Reg::xmm(number), VECTORS_IN_SAVE_AREA + 16 * i32::from(number), vector));
+        general.map(|(at, reg)| (reg, at, Repr::POINTER)).chain(vectors)
+    }
+
+    fn save_variadic_registers(&mut self) {
+        let area = *self.entry.save_area.insert(local(self.frame.allocate(COUNT_IN_SAVE_AREA as u32 + 8, 16)));
+        self.variadic_registers().for_each(|(reg, at, repr)| self.store_reg(area.offset(at), reg, repr.size()));
+    }
+
+    pub fn forward_variadic_registers(&mut self) {
+        if let Some(area) = self.entry.save_area {
+            self.variadic_registers().for_each(|(reg, at, repr)| self.pass(reg, Source::Memory(area.offset(at)), repr));
+        }
+    }
+
+    pub fn va_start(&mut self, inst: InstId, list: Value) -> Result<()> {
+        let area = self.entry.save_area.ok_or_else(|| unsupported(self.body.source(inst), "'va_start' in this function"))?;
+        let list = self.address(list);
+        let offsets = [8 * i32::from(self.own.general_used), VECTORS_IN_SAVE_AREA + 16 * i32::from(self.own.vector_used)];
+        self.asm.unary_imm(MOV_IMM, Size::Dword, list, offsets[0]);
+        self.asm.unary_imm(MOV_IMM, Size::Dword, list.offset(4), offsets[1]);
+        self.put(list.offset(8), Source::Address(local(FIRST_ARGUMENT + self.own.stack_bytes as i32)), Repr::POINTER);
+        self.put(list.offset(16), Source::Address(area), Repr::POINTER);
+        Ok(())
+    }
+
+    /// Decides which registers the prologue saves.
+    fn choose_saved_registers(&mut self) {
+        let convention = self.compiler.module.function(self.id).convention;
+        let preserved = abi::preserved(if self.settings.saves_all_registers { Convention::PRESERVE_ALL } else { convention });
+        let mut changed = self.frame.to_save.union(RegSet::GENERAL.without(CALLEE_SAVED));
+        if self.settings.features.has(Features::SSE) {
+            changed = changed.union(RegSet::VECTOR);
+        }
+        for piece in &self.own.results {
+            if let Place::Reg(reg) = piece.place {
+                changed.remove(reg);
+            }
+        }
+        if self.entry.result_pointer.is_some() {
+            changed.remove(Reg::RAX);
+        }
+        let scratch = if self.settings.saves_all_registers { RegSet::of(&[SCRATCH]) } else { RegSet::EMPTY };
+        self.frame.to_save = changed.intersection(preserved.union(scratch));
+        self.frame.seal(if self.asm.avx && convention != Convention::WIN64 { Size::Yword } else { Size::Xword });
+    }
+
+    fn emit_exits(&mut self) {
+        for (exit, callee, arguments) in std::mem::take(&mut self.entry.tail_calls) {
+            self.asm.bind(exit);
+            self.steps.push((exit, Cfi::Remember));
+            self.frame.epilogue(self.asm, &mut self.steps, arguments);
+            match callee {
+                Some(target) => self.asm.tail_call(target),
+                None => self.asm.unary(JMP, Size::Qword, SCRATCH),
+            }
+            self.steps.push((self.asm.here(), Cfi::Recall));
+        }
+        let unreached = self.body.address_taken.iter().filter(|&&(_, block)| !self.analysis.is_reachable(block));
+        for &(_, block) in unreached {
+            self.asm.bind(self.label(block));
+            self.asm.plain(UD2);
+        }
+        let Some(exit) = self.entry.exit else {
+            // A return address must lie inside the function, even if the call never returns.
+            return self.asm.plain(INT3);
+        };
+        self.asm.bind(exit);
+        if !self.settings.naked {
+            self.frame.check_guard(self.asm, &mut self.unit);
+            if self.uses_ymm && self.own.results.iter().all(|piece| piece.repr.bits <= 128) {
+                self.asm.plain(VZEROUPPER);
+            }
+            self.frame.epilogue(self.asm, &mut self.steps, RegSet::EMPTY);
+        }
+        self.asm.plain(RET);
+    }
+
+    pub fn finish(mut self, prologue: &mut Assembler) -> Result<Unit> {
+        let (compiler, id) = (self.compiler, self.id);
+        let (global, function) = (&compiler.module[id], compiler.module.function(id));
+        self.choose_saved_registers();
+        if self.frame.is_too_large() {
+            return Err(unsupported(global.source, "a stack frame of more than 1 GiB"));
+        }
+        self.emit_exits();
+        for &(end, sign) in &self.entry.outgoing_patches {
+            self.asm.patch(end, sign * self.frame.outgoing_area() as i32);
+        }
+        for &end in &self.entry.alignment_patches {
+            self.asm.patch(end, -(self.frame.outgoing_align.max(self.settings.stack_align) as i32));
+        }
+
+        let [nops_before, nops_after] = self.settings.patchable;
+        let mut code = compiler.prefix(id, nops_before, &mut self.unit)?;
+        let start = code.bytes.len() as u32;
+        if let Some(data) = function.prologue {
+            compiler.write_into_code(id, data, &mut code, &mut self.unit)?;
+        }
+        let mut raw_ranges = Vec::from_iter((!code.bytes.is_empty()).then_some(0..code.bytes.len() as u32));
+        let mut first_steps = Steps::new();
+        prologue.clear();
+        prologue.avx = self.asm.avx;
+        if self.settings.marks_branch_targets {
+            prologue.plain(ENDBR64);
+        }
+        let patchable = prologue.here();
+        (0..nops_after).for_each(|_| prologue.plain(NOP));
+        if !self.settings.naked {
+            self.frame.prologue(prologue, &mut first_steps, self.settings, &mut self.unit);
+        }
+        code.bytes.reserve(prologue.len() + self.asm.longest_len());
+        prologue.finish(&mut code.bytes, &mut code.relocs);
+        self.asm.finish(&mut code.bytes, &mut code.relocs);
+
+        let (asm, mut unit) = (&*self.asm, self.unit);
+        let extent = start..code.bytes.len() as u32;
+        self.steps.extend(&self.assembly.steps);
+        let steps = first_steps.iter().map(|&(label, step)| (prologue.offset_of(label), step));
+        let mut steps: Vec<_> = steps.chain(self.steps.iter().map(|&(label, step)| (asm.offset_of(label), step))).collect();
+        steps.sort_by_key(|step| step.0);
+        let personality = function.personality.filter(|_| !self.exceptions.is_empty()).and_then(|value| compiler.linear(value)?.plus);
+        let personality = personality.map(|base| compiler.target(base, &mut unit));
+        let exceptions = personality.map(|target| Box::new(self.exceptions.finish(asm, target, extent.clone())));
+        unit.frames = vec![irmill_link::Frame { fragment: 0, code: extent, steps, exceptions }];
+        for &(label, block) in &self.body.address_taken {
+            let offset = asm.offset_of(self.first_label.plus(block.index() as u32)).into();
+            let value = Some(DeclaredValue::At { fragment: 0, offset });
+            unit.declarations.push(Declaration { name: block_symbol(compiler.module, id, label), value, ..Declaration::default() });
+        }
+        raw_ranges.extend(self.assembly.raw_ranges(asm));
+        let align = self.settings.align.max(self.assembly.align);
+        unit.fragments.push(Fragment { raw_ranges, ..Fragment::new(Section::named(".text"), align, code.bytes, code.relocs) });
+        let mut pool = self.pool;
+        if !pool.bytes.is_empty() || self.assembly.has_fragments() {
+            pool.relocs.iter_mut().for_each(|reloc| asm.resolve(reloc));
+            unit.fragments.push(Fragment::new(Section::named(".rodata"), pool.align.max(1).into(), pool.bytes, pool.relocs));
+        }
+        self.assembly.finish(asm, &mut unit);
+        if nops_before + nops_after > 0 {
+            let first_nop = if nops_before > 0 { start - nops_before } else { prologue.offset_of(patchable) };
+            unit.fragments.push(compiler.patchable_entry(id, first_nop));
+        }
+        Ok(unit)
+    }
+}

@@ -1,0 +1,201 @@
+//! `float` and `double` in SSE registers, and `x86_fp80` through the x87 stack, which is empty between instructions.
+
+use super::Emitter;
+use super::moves::Source;
+use super::values::{SCRATCH, VECTOR_SCRATCH};
+use crate::repr::{Class, Repr};
+use irmill_ir::{BinaryOp, FloatPredicate, InstId, Value};
+use irmill_x64::forms::*;
+use irmill_x64::{Cond, Form, Mem, Size};
+
+const ROUND_TOWARD_ZERO: i32 = 0xc00;
+
+/// The form for `float` or the one for `double`.
+pub fn by_width(repr: Repr, [single, double]: [Form; 2]) -> Form {
+    if repr.bits == 32 { single } else { double }
+}
+
+impl Emitter<'_> {
+    pub fn x87_load(&mut self, from: Mem, repr: Repr) {
+        self.asm.unary(if repr.bits == 80 { FLD_80 } else { by_width(repr, [FLD_32, FLD_64]) }, Size::Dword, from);
+    }
+
+    pub fn x87_store(&mut self, to: Mem, repr: Repr) {
+        self.asm.unary(if repr.bits == 80 { FSTP_80 } else { by_width(repr, [FSTP_32, FSTP_64]) }, Size::Dword, to);
+    }
+
+    pub fn x87_push(&mut self, value: Value) {
+        let image = self.image(value);
+        self.x87_load(image, self.repr_of(value));
+    }
+
+    pub fn define_x87(&mut self, inst: InstId) {
+        let slot = self.define_slot(inst);
+        self.x87_store(slot, self.result_repr(inst));
+    }
+
+    pub fn float_binary(&mut self, inst: InstId, op: BinaryOp, lhs: Value, rhs: Value) {
+        let (sse, x87) = match op {
+            BinaryOp::FAdd => ([ADDSS, ADDSD], FADDP),
+            BinaryOp::FSub => ([SUBSS, SUBSD], FSUBP),
+            BinaryOp::FMul => ([MULSS, MULSD], FMULP),
+            _ => ([DIVSS, DIVSD], FDIVP),
+        };
+        let repr = self.result_repr(inst);
+        if repr.class == Class::Memory {
+            self.x87_push(lhs);
+            self.x87_push(rhs);
+            self.asm.x87(x87, 1);
+            return self.define_x87(inst);
+        }
+        let (reg, right) = (self.take(lhs), self.reg_or_memory(rhs, repr.size()));
+        self.asm.vec3(by_width(repr, sse), Size::Xword, reg, reg, right);
+        self.define(inst, reg);
+    }
+
+    /// Flips the sign, or clears it.
+    pub fn change_sign(&mut self, inst: InstId, value: Value, flip: bool) {
+        let repr = self.result_repr(inst);
+        if repr.class == Class::Memory {
+            self.x87_push(value);
+            self.asm.plain(if flip { FCHS } else { FABS });
+            return self.define_x87(inst);
+        }
+        let (reg, sign) = (self.take(value), 1i64 << (repr.bits - 1));
+        self.fetch(VECTOR_SCRATCH, Source::Int(if flip { sign } else { !sign }), repr);
+        self.asm.vec3(if flip { XORPS } else { ANDPS }, Size::Xword, reg, reg, VECTOR_SCRATCH);
+        self.define(inst, reg);
+    }
+
+    pub fn square_root(&mut self, inst: InstId, value: Value) {
+        let repr = self.result_repr(inst);
+        if repr.class == Class::Memory {
+            self.x87_push(value);
+            self.asm.plain(FSQRT);
+            return self.define_x87(inst);
+        }
+        let reg = self.take(value);
+        self.asm.vec3(by_width(repr, [SQRTSS, SQRTSD]), Size::Xword, reg, reg, reg);
+        self.define(inst, reg);
+    }
+
+    pub fn float_compare(&mut self, inst: InstId, mut predicate: FloatPredicate, mut lhs: Value, mut rhs: Value) {
+        use FloatPredicate::*;
+        // An unordered pair sets the carry, so only "above" can be ordered and only "below" unordered.
+        if matches!(predicate, Olt | Ole | Ugt | Uge) {
+            (predicate, lhs, rhs) = (predicate.swapped(), rhs, lhs);
+        }
+        let repr = self.repr_of(lhs);
+        if repr.class == Class::Memory {
+            self.x87_push(rhs);
+            self.x87_push(lhs);
+            self.asm.x87(FUCOMIP, 1);
+            self.asm.x87(FSTP, 0);
+        } else {
+            let (left, right) = (self.reg(lhs), self.reg_or_memory(rhs, repr.size()));
+            self.asm.vec(by_width(repr, [UCOMISS, UCOMISD]), Size::Xword, left, right);
+        }
+        let cond = match predicate {
+            Ogt => Cond::Above,
+            Oge => Cond::AboveEqual,
+            Ult => Cond::Below,
+            Ule => Cond::BelowEqual,
+            One => Cond::NotEqual,
+            Ueq => Cond::Equal,
+            Ord => Cond::NoParity,
+            Uno => Cond::Parity,
+            _ => {
+                let reg = self.fresh(Class::General);
+                self.asm.unary(SETO.when(Cond::Equal), Size::Byte, reg);
+                self.asm.unary(SETO.when(Cond::NoParity), Size::Byte, SCRATCH);
+                self.asm.op(TEST, Size::Byte, reg, SCRATCH);
+                if predicate == Oeq { Cond::NotEqual } else { Cond::Equal }
+            }
+        };
+        self.define_flag(inst, cond);
+    }
+
+    pub fn resize_float(&mut self, inst: InstId, value: Value) {
+        let (from, to) = (self.repr_of(value), self.result_repr(inst));
+        if from.class == Class::Memory || to.class == Class::Memory {
+            self.x87_push(value);
+            return self.define_x87(inst);
+        }
+        let reg = self.take(value);
+        self.asm.vec3(by_width(from, [CVTSS2SD, CVTSD2SS]), Size::Xword, reg, reg, reg);
+        self.define(inst, reg);
+    }
+
+    /// An unsigned source has fewer than 64 bits, so every source fits a signed 64-bit integer.
+    pub fn int_to_float(&mut self, inst: InstId, value: Value, signed: bool) {
+        let (integer, repr) = (self.extended(value, signed, Size::Qword), self.result_repr(inst));
+        if repr.class == Class::Memory {
+            let slot = self.temporary_slot(Repr::POINTER);
+            self.store_reg(slot, integer, Size::Qword);
+            self.asm.unary(FILD_64, Size::Dword, slot);
+            return self.define_x87(inst);
+        }
+        let reg = self.fresh(Class::Vector);
+        // The conversion keeps the register's other lanes, and would wait for them.
+        self.fetch(reg, Source::Int(0), repr);
+        self.asm.vec3(by_width(repr, [CVTSI2SS, CVTSI2SD]), Size::Qword, reg, reg, integer);
+        self.define(inst, reg);
+    }
+
+    pub fn float_to_int(&mut self, inst: InstId, value: Value) {
+        let (repr, reg) = (self.repr_of(value), self.fresh(Class::General));
+        if repr.class == Class::Memory {
+            let (control, result) = (self.temporary_slot(Repr::POINTER), self.temporary_slot(Repr::POINTER));
+            self.x87_push(value);
+            self.asm.unary(FNSTCW, Size::Dword, control);
+            self.load_reg(reg, control, Size::Word);
+            self.asm.unary_imm(OR_IMM, Size::Dword, reg, ROUND_TOWARD_ZERO);
+            self.store_reg(control.offset(2), reg, Size::Word);
+            self.asm.unary(FLDCW, Size::Dword, control.offset(2));
+            self.asm.unary(FISTP_64, Size::Dword, result);
+            self.asm.unary(FLDCW, Size::Dword, control);
+            self.load_reg(reg, result, Size::Qword);
+        } else {
+            // Out of range is poison, but programs lean on x86's answer, which depends on the width.
+            let is_signed = matches!(self.body[inst].op, irmill_ir::Op::Cast { op: irmill_ir::CastOp::FpToSi, .. });
+            let size = if self.result_repr(inst).bits + u32::from(!is_signed) > 32 { Size::Qword } else { Size::Dword };
+            let float = self.reg_or_memory(value, repr.size());
+            self.asm.vec(by_width(repr, [CVTTSS2SI, CVTTSD2SI]), size, reg, float);
+        }
+        self.define(inst, reg);
+    }
+
+    /// The rounding mode as `FLT_ROUNDS` numbers it.
+    pub fn get_rounding(&mut self, inst: InstId) {
+        /// Two bits for each of the hardware's modes.
+        const MODES: u64 = 0b00_10_11_01;
+        self.claim(&[irmill_x64::Reg::RCX]);
+        let (control, reg, count) = (self.temporary_slot(Repr::POINTER), self.fresh(Class::General), irmill_x64::Reg::RCX);
+        self.asm.unary(FNSTCW, Size::Dword, control);
+        self.load_reg(count, control, Size::Word);
+        self.asm.unary_imm(SHR_IMM, Size::Dword, count, 9);
+        self.asm.unary_imm(AND_IMM, Size::Dword, count, 6);
+        self.asm.mov_imm(reg, MODES);
+        self.asm.unary(SHR_CL, Size::Dword, reg);
+        self.asm.unary_imm(AND_IMM, Size::Dword, reg, 3);
+        self.define(inst, reg);
+    }
+
+    pub fn set_rounding(&mut self, mode: Value) {
+        /// Two bits for each mode of `FLT_ROUNDS`, from the top, so that a shift by twice the mode lifts them to bit 10.
+        const MODES: u64 = 0b11_00_10_01 << 4;
+        self.count_in_cl(mode);
+        let (control, reg) = (self.temporary_slot(Repr::POINTER), self.fresh(Class::General));
+        self.asm.mov_imm(reg, MODES);
+        self.asm.unary(SHL_CL, Size::Dword, reg);
+        self.asm.unary(SHL_CL, Size::Dword, reg);
+        self.asm.unary_imm(AND_IMM, Size::Dword, reg, ROUND_TOWARD_ZERO);
+        for (save, restore, shift) in [(FNSTCW, FLDCW, 0), (STMXCSR, LDMXCSR, 3)] {
+            self.asm.unary(save, Size::Dword, control);
+            self.asm.unary_imm(SHL_IMM, Size::Dword, reg, shift);
+            self.asm.unary_imm(AND_IMM, Size::Dword, control, !(ROUND_TOWARD_ZERO << shift));
+            self.asm.op(OR_TO, Size::Dword, reg, control);
+            self.asm.unary(restore, Size::Dword, control);
+        }
+    }
+}

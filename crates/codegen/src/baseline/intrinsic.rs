@@ -1,0 +1,384 @@
+//! The intrinsics that need particular instructions, or that unoptimized code calls too often to lower.
+
+use super::Emitter;
+use super::float::by_width;
+use super::moves::{Move, Source};
+use super::values::{SCRATCH, VECTOR_SCRATCH};
+use super::vector::lane_intrinsic;
+use crate::abi::Extension;
+use crate::frame::local;
+use crate::repr::{Class, Repr};
+use crate::symbols::Reach;
+use crate::x86_intrinsics::{self, Usage};
+use crate::{Result, unsupported};
+use irmill_ir::{InstId, Intrinsic, MetaArg, TlsModel, Type, Value, ValueKind};
+use irmill_target::x86::Features;
+use irmill_x64::forms::*;
+use irmill_x64::{Cond, Form, Mem, Reg, RelocKind, Shape, Size, Target};
+
+const LONGEST_INLINE_COPY: u64 = 96;
+const VA_LIST_BYTES: u32 = 24;
+
+impl Emitter<'_> {
+    pub fn intrinsic(&mut self, inst: InstId, intrinsic: Intrinsic, args: &[Value]) -> Result<()> {
+        use Intrinsic::*;
+        let ty = self.body[inst].ty;
+        if let Some(form) = ty.is_vector().then(|| lane_intrinsic(&self.types, intrinsic, ty)).flatten() {
+            self.lanewise(inst, form, args);
+            return Ok(());
+        }
+        let number = |index: usize| self.cx.as_u64(args[index]).unwrap_or(0);
+        match intrinsic {
+            Memcpy | MemcpyInline | Memmove | Memset | MemsetInline => self.memory_intrinsic(inst, intrinsic, args)?,
+            Expect | ExpectWithProbability | SsaCopy | ArithmeticFence | LaunderInvariantGroup | StripInvariantGroup => {
+                self.reinterpret(inst, args[0])
+            }
+            SAddWithOverflow | UAddWithOverflow | SSubWithOverflow | USubWithOverflow | SMulWithOverflow | UMulWithOverflow => {
+                self.checked_arithmetic(inst, intrinsic, args[0], args[1])
+            }
+            UMulFix => {
+                self.multiply_wide(args[0], args[1]);
+                self.define(inst, Reg::RDX);
+            }
+            SMin => self.extreme(inst, Cond::Greater, args),
+            SMax => self.extreme(inst, Cond::Less, args),
+            UMin => self.extreme(inst, Cond::Above, args),
+            UMax => self.extreme(inst, Cond::Below, args),
+            Abs | Ctlz | Cttz | Ctpop | Bswap => self.bit_operation(inst, intrinsic, args[0]),
+            Fshl | Fshr => self.funnel_shift(inst, intrinsic == Fshl, args),
+            Sqrt => self.square_root(inst, args[0]),
+            Fabs => self.change_sign(inst, args[0], false),
+            RoundEven | Floor | Ceil | Trunc | NearbyInt | Rint => {
+                let mode = [(RoundEven, 8), (Floor, 9), (Ceil, 10), (Trunc, 11), (NearbyInt, 12)].iter().find(|row| row.0 == intrinsic);
+                let (form, reg) = (by_width(self.result_repr(inst), [ROUNDSS, ROUNDSD]), self.take(args[0]));
+                self.asm.vec3_imm(form, Size::Xword, reg, reg, reg, mode.map_or(4, |row| row.1));
+                self.define(inst, reg);
+            }
+            Fma => {
+                let (reg, factor, addend) = (self.take(args[0]), self.reg(args[1]), self.reg(args[2]));
+                self.asm.vec3(by_width(self.result_repr(inst), [VFMADD213SS, VFMADD213SD]), Size::Xword, reg, factor, addend);
+                self.define(inst, reg);
+            }
+            GetRounding => self.get_rounding(inst),
+            SetRounding => self.set_rounding(args[0]),
+            ThreadLocalAddress => self.thread_local_address(inst, args[0]),
+            VaStart => self.va_start(inst, args[0])?,
+            VaCopy => {
+                let (to, from) = (self.address(args[0]), self.address(args[1]));
+                self.copy(to, from, VA_LIST_BYTES);
+            }
+            StackSave | StackAddress => self.define_from(inst, Source::Reg(Reg::RSP)),
+            StackRestore => {
+                let reg = self.reg(args[0]);
+                self.asm.mov(Reg::RSP, reg);
+                self.frame.uses_stack = true;
+            }
+            FrameAddress | ReturnAddress => self.walk_frames(inst, number(0), intrinsic == ReturnAddress),
+            AddressOfReturnAddress => self.define_from(inst, Source::Address(local(8))),
+            ThreadPointer => self.define_from(inst, Source::Memory(Mem::thread(0))),
+            StackGuard => self.define_from(inst, Source::Memory(crate::frame::THREAD_GUARD)),
+            ReadRegister => self.read_register(inst, args[0])?,
+            EhTypeIdFor => {
+                let base = self.compiler.linear(args[0]).and_then(|description| description.plus);
+                let number = self.exceptions.type_number(base.map(|base| self.compiler.target(base, &mut self.unit)));
+                self.define_from(inst, Source::Int(number.into()));
+            }
+            Prefetch => {
+                let mem = self.address(args[0]);
+                self.asm.unary([PREFETCHNTA, PREFETCHT2, PREFETCHT1, PREFETCHT0][number(2) as usize % 4], Size::Dword, mem);
+            }
+            ReadCycleCounter => self.wide_result(inst, RDTSC, None),
+            Trap | UbsanTrap => self.asm.plain(UD2),
+            DebugTrap => self.asm.plain(INT3),
+            DoNothing => {}
+            _ => unreachable!("llvm.{intrinsic} is not native"),
+        }
+        Ok(())
+    }
+
+    fn define_from(&mut self, inst: InstId, source: Source) {
+        // The stack pointer must be where the prologue will leave it.
+        self.frame.uses_stack |= source == Source::Reg(Reg::RSP);
+        let reg = self.fresh(Class::General);
+        self.fetch(reg, source, self.result_repr(inst));
+        self.define(inst, reg);
+    }
+
+    fn memory_intrinsic(&mut self, inst: InstId, intrinsic: Intrinsic, args: &[Value]) -> Result<()> {
+        use Intrinsic::*;
+        let is_fill = matches!(intrinsic, Memset | MemsetInline);
+        let must_inline = matches!(intrinsic, MemcpyInline | MemsetInline);
+        let is_flat = args[..2].iter().all(|&arg| self.type_of(arg).address_space().is_none_or(|space| space < 256));
+        let limit = if must_inline || !is_flat { 1 << 20 } else { LONGEST_INLINE_COPY };
+        let length = args[2].is_constant().then(|| self.cx.as_u64(args[2])).flatten().filter(|&length| length <= limit);
+        match length.map(|length| length as u32) {
+            Some(length) if is_fill && self.cx.is_zero(args[1]) => {
+                let to = self.address(args[0]);
+                self.zero(to, length);
+            }
+            Some(length) if !is_fill && (intrinsic != Memmove || matches!(length, 0 | 1 | 2 | 4 | 8)) => {
+                let (to, from) = (self.address(args[0]), self.address(args[1]));
+                self.copy(to, from, length);
+            }
+            _ if !is_flat => return Err(unsupported(self.body.source(inst), format_args!("this llvm.{intrinsic} outside the flat address space"))),
+            _ => {
+                let second = if must_inline && is_fill { Reg::RAX } else { Reg::RSI };
+                for (to, &arg) in [Reg::RDI, second, if must_inline { Reg::RCX } else { Reg::RDX }].into_iter().zip(args) {
+                    let (from, repr) = self.source(arg);
+                    self.moves.push(Move { to, from, repr, extension: Extension::Zero });
+                }
+                let length = self.moves[2];
+                if length.repr.bits == 32 {
+                    self.fetch_extended(SCRATCH, length.from, 32, false, Size::Qword);
+                    self.moves[2] = Move { from: Source::Reg(SCRATCH), repr: Repr::POINTER, ..length };
+                }
+                if must_inline {
+                    self.prepare_call(inst);
+                    self.asm.plain(if is_fill { STOSB_REP } else { MOVSB_REP });
+                } else {
+                    self.call_runtime(inst, intrinsic.name());
+                }
+            }
+        }
+        Ok(())
+    }
+
+    /// Leaves the unsigned product in `rdx:rax`.
+    fn multiply_wide(&mut self, lhs: Value, rhs: Value) {
+        self.claim(&[Reg::RAX, Reg::RDX]);
+        let (left, repr) = self.source(lhs);
+        self.fetch(Reg::RAX, left, repr);
+        let right = self.reg_or_memory(rhs, repr.size());
+        self.asm.unary(MUL, repr.size(), right);
+    }
+
+    fn checked_arithmetic(&mut self, inst: InstId, intrinsic: Intrinsic, lhs: Value, rhs: Value) {
+        use Intrinsic::*;
+        let size = self.repr_of(lhs).size();
+        let reg = match intrinsic {
+            SAddWithOverflow | UAddWithOverflow => self.arithmetic((ADD, ADD_IMM), size, lhs, rhs),
+            SSubWithOverflow | USubWithOverflow => self.arithmetic((SUB, SUB_IMM), size, lhs, rhs),
+            SMulWithOverflow => {
+                let (reg, right) = (self.take(lhs), self.reg(rhs));
+                self.asm.op(IMUL, size, reg, right);
+                reg
+            }
+            _ => {
+                self.multiply_wide(lhs, rhs);
+                Reg::RAX
+            }
+        };
+        let cond = if matches!(intrinsic, UAddWithOverflow | USubWithOverflow) { Cond::Below } else { Cond::Overflow };
+        let slot = self.define_slot(inst);
+        self.store_reg(slot, reg, size);
+        self.asm.unary(SETO.when(cond), Size::Byte, slot.offset(size.bytes() as i32));
+    }
+
+    /// The first operand, unless it compares so with the second.
+    fn extreme(&mut self, inst: InstId, replace: Cond, args: &[Value]) {
+        let (size, signed) = (self.result_repr(inst).word(), matches!(replace, Cond::Less | Cond::Greater));
+        let (reg, other) = (self.take_extended(args[0], signed, size), self.extended(args[1], signed, size));
+        self.asm.op(CMP, size, reg, other);
+        self.asm.op(CMOVO.when(replace), size, reg, other);
+        self.define(inst, reg);
+    }
+
+    fn bit_operation(&mut self, inst: InstId, intrinsic: Intrinsic, value: Value) {
+        let repr = self.result_repr(inst);
+        let (size, bits) = (repr.word(), repr.bits as i32);
+        let reg = self.take_extended(value, intrinsic == Intrinsic::Abs, size);
+        match intrinsic {
+            Intrinsic::Abs => {
+                self.asm.mov(SCRATCH, reg);
+                self.asm.unary(NEG, size, reg);
+                self.asm.op(CMOVO.when(Cond::Sign), size, reg, SCRATCH);
+            }
+            Intrinsic::Ctpop => self.asm.op(POPCNT, size, reg, reg),
+            Intrinsic::Bswap => {
+                self.asm.bswap(size, reg);
+                if repr.bits < size.bits() {
+                    self.asm.unary_imm(SHR_IMM, size, reg, size.bits() as i32 - bits);
+                }
+            }
+            _ => {
+                let leading = intrinsic == Intrinsic::Ctlz;
+                self.asm.mov_imm(SCRATCH, if leading { u64::MAX } else { bits as u64 });
+                self.asm.op(if leading { BSR } else { BSF }, size, reg, reg);
+                self.asm.op(CMOVO.when(Cond::Equal), size, reg, SCRATCH);
+                if leading {
+                    self.asm.unary(NEG, size, reg);
+                    self.asm.unary_imm(ADD_IMM, size, reg, bits - 1);
+                }
+            }
+        }
+        self.define(inst, reg);
+    }
+
+    fn funnel_shift(&mut self, inst: InstId, left: bool, args: &[Value]) {
+        let (size, constant) = (self.result_repr(inst).word(), self.immediate(args[2]).map(|count| count & 63));
+        if constant.is_none() {
+            self.count_in_cl(args[2]);
+        }
+        let (kept, entering) = if left { (args[0], args[1]) } else { (args[1], args[0]) };
+        let reg = self.take(kept);
+        match (constant, (kept != entering).then(|| self.reg(entering))) {
+            (Some(count), None) => self.asm.unary_imm(if left { ROL_IMM } else { ROR_IMM }, size, reg, count),
+            (None, None) => self.asm.unary(if left { ROL_CL } else { ROR_CL }, size, reg),
+            (Some(count), Some(other)) => self.asm.op_imm(if left { SHLD_IMM } else { SHRD_IMM }, size, other, reg, count),
+            (None, Some(other)) => self.asm.op(if left { SHLD_CL } else { SHRD_CL }, size, other, reg),
+        }
+        self.define(inst, reg);
+    }
+
+    fn thread_local_address(&mut self, inst: InstId, variable: Value) {
+        let reach = variable.as_global().map(|id| (Target::Symbol(id.index() as u32), self.compiler.symbols.reach(id)));
+        let Some((target, Reach::ThreadLocal(model))) = reach else { return self.reinterpret(inst, variable) };
+        if model == TlsModel::GeneralDynamic {
+            self.prepare_call(inst);
+            self.asm.call_tls_get_addr(target, self.unit.name("__tls_get_addr"));
+            return self.define(inst, Reg::RAX);
+        }
+        let reg = self.fresh(Class::General);
+        self.load_reg(reg, Mem::thread(0), Size::Qword);
+        if model == TlsModel::LocalExec {
+            self.asm.op(LEA, Size::Qword, reg, Mem { base: Some(reg), ..Mem::symbol(RelocKind::TlsLocalExec, target) });
+        } else {
+            self.asm.op(ADD, Size::Qword, reg, Mem::symbol(RelocKind::TlsInitialExec, target));
+        }
+        self.define(inst, reg);
+    }
+
+    fn walk_frames(&mut self, inst: InstId, depth: u64, wants_return_address: bool) {
+        let reg = self.fresh(Class::General);
+        self.asm.mov(reg, Reg::RBP);
+        if depth > 0 {
+            self.asm.mov_imm(SCRATCH, depth);
+            let again = self.asm.here();
+            self.load_reg(reg, Mem::at(reg, 0), Size::Qword);
+            self.asm.unary(DEC, Size::Qword, SCRATCH);
+            self.asm.jump_if(Cond::NotEqual, again);
+        }
+        if wants_return_address {
+            self.load_reg(reg, Mem::at(reg, 8), Size::Qword);
+        }
+        self.define(inst, reg);
+    }
+
+    fn read_register(&mut self, inst: InstId, name: Value) -> Result<()> {
+        let node = if let ValueKind::Meta(arg) = name.kind() { Some(self.body[arg]) } else { None };
+        let name = if let Some(MetaArg::Node(node)) = node { self.cx.node(node).operands.first().and_then(|&name| self.cx.md_bytes(name)) } else { None };
+        let reg = match name {
+            _ if self.result_repr(inst).class != Class::General => None,
+            Some(b"rsp" | b"esp") => Some(Reg::RSP),
+            Some(b"rbp" | b"ebp") => Some(Reg::RBP),
+            _ => None,
+        };
+        let reg = reg.ok_or_else(|| unsupported(self.body.source(inst), "reading a register other than rsp and rbp"))?;
+        self.define_from(inst, Source::Reg(reg));
+        Ok(())
+    }
+
+    /// For an instruction that answers in `edx:eax`.
+    fn wide_result(&mut self, inst: InstId, form: Form, selector: Option<Value>) {
+        self.claim(&[Reg::RAX, Reg::RCX, Reg::RDX]);
+        if let Some((source, repr)) = selector.map(|value| self.source(value)) {
+            self.fetch(Reg::RCX, source, repr);
+        }
+        self.asm.plain(form);
+        self.asm.unary_imm(SHL_IMM, Size::Qword, Reg::RDX, 32);
+        self.asm.op(OR, Size::Qword, Reg::RAX, Reg::RDX);
+        self.define(inst, Reg::RAX);
+    }
+
+    /// A call of an `llvm.*` function that is not one of the generic intrinsics.
+    pub fn target_intrinsic(&mut self, inst: InstId, name: &[u8], args: &[Value]) -> Result<()> {
+        let refuse = |why: &str| unsupported(self.body.source(inst), format_args!("the intrinsic '{}'{why}", String::from_utf8_lossy(name)));
+        if name.starts_with(b"llvm.dbg.") || name == b"llvm.pseudoprobe" {
+            return Ok(());
+        }
+        let (form, usage) = x86_intrinsics::lookup(name).ok_or_else(|| refuse(""))?;
+        let reprs: Vec<Repr> = args.iter().map(|&arg| self.types.repr(self.type_of(arg))).collect();
+        let (result, is_void) = (self.result_repr(inst), self.body[inst].ty == Type::VOID);
+        let widest = reprs.iter().chain([&result]).map(|repr| repr.bits).max().unwrap_or(0);
+        let wide = if name.starts_with(b"llvm.x86.avx2.") { Features::AVX2 } else { Features::AVX };
+        if let Some(feature) = self.settings.features.missing(form.needs() | if widest > 128 { wide } else { Features::NONE }) {
+            return Err(refuse(&format!(", in a function without '{feature}',")));
+        }
+        if !fits(form, usage, &reprs, (!is_void).then_some(result)) {
+            return Err(refuse(", with these types,"));
+        }
+        let general = if form.shape == Shape::Vec2 { result.word() } else { reprs.first().map_or(Size::Dword, |repr| repr.word()) };
+        let size = if widest > 128 { Size::Yword } else if form.is(Form::GENERAL) { general } else { Size::Xword };
+        self.uses_ymm |= widest > 128;
+        self.instruction_intrinsic(inst, (form, usage), size, args);
+        Ok(())
+    }
+
+    fn instruction_intrinsic(&mut self, inst: InstId, (form, usage): (Form, Usage), size: Size, args: &[Value]) {
+        let immediate = args.last().and_then(|&last| self.immediate(last)).unwrap_or(0) as u8;
+        let reg = match (usage, form.shape) {
+            (Usage::WideResult, _) => return self.wide_result(inst, form, args.first().copied()),
+            (Usage::Pointer, _) => {
+                let mem = self.address(args[0]);
+                return self.asm.unary(form, Size::Dword, mem);
+            }
+            (_, Shape::Plain) => {
+                // Some of these clear vector registers.
+                self.spill_all();
+                self.forget_registers();
+                return self.asm.plain(form);
+            }
+            (Usage::Test(cond), _) => {
+                let (left, right, reg) = (self.reg(args[0]), self.reg(args[1]), self.fresh(Class::General));
+                self.asm.mov_imm(reg, 0);
+                self.asm.vec(form, size, left, right);
+                self.asm.unary(SETO.when(cond), Size::Byte, reg);
+                reg
+            }
+            (_, Shape::Op) => {
+                let (reg, data, width) = (self.take(args[0]), self.reg(args[1]), self.repr_of(args[1]).size());
+                self.asm.op(if width == Size::Byte { CRC32_8 } else { form }, if width == Size::Byte { Size::Dword } else { width }, reg, data);
+                reg
+            }
+            (_, Shape::Vec2) => {
+                let (from, reg) = (self.reg(args[0]), self.fresh(self.result_repr(inst).class));
+                match form {
+                    VCVTPS2PH => self.asm.vec_imm(form, size, from, reg, immediate),
+                    _ if form.is(Form::IMM8) => self.asm.vec_imm(form, size, reg, from, immediate),
+                    _ => self.asm.vec(form, size, reg, from),
+                }
+                reg
+            }
+            _ => {
+                let reg = self.take(args[0]);
+                let mut right = if usage == Usage::Repeated { reg } else { self.reg(args[1]) };
+                if usage == Usage::ShiftByScalar {
+                    self.asm.vec(MOVD, Size::Dword, VECTOR_SCRATCH, right);
+                    right = VECTOR_SCRATCH;
+                }
+                if form.is(Form::IMM8) { self.asm.vec3_imm(form, size, reg, reg, right, immediate) } else { self.asm.vec3(form, size, reg, reg, right) }
+                reg
+            }
+        };
+        self.define(inst, reg);
+    }
+}
+
+/// Whether a call has the kinds of operands that its instruction takes. The verifier does not know these intrinsics.
+fn fits(form: Form, usage: Usage, args: &[Repr], result: Option<Repr>) -> bool {
+    use Class::{General, Vector};
+    let own = if form.is(Form::GENERAL) { General } else { Vector };
+    let (wanted, answer): (&[Class], _) = match (usage, form.shape) {
+        (Usage::WideResult, _) => (&[General][..usize::from(form == XGETBV)], Some(General)),
+        (Usage::Pointer, _) => (&[General], None),
+        (Usage::Test(_), _) => (&[Vector, Vector], Some(General)),
+        (Usage::Repeated, _) => (&[Vector], Some(Vector)),
+        (Usage::ShiftByScalar, _) => (&[Vector, General], Some(Vector)),
+        (_, Shape::Plain) => (&[], None),
+        (_, Shape::Vec2) => (&[Vector], Some(own)),
+        (_, Shape::Vec3) if own == Vector => (&[Vector, Vector], Some(Vector)),
+        _ => (&[General, General], Some(General)),
+    };
+    let expected = wanted.iter().copied().chain(form.is(Form::IMM8).then_some(General));
+    args.iter().map(|repr| repr.class).eq(expected) && result.map(|repr| repr.class) == answer
+}

@@ -1,0 +1,275 @@
+//! Addresses, loads and stores, variables on the stack, and the members of aggregates.
+
+use super::moves::Source;
+use super::values::{Home, SCRATCH};
+use super::{Emitter, Fused};
+use crate::frame::{self, local};
+use crate::repr::{Class, Repr};
+use irmill_ir::{Access, Align, AtomicOrdering, Flags, GepStep, InstId, Op, Type, Value};
+use irmill_x64::forms::*;
+use irmill_x64::{Mem, Reg, Segment, Size};
+
+const SIGNED_NARROW_POINTER: u32 = 270;
+/// Leaves room in a displacement for the offsets within a value.
+const FARTHEST_DISPLACEMENT: u64 = 1 << 30;
+
+impl Emitter<'_> {
+    #[inline]
+    pub fn type_of(&self, value: Value) -> Type {
+        self.body.type_of(self.compiler.module, value)
+    }
+
+    /// The memory that a pointer points at.
+    #[inline]
+    pub fn address(&mut self, pointer: Value) -> Mem {
+        if let Fused::Address(mem) = self.fused {
+            self.fused = Fused::Nothing;
+            return mem;
+        }
+        match self.type_of(pointer) {
+            Type::PTR => self.flat_address(pointer),
+            _ => self.rare_address(pointer),
+        }
+    }
+
+    #[inline]
+    fn flat_address(&mut self, pointer: Value) -> Mem {
+        match self.source(pointer).0 {
+            Source::Address(mem) => mem,
+            Source::Reg(reg) => Mem::at(reg, 0),
+            _ => Mem::at(self.reg(pointer), 0),
+        }
+    }
+
+    fn rare_address(&mut self, pointer: Value) -> Mem {
+        let reg = self.extended(pointer, self.extends_with_sign(pointer), Size::Qword);
+        Mem { segment: self.segment_of(pointer), ..Mem::at(reg, 0) }
+    }
+
+    pub fn segment_of(&self, pointer: Value) -> Option<Segment> {
+        let space = self.type_of(pointer).address_space()?;
+        [(256, Segment::Gs), (257, Segment::Fs)].iter().find(|row| row.0 == space).map(|row| row.1)
+    }
+
+    pub fn extends_with_sign(&self, pointer: Value) -> bool {
+        self.type_of(pointer).address_space() == Some(SIGNED_NARROW_POINTER)
+    }
+
+    #[inline]
+    pub fn load(&mut self, inst: InstId, pointer: Value, access: Access) {
+        let (mem, repr) = (self.address(pointer), self.result_repr(inst));
+        // A variable that nothing changes before the value's last use is read only where the value is needed.
+        if self.states[inst.index()].undisturbed
+            && mem == local(mem.disp)
+            && !access.ordering.is_atomic()
+            && !self.body[inst].flags.has(Flags::VOLATILE)
+            && repr.fills_access()
+        {
+            return self.define_at(inst.index(), repr, Home::Borrowed, mem.disp);
+        }
+        self.define_loaded(inst, repr, mem);
+    }
+
+    /// Makes the result a copy of what is in memory, reading no byte beyond it.
+    #[inline]
+    pub fn define_loaded(&mut self, inst: InstId, repr: Repr, mem: Mem) {
+        if repr.fills_access() {
+            let reg = self.fresh(repr.class);
+            self.load_reg(reg, mem, repr.size());
+            self.define_in(inst.index(), repr, reg);
+        } else {
+            let slot = self.define_slot(inst);
+            self.copy(slot, mem, repr.bytes());
+        }
+    }
+
+    #[inline]
+    pub fn store(&mut self, value: Value, pointer: Value, access: Access) {
+        let mem = self.address(pointer);
+        if access.ordering == AtomicOrdering::SeqCst {
+            let (source, repr) = self.source(value);
+            self.fetch(SCRATCH, source, repr);
+            return self.asm.op(XCHG, repr.size(), SCRATCH, mem);
+        }
+        self.write(mem, value);
+    }
+
+    /// Writes exactly the bytes of a value. The spare bits of the last are cleared, as LLVM's code expects.
+    #[inline]
+    pub fn write(&mut self, to: Mem, value: Value) {
+        match self.source(value) {
+            (Source::Reg(reg), repr) if repr.is_exact() => self.store_reg(to, reg, repr.size()),
+            (Source::Memory(_), repr) if repr.is_exact() => {
+                let reg = self.reg(value);
+                self.store_reg(to, reg, repr.size());
+            }
+            (source, repr) => self.write_rare(to, value, source, repr),
+        }
+    }
+
+    fn write_rare(&mut self, to: Mem, value: Value, source: Source, repr: Repr) {
+        match source {
+            Source::Undefined => {}
+            Source::Int(0) => self.zero(to, repr.bytes()),
+            Source::Int(number) if repr.bits == 1 => self.asm.unary_imm(MOV_IMM, Size::Byte, to, number as i32 & 1),
+            _ if repr.is_exact() => self.put(to, source, repr),
+            _ if repr.class == Class::General && repr.fills_access() => {
+                self.fetch_extended(SCRATCH, source, repr.bits, false, repr.word());
+                self.store_reg(to, SCRATCH, repr.size());
+            }
+            _ => {
+                let image = self.image(value);
+                self.copy(to, image, repr.bytes());
+                self.clear_spare_bits(to, repr.bits);
+            }
+        }
+    }
+
+    pub fn clear_spare_bits(&mut self, value: Mem, bits: u32) {
+        if !bits.is_multiple_of(8) {
+            self.asm.unary_imm(AND_IMM, Size::Byte, value.offset(bits as i32 / 8), (1 << (bits % 8)) - 1);
+        }
+    }
+
+    pub fn gep(&mut self, inst: InstId, source: Type, base: Value, indices: &[Value]) {
+        let (mut mem, mut offset) = (self.flat_address(base), 0i64);
+        // Once the address has been summed into a register of its own, it stays in that one.
+        let mut sum = None;
+        for step in self.types.layout.gep_steps(source, indices) {
+            match step {
+                GepStep::Field(bytes) => offset = offset.wrapping_add(bytes as i64),
+                GepStep::Scaled { stride: 0, .. } => {}
+                GepStep::Scaled { index, stride } => match index.is_constant().then(|| self.cx.as_i64(index)).flatten() {
+                    Some(number) => offset = offset.wrapping_add(number.wrapping_mul(stride as i64)),
+                    None => {
+                        self.free_index(&mut mem, &mut sum);
+                        mem = self.scaled(mem, index, stride);
+                    }
+                },
+            }
+        }
+        let limit = if mem.symbol.is_some() { 1 << 24 } else { FARTHEST_DISPLACEMENT };
+        if offset.wrapping_add(mem.disp.into()).unsigned_abs() < limit {
+            mem = mem.offset(offset as i32);
+        } else {
+            self.free_index(&mut mem, &mut sum);
+            let far = self.fresh(Class::General);
+            self.asm.mov_imm(far, offset as u64);
+            mem = mem.indexed(far, 0);
+        }
+        if mem == local(mem.disp) {
+            self.define_at(inst.index(), self.result_repr(inst), Home::Address, mem.disp);
+        } else if self.is_only_accessed(inst) {
+            self.fused = Fused::Address(mem);
+        } else {
+            let reg = sum.unwrap_or_else(|| self.reuse_or_fresh(base, Class::General));
+            if mem != Mem::at(reg, 0) {
+                self.asm.op(LEA, Size::Qword, reg, mem);
+            }
+            self.define(inst, reg);
+        }
+    }
+
+    /// Whether the address can be left to the next instruction's memory operand.
+    fn is_only_accessed(&self, inst: InstId) -> bool {
+        let (pointer, ty) = match self.only_user(inst).map(|user| (user.op, user.ty)) {
+            Some((Op::Load { ptr, .. }, ty)) => (ptr, ty),
+            Some((Op::Store { ptr, value, .. }, _)) => (ptr, self.type_of(value)),
+            _ => return false,
+        };
+        pointer == inst.into() && self.body[inst].ty == Type::PTR && self.types.repr(ty).fills_access()
+    }
+
+    /// Makes room in an address for an index.
+    fn free_index(&mut self, mem: &mut Mem, sum: &mut Option<Reg>) {
+        if mem.index.is_some() || mem.symbol.is_some() {
+            let reg = sum.unwrap_or_else(|| self.fresh(Class::General));
+            self.asm.op(LEA, Size::Qword, reg, *mem);
+            self.registers.locked = irmill_x64::RegSet::of(&[reg]);
+            (*mem, *sum) = (Mem::at(reg, 0), Some(reg));
+        }
+    }
+
+    fn scaled(&mut self, mem: Mem, index: Value, stride: u64) -> Mem {
+        if matches!(stride, 1 | 2 | 4 | 8) {
+            return mem.indexed(self.extended(index, true, Size::Qword), stride.ilog2() as u8);
+        }
+        let reg = self.take_extended(index, true, Size::Qword);
+        self.multiply_by(reg, Size::Qword, stride as i64);
+        mem.indexed(reg, 0)
+    }
+
+    /// The size and alignment of an `alloca` whose place in the frame can be fixed.
+    pub fn fixed_extent(&self, allocated: Type, count: Value, align: Option<Align>) -> Option<(u32, u32)> {
+        let count = if count.is_constant() { self.cx.as_u64(count)? } else { return None };
+        let (layout, guaranteed) = (self.types.layout, self.frame_alignment().into());
+        let bytes = layout.size_of(allocated).saturating_mul(count).max(1);
+        let align = align.unwrap_or_else(|| layout.preferred_align(allocated)).bytes();
+        let padded = bytes.saturating_add(if align > guaranteed { align } else { 0 });
+        self.frame.has_room_for(padded).then_some((padded as u32, align as u32))
+    }
+
+    /// A variable of the entry block that `enter` has not placed, or one that is allocated each time that it is reached.
+    pub fn alloca(&mut self, inst: InstId, allocated: Type, count: Value, align: Option<Align>) {
+        let align = align.unwrap_or_else(|| self.types.layout.preferred_align(allocated)).bytes();
+        if self.states[inst.index()].offset != 0 {
+            let reg = self.fresh(Class::General);
+            self.asm.op(LEA, Size::Qword, reg, local(self.states[inst.index()].offset + align as i32 - 1));
+            self.asm.unary_imm(AND_IMM, Size::Qword, reg, -(align as i32));
+            return self.define(inst, reg);
+        }
+        let reg = self.take_extended(count, false, Size::Qword);
+        self.multiply_by(reg, Size::Qword, (self.types.layout.size_of(allocated) as i64).wrapping_neg());
+        // The outgoing arguments move down below the new variable; their size is patched in at the end.
+        self.asm.op(LEA, Size::Qword, reg, Mem::at(Reg::RSP, i32::MAX).indexed(reg, 0));
+        self.entry.outgoing_patches.push((self.asm.len(), 1));
+        self.asm.mov_imm(SCRATCH, align.max(16).wrapping_neg());
+        self.asm.op(AND, Size::Qword, reg, SCRATCH);
+        self.asm.op(LEA, Size::Qword, SCRATCH, Mem::at(reg, i32::MAX));
+        self.entry.outgoing_patches.push((self.asm.len(), -1));
+        self.asm.unary_imm(AND_IMM, Size::Qword, SCRATCH, i32::MAX);
+        self.entry.alignment_patches.push(self.asm.len());
+        frame::grow_to(self.asm, SCRATCH, self.settings);
+        self.frame.uses_stack = true;
+        self.define(inst, reg);
+    }
+
+    fn member_offset(&self, mut ty: Type, indices: &[u32]) -> i32 {
+        let mut offset = 0;
+        for &index in indices {
+            offset += self.types.layout.member_offset(ty, index.into());
+            ty = self.cx.member_type(ty, index.into()).expect("the verifier checks indices");
+        }
+        offset as i32
+    }
+
+    pub fn extract_value(&mut self, inst: InstId, aggregate: Value, indices: &[u32]) {
+        let member = self.image(aggregate).offset(self.member_offset(self.type_of(aggregate), indices));
+        self.define_loaded(inst, self.result_repr(inst), member);
+    }
+
+    pub fn insert_value(&mut self, inst: InstId, aggregate: Value, value: Value, indices: &[u32]) {
+        let slot = self.define_copy(inst, aggregate);
+        self.write(slot.offset(self.member_offset(self.body[inst].ty, indices)), value);
+    }
+
+    /// Makes the result the low bits of a value, or the value with arbitrary bits above it.
+    pub fn reinterpret(&mut self, inst: InstId, value: Value) {
+        let (to, (source, from)) = (self.result_repr(inst), self.source(value));
+        match source {
+            Source::Address(mem) if mem == local(mem.disp) && to == Repr::POINTER => {
+                self.define_at(inst.index(), to, Home::Address, mem.disp)
+            }
+            _ if to.class == Class::Memory || (from.class, to.class) == (Class::Memory, Class::Vector) => _ = self.define_copy(inst, value),
+            _ if to.class == from.class => {
+                let reg = self.take(value);
+                self.define_in(inst.index(), to, reg);
+            }
+            _ => {
+                let reg = self.fresh(to.class);
+                self.fetch(reg, source, to);
+                self.define_in(inst.index(), to, reg);
+            }
+        }
+    }
+}

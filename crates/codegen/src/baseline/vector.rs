@@ -1,0 +1,318 @@
+//! Vectors in SSE and AVX registers, and the lanes of vectors of any length.
+//!
+//! The `lane_*` functions pick the instruction for an operation, and also tell lowering whether there is one. Operands
+//! always come from registers or from the aligned pool, because legacy SSE faults on unaligned memory.
+
+use super::Emitter;
+use super::moves::Source;
+use super::values::{SCRATCH, VECTOR_SCRATCH};
+use crate::repr::{Class, Lanes, Repr, Types};
+use irmill_ir::{BinaryOp, CastOp, FloatPredicate, InstId, IntPredicate, Intrinsic, Op, POISON_LANE, Type, Value};
+use irmill_target::x86::Features;
+use irmill_x64::forms::*;
+use irmill_x64::{Cond, Form, Mem, Reg, Shape, Size};
+
+/// Stands for a lane size that has no instruction.
+const NO: Form = UD2;
+const COMPARE_EQUAL: [Form; 4] = [PCMPEQB, PCMPEQW, PCMPEQD, PCMPEQQ];
+
+/// The form for the lanes of a type, if the type fits a register and the CPU has the form at that width.
+fn pick(types: &Types, ty: Type, by_lane_size: [Form; 4]) -> Option<Form> {
+    let (lanes, repr) = (types.lanes(ty)?, types.repr(ty));
+    let form = by_lane_size[lanes.size as usize];
+    let wide_enough = repr.bits <= 128 || lanes.element.is_float() || types.features.has(Features::AVX2);
+    (form != NO && repr.class == Class::Vector && wide_enough && types.features.has(form.needs())).then_some(form)
+}
+
+pub fn lane_operation(types: &Types, op: BinaryOp, ty: Type) -> Option<Form> {
+    let forms = match op {
+        BinaryOp::Add => [PADDB, PADDW, PADDD, PADDQ],
+        BinaryOp::Sub => [PSUBB, PSUBW, PSUBD, PSUBQ],
+        BinaryOp::Mul => [NO, PMULLW, PMULLD, NO],
+        BinaryOp::And => [PAND; 4],
+        BinaryOp::Or => [POR; 4],
+        BinaryOp::Xor => [PXOR; 4],
+        BinaryOp::Shl => [NO, NO, VPSLLVD, VPSLLVQ],
+        BinaryOp::LShr => [NO, NO, VPSRLVD, VPSRLVQ],
+        BinaryOp::AShr => [NO, NO, VPSRAVD, NO],
+        BinaryOp::FAdd => [NO, NO, ADDPS, ADDPD],
+        BinaryOp::FSub => [NO, NO, SUBPS, SUBPD],
+        BinaryOp::FMul => [NO, NO, MULPS, MULPD],
+        BinaryOp::FDiv => [NO, NO, DIVPS, DIVPD],
+        _ => return None,
+    };
+    pick(types, ty, forms)
+}
+
+/// A shift of every lane by one constant.
+pub fn lane_shift(types: &Types, op: BinaryOp, ty: Type, count: Value) -> Option<(Form, u8)> {
+    let forms = match op {
+        BinaryOp::Shl => [NO, PSLLW_IMM, PSLLD_IMM, PSLLQ_IMM],
+        BinaryOp::LShr => [NO, PSRLW_IMM, PSRLD_IMM, PSRLQ_IMM],
+        BinaryOp::AShr => [NO, PSRAW_IMM, PSRAD_IMM, NO],
+        _ => return None,
+    };
+    Some((pick(types, ty, forms)?, types.cx.as_u64(types.cx.splat_lane(count))? as u8))
+}
+
+pub fn lane_compare(types: &Types, equality: bool, ty: Type) -> Option<Form> {
+    // Packing the words of a 256-bit mask into bytes would shuffle its halves.
+    let packs = types.repr(ty).bits <= 128 || types.lanes(ty)?.size != Size::Word;
+    pick(types, ty, if equality { COMPARE_EQUAL } else { [PCMPGTB, PCMPGTW, PCMPGTD, PCMPGTQ] }).filter(|_| packs)
+}
+
+pub fn lane_intrinsic(types: &Types, intrinsic: Intrinsic, ty: Type) -> Option<Form> {
+    let forms = match intrinsic {
+        Intrinsic::SMin => [PMINSB, PMINSW, PMINSD, NO],
+        Intrinsic::SMax => [PMAXSB, PMAXSW, PMAXSD, NO],
+        Intrinsic::UMin => [PMINUB, PMINUW, PMINUD, NO],
+        Intrinsic::UMax => [PMAXUB, PMAXUW, PMAXUD, NO],
+        Intrinsic::SAddSat => [PADDSB, PADDSW, NO, NO],
+        Intrinsic::UAddSat => [PADDUSB, PADDUSW, NO, NO],
+        Intrinsic::SSubSat => [PSUBSB, PSUBSW, NO, NO],
+        Intrinsic::USubSat => [PSUBUSB, PSUBUSW, NO, NO],
+        Intrinsic::Abs => [PABSB, PABSW, PABSD, NO],
+        Intrinsic::Sqrt => [NO, NO, SQRTPS, SQRTPD],
+        _ => return None,
+    };
+    pick(types, ty, forms)
+}
+
+pub fn lane_cast(types: &Types, op: CastOp, from: Type, to: Type) -> Option<Form> {
+    let (source, result) = (types.cx.scalar_of(from), types.cx.scalar_of(to));
+    let forms = match (op, source, result) {
+        (CastOp::SExt, Type::I1, _) => [PCMPEQB, PCMPEQW, PCMPEQD, PCMPEQD],
+        (CastOp::SExt, Type::I8, _) => [NO, PMOVSXBW, PMOVSXBD, PMOVSXBQ],
+        (CastOp::SExt, Type::I16, _) => [NO, NO, PMOVSXWD, PMOVSXWQ],
+        (CastOp::SExt, Type::I32, _) => [NO, NO, NO, PMOVSXDQ],
+        (CastOp::ZExt, Type::I8, _) => [NO, PMOVZXBW, PMOVZXBD, PMOVZXBQ],
+        (CastOp::ZExt, Type::I16, _) => [NO, NO, PMOVZXWD, PMOVZXWQ],
+        (CastOp::ZExt, Type::I32, _) => [NO, NO, NO, PMOVZXDQ],
+        (CastOp::SiToFp, Type::I32, _) => [NO, NO, CVTDQ2PS, CVTDQ2PD],
+        (CastOp::FpToSi, Type::FLOAT, Type::I32) => [CVTTPS2DQ; 4],
+        (CastOp::FpExt, Type::FLOAT, Type::DOUBLE) => [CVTPS2PD; 4],
+        _ => return None,
+    };
+    pick(types, to, forms)
+}
+
+impl Emitter<'_> {
+    fn lanes_of(&self, value: Value) -> Lanes {
+        self.types.lanes(self.type_of(value)).expect("the operation is native")
+    }
+
+    /// Applies a form with one source or two.
+    pub fn lanewise(&mut self, inst: InstId, form: Form, operands: &[Value]) {
+        let (size, reg) = (self.result_repr(inst).vector_size(), self.take(operands[0]));
+        if form.shape == Shape::Vec2 {
+            self.asm.vec(form, size, reg, reg);
+        } else {
+            let right = self.reg(operands[1]);
+            self.asm.vec3(form, size, reg, reg, right);
+        }
+        self.define(inst, reg);
+    }
+
+    pub fn vector_binary(&mut self, inst: InstId, op: BinaryOp, lhs: Value, rhs: Value) {
+        let ty = self.body[inst].ty;
+        let Some((form, count)) = lane_shift(&self.types, op, ty, rhs) else {
+            return self.lanewise(inst, lane_operation(&self.types, op, ty).expect("the operation is native"), &[lhs, rhs]);
+        };
+        let reg = self.take(lhs);
+        self.asm.vec_shift(form, self.result_repr(inst).vector_size(), reg, reg, count);
+        self.define(inst, reg);
+    }
+
+    /// A constant in the pool with `lane(index)` in each lane.
+    fn lane_constant(&mut self, lane_size: Size, size: Size, lane: impl Fn(u32) -> u64) -> Mem {
+        let lanes = (0..size.bytes() / lane_size.bytes()).map(|index| lane(index).to_le_bytes());
+        self.pool.vector(&lanes.flat_map(|bytes| bytes.into_iter().take(lane_size.bytes() as usize)).collect::<Vec<_>>())
+    }
+
+    pub fn vector_compare(&mut self, inst: InstId, predicate: IntPredicate, lhs: Value, rhs: Value) {
+        use IntPredicate::*;
+        let (lanes, repr) = (self.lanes_of(lhs), self.repr_of(lhs));
+        let size = repr.vector_size();
+        let form = lane_compare(&self.types, predicate.is_equality(), self.type_of(lhs)).expect("the operation is native");
+        let (lhs, rhs) = if matches!(predicate.with_sign(true), Slt | Sge) { (rhs, lhs) } else { (lhs, rhs) };
+        let (mask, mut right) = (self.take(lhs), self.reg(rhs));
+        if !predicate.is_equality() && !predicate.is_signed() {
+            let signs = self.lane_constant(lanes.size, size, |_| 1 << (lanes.size.bits() - 1));
+            self.asm.vec3(PXOR, size, mask, mask, signs);
+            self.asm.vec3(PXOR, size, VECTOR_SCRATCH, right, signs);
+            right = VECTOR_SCRATCH;
+        }
+        self.asm.vec3(form, size, mask, mask, right);
+        if matches!(predicate.with_sign(true), Ne | Sge | Sle) {
+            self.asm.vec3(PCMPEQD, size, VECTOR_SCRATCH, VECTOR_SCRATCH, VECTOR_SCRATCH);
+            self.asm.vec3(PXOR, size, mask, mask, VECTOR_SCRATCH);
+        }
+        self.define_mask(inst, mask, lanes, repr);
+    }
+
+    pub fn vector_float_compare(&mut self, inst: InstId, predicate: FloatPredicate, lhs: Value, rhs: Value) {
+        use FloatPredicate::*;
+        const ENCODED: [FloatPredicate; 8] = [Oeq, Olt, Ole, Uno, Une, Uge, Ugt, Ord];
+        let (predicate, lhs, rhs) = if ENCODED.contains(&predicate) { (predicate, lhs, rhs) } else { (predicate.swapped(), rhs, lhs) };
+        let code = ENCODED.iter().position(|&encoded| encoded == predicate).expect("the operation is native");
+        let (lanes, repr) = (self.lanes_of(lhs), self.repr_of(lhs));
+        let (mask, right) = (self.take(lhs), self.reg(rhs));
+        self.asm.vec3_imm(if lanes.size == Size::Dword { CMPPS } else { CMPPD }, repr.vector_size(), mask, mask, right, code as u8);
+        self.define_mask(inst, mask, lanes, repr);
+    }
+
+    /// Makes the result one bit for each lane of a mask, unless the next instruction would only make the mask again.
+    fn define_mask(&mut self, inst: InstId, mask: Reg, lanes: Lanes, repr: Repr) {
+        if let Some(user) = self.only_user(inst)
+            && user.op == (Op::Cast { op: CastOp::SExt, value: inst.into() })
+            && self.types.repr(user.ty) == repr
+        {
+            return self.define_in(inst.index(), repr, mask);
+        }
+        if lanes.size == Size::Word {
+            self.asm.vec3(PACKSSWB, Size::Xword, mask, mask, mask);
+        }
+        let bits = self.fresh(Class::General);
+        self.uses_ymm |= repr.bits > 128;
+        self.asm.vec([PMOVMSKB, PMOVMSKB, MOVMSKPS, MOVMSKPD][lanes.size as usize], repr.vector_size(), bits, mask);
+        self.define(inst, bits);
+    }
+
+    pub fn vector_cast(&mut self, inst: InstId, op: CastOp, value: Value) {
+        let (from, to) = (self.type_of(value), self.body[inst].ty);
+        let form = lane_cast(&self.types, op, from, to).expect("the operation is native");
+        match self.repr_of(value).class {
+            Class::General => self.spread_bits(inst, value, form),
+            _ if self.cx.scalar_of(from) == Type::I1 => self.reinterpret(inst, value),
+            _ => self.lanewise(inst, form, &[value]),
+        }
+    }
+
+    /// Copies the bits to every lane, and then each lane tests its own.
+    fn spread_bits(&mut self, inst: InstId, bits: Value, compare: Form) {
+        let (size, lane) = (self.result_repr(inst).vector_size(), self.lanes_of(inst.into()).size);
+        let (source, mask) = (self.reg(bits), self.fresh(Class::Vector));
+        self.asm.vec(MOVD, Size::Dword, mask, source);
+        match (size, lane) {
+            (Size::Yword, Size::Word) => self.asm.vec(VPBROADCASTW, size, mask, mask),
+            (Size::Yword, _) => self.asm.vec(VPBROADCASTD, size, mask, mask),
+            (_, Size::Byte) => {
+                self.asm.vec3(PUNPCKLBW, size, mask, mask, mask);
+                self.asm.vec_imm(PSHUFLW, size, mask, mask, 0x50);
+                self.asm.vec_imm(PSHUFD, size, mask, mask, 0x50);
+            }
+            (_, Size::Word) => {
+                self.asm.vec_imm(PSHUFLW, size, mask, mask, 0);
+                self.asm.vec_imm(PSHUFD, size, mask, mask, 0);
+            }
+            _ => self.asm.vec_imm(PSHUFD, size, mask, mask, 0),
+        }
+        if (size, lane) == (Size::Yword, Size::Byte) {
+            let owners = self.lane_constant(lane, size, |index| u64::from(index / 8));
+            self.asm.vec3(PSHUFB, size, mask, mask, owners);
+        }
+        let both_halves = if lane == Size::Qword { 1 << 32 | 1 } else { 1 };
+        let own_bit = self.lane_constant(lane, size, |index| both_halves << (index % lane.bits()));
+        self.asm.vec3(PAND, size, mask, mask, own_bit);
+        self.asm.vec3(compare, size, mask, mask, own_bit);
+        self.define(inst, mask);
+    }
+
+    fn lane_bytes(&self, vector: Type) -> u32 {
+        self.types.layout.store_size(self.cx.scalar_of(vector)) as u32
+    }
+
+    /// The place of a lane of a vector in memory. An index out of range gives poison, so it may mean any lane.
+    fn lane_address(&mut self, vector: Mem, ty: Type, index: Value) -> Mem {
+        let (count, bytes) = (self.cx.member_count(ty), self.lane_bytes(ty));
+        if let Some(index) = index.is_constant().then(|| self.cx.as_u64(index)).flatten() {
+            return vector.offset((index % count) as i32 * bytes as i32);
+        }
+        let reg = self.take_extended(index, false, Size::Qword);
+        self.asm.mov_imm(SCRATCH, 0);
+        self.asm.unary_imm(CMP_IMM, Size::Qword, reg, count as i32);
+        self.asm.op(CMOVO.when(Cond::AboveEqual), Size::Qword, reg, SCRATCH);
+        self.multiply_by(reg, Size::Dword, bytes.into());
+        self.asm.op(LEA, Size::Qword, SCRATCH, vector);
+        self.asm.op(ADD, Size::Qword, reg, SCRATCH);
+        Mem::at(reg, 0)
+    }
+
+    pub fn extract_element(&mut self, inst: InstId, vector: Value, index: Value) {
+        let image = self.image(vector);
+        let lane = self.lane_address(image, self.type_of(vector), index);
+        self.define_loaded(inst, self.result_repr(inst), lane);
+    }
+
+    pub fn insert_element(&mut self, inst: InstId, vector: Value, element: Value, index: Value) {
+        let slot = self.define_copy(inst, vector);
+        let lane = self.lane_address(slot, self.body[inst].ty, index);
+        self.write(lane, element);
+    }
+
+    pub fn shuffle(&mut self, inst: InstId, lhs: Value, rhs: Value, mask: &[u32]) {
+        let ty = self.type_of(lhs);
+        let (count, bytes) = (self.cx.member_count(ty) as u32, self.lane_bytes(ty));
+        let lanes = || (0..).zip(mask.iter().copied()).filter(|&(_, lane)| lane != POISON_LANE);
+        let (from, to) = (self.repr_of(lhs), self.result_repr(inst));
+        if from.class == Class::Vector && to.class == Class::Vector && lanes().all(|(_, lane)| lane < count) {
+            if lanes().all(|(at, lane)| at == lane) {
+                return self.reinterpret(inst, lhs);
+            }
+            if self.permute(inst, lhs, mask, bytes) {
+                return;
+            }
+        }
+        let (images, slot) = ([self.image(lhs), self.image(rhs)], self.define_slot(inst));
+        let mut rest = lanes().peekable();
+        while let Some((at, lane)) = rest.next() {
+            let mut run = 1;
+            while rest.next_if(|&next| next == (at + run, lane + run) && next.1 != count).is_some() {
+                run += 1;
+            }
+            let from = images[usize::from(lane >= count)].offset((lane % count * bytes) as i32);
+            match run * bytes {
+                16 => self.put_vector(slot.offset((at * bytes) as i32), from),
+                length => self.copy(slot.offset((at * bytes) as i32), from, length),
+            }
+        }
+    }
+
+    /// Copies 16 bytes at once, so that a later load of them all is not stalled.
+    fn put_vector(&mut self, to: Mem, from: Mem) {
+        self.fetch(VECTOR_SCRATCH, Source::Memory(from), Repr { class: Class::Vector, bits: 128 });
+        self.store_reg(to, VECTOR_SCRATCH, Size::Xword);
+    }
+
+    /// Rearranges one register in place, if an instruction or two can.
+    fn permute(&mut self, inst: InstId, vector: Value, mask: &[u32], bytes: u32) -> bool {
+        let has = |feature| self.settings.features.has(feature);
+        let (size, is_splat) = (self.result_repr(inst).vector_size(), mask.iter().all(|&lane| lane == 0 || lane == POISON_LANE));
+        let narrow = size == Size::Xword && self.repr_of(vector).bits <= 128;
+        // The source of each unit of the result, for units no larger than a lane.
+        let source = |unit: u32, index: u32| match mask.get((index * unit / bytes) as usize) {
+            None | Some(&POISON_LANE) => 0,
+            Some(lane) => lane * bytes / unit + index % (bytes / unit),
+        };
+        if !(is_splat && has(Features::AVX2) || narrow && (is_splat || bytes >= 4 || has(Features::SSSE3))) {
+            return false;
+        }
+        let reg = self.take(vector);
+        if is_splat && has(Features::AVX2) {
+            self.asm.vec([VPBROADCASTB, VPBROADCASTW, VPBROADCASTD, VPBROADCASTQ][bytes.ilog2() as usize], size, reg, reg);
+        } else if bytes >= 4 {
+            self.asm.vec_imm(PSHUFD, size, reg, reg, (0..4).map(|index| (source(4, index) as u8) << (2 * index)).sum());
+        } else if is_splat {
+            if bytes == 1 {
+                self.asm.vec3(PUNPCKLBW, size, reg, reg, reg);
+            }
+            self.asm.vec_imm(PSHUFLW, size, reg, reg, 0);
+            self.asm.vec_imm(PSHUFD, size, reg, reg, 0);
+        } else {
+            let control = self.lane_constant(Size::Byte, size, |index| source(1, index).into());
+            self.asm.vec3(PSHUFB, size, reg, reg, control);
+        }
+        self.define(inst, reg);
+        true
+    }
+}

@@ -1,0 +1,109 @@
+//! Collects a function's call sites, catch clauses and filters into the table that its personality routine reads.
+
+use irmill_ir::{Context, Value};
+use irmill_link::{CallSite, ExceptionTable, push_sleb, push_uleb};
+use irmill_x64::{Assembler, Label, Target};
+use rustc_hash::FxHashMap;
+
+struct Site {
+    start: Label,
+    end: Label,
+    pad: Label,
+    action: u32,
+    /// Whether a call without a landing pad comes between this site and the one before.
+    after_plain_call: bool,
+}
+
+#[derive(Default)]
+pub struct Exceptions {
+    sites: Vec<Site>,
+    actions: Vec<u8>,
+    /// One more than the offset of each action, by its filter and the action after it.
+    known_actions: FxHashMap<(i64, u32), u32>,
+    types: Vec<Option<Target>>,
+    filters: Vec<u8>,
+    known_filters: FxHashMap<Value, i64>,
+    plain_call: bool,
+}
+
+impl Exceptions {
+    /// The number by which a landing pad's selector names a type.
+    pub fn type_number(&mut self, description: Option<Target>) -> u32 {
+        let known = self.types.iter().position(|&other| other == description);
+        1 + known.unwrap_or_else(|| {
+            self.types.push(description);
+            self.types.len() - 1
+        }) as u32
+    }
+
+    /// The first action of a landing pad. `describe` gives the symbol of a type's description.
+    pub fn action(&mut self, cx: &Context, clauses: &[Value], cleanup: bool, mut describe: impl FnMut(Value) -> Option<Target>) -> u32 {
+        let mut next = if cleanup && !clauses.is_empty() { self.chain(0, 0) } else { 0 };
+        for &clause in clauses.iter().rev() {
+            let filter = match cx.interned(clause).filter(|constant| constant.ty.is_array()) {
+                None => self.type_number(describe(clause)).into(),
+                Some(_) if self.known_filters.contains_key(&clause) => self.known_filters[&clause],
+                Some(_) => {
+                    let number = -1 - self.filters.len() as i64;
+                    for allowed in (0..1 << 16).map_while(|index| cx.member(clause, index)) {
+                        let allowed = self.type_number(describe(allowed));
+                        push_uleb(&mut self.filters, allowed.into());
+                    }
+                    self.filters.push(0);
+                    *self.known_filters.entry(clause).or_insert(number)
+                }
+            };
+            next = self.chain(filter, next);
+        }
+        next
+    }
+
+    fn chain(&mut self, filter: i64, next: u32) -> u32 {
+        *self.known_actions.entry((filter, next)).or_insert_with(|| {
+            let action = self.actions.len() as u32 + 1;
+            push_sleb(&mut self.actions, filter);
+            let distance = if next == 0 { 0 } else { i64::from(next) - 1 - self.actions.len() as i64 };
+            push_sleb(&mut self.actions, distance);
+            action
+        })
+    }
+
+    /// Notes that a call has been emitted. It unwinds to the caller unless it is then named in [`Self::site`].
+    #[inline]
+    pub fn call(&mut self) {
+        self.plain_call = true;
+    }
+
+    /// Whether a call has been emitted since the last site. Ask before emitting the next site's call.
+    pub fn has_plain_call(&self) -> bool {
+        self.plain_call
+    }
+
+    pub fn site(&mut self, (start, end): (Label, Label), pad: Label, action: u32, after_plain_call: bool) {
+        self.plain_call = false;
+        match self.sites.last_mut() {
+            Some(last) if last.pad == pad && !after_plain_call => last.end = end,
+            _ => self.sites.push(Site { start, end, pad, action, after_plain_call }),
+        }
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.sites.is_empty()
+    }
+
+    /// The table of the finished code, which spans `code`.
+    pub fn finish(self, asm: &Assembler, personality: Target, code: std::ops::Range<u32>) -> ExceptionTable {
+        let mut call_sites = Vec::with_capacity(2 * self.sites.len() + 1);
+        let mut at = code.start;
+        for site in &self.sites {
+            let (start, end) = (asm.offset_of(site.start), asm.offset_of(site.end));
+            if site.after_plain_call {
+                call_sites.push(CallSite { code: at..start, landing_pad: None, action: 0 });
+            }
+            call_sites.push(CallSite { code: start..end, landing_pad: Some(asm.offset_of(site.pad)), action: site.action });
+            at = end;
+        }
+        call_sites.push(CallSite { code: at..code.end, landing_pad: None, action: 0 });
+        ExceptionTable { personality, call_sites, actions: self.actions, types: self.types, filters: self.filters }
+    }
+}

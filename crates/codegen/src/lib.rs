@@ -1,0 +1,102 @@
+//! Compiles IR for x86-64 Linux.
+//!
+//! A [`Compiler`] needs only a module's headers. Any thread can then give it one body at a time, with a [`Worker`]
+//! whose buffers are reused, and [`Compiler::finish`] adds the data and makes an object of the results.
+//!
+//! The modules beside `baseline` are what every tier shares: the ABI, frames, exception tables, symbols, data, and the
+//! policy that says which attributes are honoured, harmless or refused.
+
+mod abi;
+mod baseline;
+mod constraints;
+mod data;
+mod exceptions;
+mod frame;
+mod object;
+mod policy;
+mod repr;
+mod settings;
+mod symbols;
+mod x86_intrinsics;
+
+pub use policy::describe_unsupported;
+
+use irmill_ir::{Body, Diagnostic, GlobalId, Layout, Module, Source};
+use irmill_link::Unit;
+use irmill_target::Triple;
+use irmill_target::x86::Features;
+
+type Result<T> = std::result::Result<T, Diagnostic>;
+
+/// Where the code will be loaded, which decides how it reaches symbols.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Relocation {
+    /// An executable at a fixed address.
+    Static,
+    /// Anywhere, trusting what the module says about which symbols are its own.
+    #[default]
+    Pic,
+    /// A shared library, whatever the module was meant for.
+    Shared,
+    /// This process.
+    Jit,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Options {
+    pub relocation: Relocation,
+    /// For functions that name no CPU of their own. None is the baseline.
+    pub cpu: Option<Features>,
+    /// A list such as `+avx2,-bmi`, which a function's own list follows.
+    pub features: String,
+    /// Compile the module whichever target it names.
+    pub retarget: bool,
+    pub function_sections: bool,
+    pub data_sections: bool,
+    /// The code will be printed, and an assembler will choose its jumps again.
+    pub listing: bool,
+}
+
+pub struct Compiler<'m> {
+    module: &'m Module,
+    options: Options,
+    layout: Layout,
+    flags: policy::ModuleFlags,
+    symbols: symbols::Symbols,
+}
+
+/// What one thread keeps between functions of one module.
+#[derive(Default)]
+pub struct Worker {
+    settings: settings::Cache,
+    buffers: baseline::Buffers,
+}
+
+impl<'m> Compiler<'m> {
+    pub fn new(module: &'m Module, options: Options) -> Result<Self> {
+        if !options.retarget {
+            policy::check_target(module)?;
+        }
+        let spec = irmill_ir::DataLayout::parse(Triple::NATIVE_DATA_LAYOUT.as_bytes()).expect("our own layout parses");
+        let flags = policy::module_flags(module)?;
+        let symbols = symbols::Symbols::new(module, &options, &flags)?;
+        Ok(Compiler { module, options, layout: Layout::new(&module.cx, spec), flags, symbols })
+    }
+
+    /// Compiles the verified body of a function. The unit is empty if the function needs no code.
+    pub fn function(&self, worker: &mut Worker, id: GlobalId, body: &Body) -> Result<Unit> {
+        let global = &self.module[id];
+        if !symbols::is_emitted(global) {
+            return Ok(Unit::default());
+        }
+        let settings = worker.settings.of(self, global)?;
+        let mut unit = baseline::compile(self, settings, &mut worker.buffers, id, body)?;
+        self.place_function(id, &mut unit)?;
+        Ok(unit)
+    }
+}
+
+#[cold]
+fn unsupported(source: Source, what: impl std::fmt::Display) -> Diagnostic {
+    Diagnostic::new(source, format!("{what} is not supported"))
+}

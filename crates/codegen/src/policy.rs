@@ -1,0 +1,196 @@
+//! What the back end does about each attribute, calling convention, module flag and operand bundle.
+//!
+//! Whatever changes the code is either honoured or refused by name. Anything that no table lists is a promise or a hint,
+//! which is always safe to drop; so is all metadata but `!associated`, `!exclude` and `!func_sanitize`.
+
+use crate::{Result, unsupported};
+use irmill_ir::{Attr, AttrKind, AttrSet, Context, Convention, DataLayout, Md, MdKind, Module, Source};
+use irmill_target::Triple;
+
+const REFUSED_ATTRIBUTES: &[AttrKind] = &[
+    AttrKind::FnRetThunkExtern,
+    AttrKind::HybridPatchable,
+    AttrKind::InAlloca,
+    AttrKind::Preallocated,
+    AttrKind::PresplitCoroutine,
+    AttrKind::SafeStack,
+    AttrKind::ShadowCallStack,
+    AttrKind::SpeculativeLoadHardening,
+    AttrKind::SwiftAsync,
+    AttrKind::SwiftError,
+    AttrKind::SwiftSelf,
+];
+pub const REFUSED_MASK: u128 = AttrKind::mask(REFUSED_ATTRIBUTES);
+
+/// Each with the values that ask for nothing.
+const REFUSED_STRING_ATTRIBUTES: &[(&str, &[&str])] = &[
+    ("fentry-call", &["false"]),
+    ("function-instrument", &["xray-never"]),
+    ("instrument-function-entry", &[]),
+    ("instrument-function-entry-inlined", &[]),
+    ("instrument-function-exit", &[]),
+    ("instrument-function-exit-inlined", &[]),
+    ("patchable-function", &[]),
+    ("split-stack", &[]),
+    ("use-soft-float", &["false"]),
+    ("xray-instruction-threshold", &[]),
+    ("zero-call-used-regs", &["skip"]),
+];
+
+const REFUSED_FEATURES: &[&str] = &[
+    "harden-sls-ijmp",
+    "harden-sls-ret",
+    "lvi-cfi",
+    "lvi-load-hardening",
+    "retpoline",
+    "retpoline-external-thunk",
+    "retpoline-indirect-branches",
+    "retpoline-indirect-calls",
+    "seses",
+];
+
+/// Each with the values that ask for nothing.
+const REFUSED_FLAGS: &[(&str, &[&str])] = &[
+    ("Code Model", &["0", "1"]),
+    ("function_return_thunk_extern", &["0"]),
+    ("kcfi", &["0"]),
+    ("stack-protector-guard", &["tls"]),
+    ("stack-protector-guard-offset", &["40"]),
+    ("stack-protector-guard-reg", &["fs"]),
+    ("stack-protector-guard-symbol", &[]),
+];
+
+pub const CONVENTIONS: &[Convention] = &[
+    Convention::C,
+    Convention::FAST,
+    Convention::COLD,
+    Convention::TAIL,
+    Convention::X86_64_SYSV,
+    Convention::WIN64,
+    Convention::PRESERVE_MOST,
+    Convention::PRESERVE_ALL,
+    Convention::PRESERVE_NONE,
+];
+
+const HARMLESS_BUNDLES: &[&str] = &["convergencectrl"];
+
+/// What the other modules refuse where they meet it.
+const REFUSED_CONSTRUCTS: &[&str] = &[
+    "Targets other than x86-64 Linux, and the code models `kernel`, `medium` and `large`",
+    "Scalable vectors, `ppc_fp128`, `x86_amx` and target extension types",
+    "Values of more than 1 MiB, and multiplication or division of integers of more than 16384 bits",
+    "Floats and vectors in a function without SSE2, and `x86_fp80` in one without x87",
+    "A vector of more than 256 bits that crosses a call in a function with AVX-512",
+    "`tailcc` with arguments on the stack",
+    "`win64cc` with `byval`, vector, `fp128` or `x86_fp80` arguments, or with `va_start`",
+    "Funclets (`catchswitch`, `catchpad`, `cleanuppad`), garbage collection strategies and unsplit coroutines",
+    "Comdats other than `any` and `nodeduplicate`",
+    "`llvm.vp.*`, `llvm.matrix.*`, statepoints, stack maps, and other targets' intrinsics",
+    "AVX-512, XOP and 3DNow! instructions in inline assembly",
+];
+
+/// The manual's list of what is refused, in Markdown.
+pub fn describe_unsupported() -> String {
+    fn quoted<T: std::fmt::Display>(names: impl Iterator<Item = T>) -> String {
+        names.map(|name| format!("`{name}`")).collect::<Vec<_>>().join(", ")
+    }
+    let rows = [
+        format!("Calling conventions other than {}", quoted(CONVENTIONS.iter().map(|convention| convention.name()))),
+        format!("The attributes {}", quoted(REFUSED_ATTRIBUTES.iter())),
+        format!("The string attributes {}", quoted(REFUSED_STRING_ATTRIBUTES.iter().map(|row| row.0))),
+        format!("The target features {}", quoted(REFUSED_FEATURES.iter())),
+        format!("The module flags {}, unless they ask for the default", quoted(REFUSED_FLAGS.iter().map(|row| row.0))),
+        format!("Operand bundles other than {} and those of `llvm.assume`", quoted(HARMLESS_BUNDLES.iter())),
+        format!("`llvm.x86.*` intrinsics other than those for {}", quoted(crate::x86_intrinsics::names())),
+    ];
+    REFUSED_CONSTRUCTS.iter().map(|row| row.to_string()).chain(rows).map(|row| format!("- {row}.\n")).collect()
+}
+
+pub fn check_target(module: &Module) -> Result<()> {
+    let hint = "irmill compiles for x86-64 Linux; -mtriple=x86_64-linux-gnu retargets the module";
+    let refuse = |what: String| Err(irmill_ir::Diagnostic::new(module.triple_source, format!("{what} is not supported: {hint}")));
+    if let Some(triple) = module.triple.map(|triple| module.cx.text(triple)).filter(|text| !Triple::parse(text).is_native()) {
+        return refuse(format!("the target '{triple}'"));
+    }
+    match module.data_layout.and_then(|text| DataLayout::parse(module.cx.bytes(text)).ok()) {
+        Some(layout) if layout.big_endian || layout.pointer(0).bits != 64 => {
+            refuse("a data layout without little-endian 64-bit pointers".into())
+        }
+        _ => Ok(()),
+    }
+}
+
+/// The module flags that are honoured.
+pub struct ModuleFlags {
+    pub protects_branches: bool,
+    pub protects_returns: bool,
+    pub is_for_executable: bool,
+    pub stack_align: u32,
+}
+
+pub fn module_flags(module: &Module) -> Result<ModuleFlags> {
+    let number = |key: &str| module.flag(key).and_then(|value| module.cx.md_u64(value));
+    for &(key, harmless) in REFUSED_FLAGS {
+        let text = |value: Md| module.cx.md_bytes(value).map(|bytes| String::from_utf8_lossy(bytes).into_owned());
+        let value = module.flag(key).and_then(text).or(number(key).map(|number| number.to_string()));
+        if let Some(value) = value.filter(|value| !harmless.contains(&value.as_str())) {
+            let flags = module.named("llvm.module.flags").iter().map(|&flag| module.cx.node(flag));
+            let mut named = flags.filter(|flag| flag.operands.get(1).copied().and_then(text).as_deref() == Some(key));
+            let source = named.next().map_or(Source::UNKNOWN, |flag| flag.source);
+            return Err(unsupported(source, format_args!("the module flag \"{key}\" with the value {value}")));
+        }
+    }
+    let is_set = |key: &str| number(key).is_some_and(|value| value != 0);
+    let stack_align = number("override-stack-alignment").filter(|align| align.is_power_of_two() && *align <= 4096);
+    Ok(ModuleFlags {
+        protects_branches: is_set("cf-protection-branch"),
+        protects_returns: is_set("cf-protection-return"),
+        is_for_executable: is_set("PIE Level"),
+        stack_align: stack_align.unwrap_or(16) as u32,
+    })
+}
+
+/// Checks the attributes of a function, a parameter or an argument.
+pub fn check_attributes(cx: &Context, set: AttrSet, source: Source) -> Result<()> {
+    for attr in cx.attrs_in(set) {
+        match (attr, attr.kind()) {
+            (_, Some(AttrKind::PresplitCoroutine)) => {
+                let message = "unsplit coroutines are not supported: let the front end lower them, with `opt -passes='default<O0>'`";
+                return Err(irmill_ir::Diagnostic::new(source, message));
+            }
+            (_, Some(kind)) if kind.bit() & REFUSED_MASK != 0 => {
+                return Err(unsupported(source, format_args!("the attribute '{kind}'")));
+            }
+            (&Attr::String(key, value), _) => {
+                let (key, value) = (cx.text(key), cx.text(value));
+                if REFUSED_STRING_ATTRIBUTES.iter().any(|row| row.0 == key && !row.1.contains(&&*value)) {
+                    return Err(unsupported(source, format_args!("the attribute \"{key}\"")));
+                }
+            }
+            _ => {}
+        }
+    }
+    Ok(())
+}
+
+pub fn check_features(list: &str, source: Source) -> Result<()> {
+    let refused = list.split(',').filter_map(|item| item.strip_prefix('+')).find(|name| REFUSED_FEATURES.contains(name));
+    refused.map_or(Ok(()), |name| Err(unsupported(source, format_args!("the target feature '{name}'"))))
+}
+
+pub fn check_bundle(tag: &str, source: Source) -> Result<()> {
+    if HARMLESS_BUNDLES.contains(&tag) { Ok(()) } else { Err(unsupported(source, format_args!("the operand bundle \"{tag}\""))) }
+}
+
+/// The kinds of metadata on globals that are honoured.
+pub struct HonouredMetadata {
+    pub associated: MdKind,
+    pub exclude: MdKind,
+    pub func_sanitize: MdKind,
+}
+
+impl HonouredMetadata {
+    pub fn new(cx: &Context) -> Self {
+        Self { associated: cx.md_kind("associated"), exclude: cx.md_kind("exclude"), func_sanitize: cx.md_kind("func_sanitize") }
+    }
+}

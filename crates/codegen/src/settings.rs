@@ -1,0 +1,94 @@
+//! What a function's attributes ask of its code. Few sets of attributes are distinct, so each is read once.
+
+use crate::frame::Probe;
+use crate::{Compiler, Result, policy, unsupported};
+use irmill_ir::{AttrKind, AttrSet, Global, Source};
+use irmill_target::x86::Features;
+use rustc_hash::FxHashMap;
+
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Protector {
+    None,
+    /// For frames with a buffer of some size.
+    Buffers,
+    /// For frames with any array, or a variable whose address is taken.
+    Strong,
+    Always,
+}
+
+pub struct Settings {
+    pub features: Features,
+    /// Whether copies may go through vector registers.
+    pub vector_copies: bool,
+    pub naked: bool,
+    pub red_zone: bool,
+    pub jump_tables: bool,
+    /// The caller may have left the stack misaligned.
+    pub realigns: bool,
+    pub stack_align: u32,
+    pub marks_branch_targets: bool,
+    pub saves_all_registers: bool,
+    pub protector: Protector,
+    pub buffer_size: u64,
+    pub probe: Probe,
+    pub probe_interval: u32,
+    /// No-ops before and after the function's symbol, for a tracer to overwrite.
+    pub patchable: [u32; 2],
+    pub align: u64,
+}
+
+#[derive(Default)]
+pub struct Cache(FxHashMap<AttrSet, Settings>);
+
+impl Cache {
+    pub fn of(&mut self, compiler: &Compiler, global: &Global) -> Result<&Settings> {
+        let function = global.as_function().expect("only functions have bodies");
+        if let Some(strategy) = function.gc {
+            return Err(unsupported(global.source, format_args!("the garbage collector \"{}\"", compiler.module.cx.text(strategy))));
+        }
+        let set = compiler.module.cx.attrs(function.attrs).function;
+        Ok(match self.0.entry(set) {
+            std::collections::hash_map::Entry::Occupied(entry) => entry.into_mut(),
+            std::collections::hash_map::Entry::Vacant(entry) => entry.insert(read(compiler, set, global.source)?),
+        })
+    }
+}
+
+fn read(compiler: &Compiler, set: AttrSet, source: Source) -> Result<Settings> {
+    let cx = &*compiler.module.cx;
+    policy::check_attributes(cx, set, source)?;
+    let has = |kind| cx.has_attr(set, kind);
+    let text = |key| cx.string_attr(set, key).map(String::from_utf8_lossy);
+    let number = |key| text(key).and_then(|digits| digits.parse::<u32>().ok());
+    let list = format!("{},{}", compiler.options.features, text("target-features").unwrap_or_default());
+    policy::check_features(&list, source)?;
+    // As in LLVM, a CPU that is not known means the baseline.
+    let own_cpu = text("target-cpu").filter(|name| !name.is_empty()).map(|name| Features::of_cpu(&name));
+    let mut features = own_cpu.unwrap_or(compiler.options.cpu).unwrap_or(Features::BASELINE).adjusted(&list);
+    if features.has(Features::SOFT_FLOAT) {
+        features = features.adjusted("-sse,-x87");
+    }
+    let asked_align = cx.int_attr(set, AttrKind::AlignStack);
+    let protectors = [(AttrKind::SspReq, Protector::Always), (AttrKind::SspStrong, Protector::Strong), (AttrKind::Ssp, Protector::Buffers)];
+    Ok(Settings {
+        features,
+        vector_copies: features.has(Features::SSE2) && !has(AttrKind::NoImplicitFloat),
+        naked: has(AttrKind::Naked),
+        red_zone: !has(AttrKind::NoRedZone),
+        jump_tables: text("no-jump-tables").is_none_or(|value| value != "true"),
+        realigns: text("stackrealign").is_some() || asked_align.is_some() || compiler.flags.stack_align < 16,
+        stack_align: (asked_align.unwrap_or(16).min(4096) as u32).max(compiler.flags.stack_align).max(16),
+        marks_branch_targets: compiler.flags.protects_branches && !has(AttrKind::NoCfCheck),
+        saves_all_registers: text("no_caller_saved_registers").is_some(),
+        protector: protectors.iter().find(|row| has(row.0)).map_or(Protector::None, |row| row.1),
+        buffer_size: number("stack-protector-buffer-size").unwrap_or(8).into(),
+        probe: match text("probe-stack") {
+            None => Probe::None,
+            Some(name) if name == "inline-asm" => Probe::Inline,
+            Some(name) => Probe::Function(name.into_owned()),
+        },
+        probe_interval: number("stack-probe-size").unwrap_or(4096).clamp(16, 1 << 20) & !15,
+        patchable: ["patchable-function-prefix", "patchable-function-entry"].map(|key| number(key).unwrap_or(0).min(1 << 16)),
+        align: if has(AttrKind::OptSize) || has(AttrKind::MinSize) { 2 } else { 16 },
+    })
+}

@@ -1,0 +1,162 @@
+//! What each global is to the linker: its name and binding, its section and group, and how code reaches it.
+//!
+//! A global's symbol has the global's index.
+
+use crate::policy::{HonouredMetadata, ModuleFlags};
+use crate::{Compiler, Options, Relocation, Result, unsupported};
+use irmill_ir::{CodeModel, ComdatSelection, Global, GlobalId, GlobalKind, Linkage, Module, Symbol, TlsModel, Visibility};
+use irmill_link as link;
+use irmill_link::{Section, SectionKind};
+use rustc_hash::{FxHashMap, FxHashSet};
+use std::borrow::Cow;
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Reach {
+    /// It is in this linked file, within reach of `rip`.
+    Direct,
+    /// Its address is in the global offset table.
+    Table,
+    ThreadLocal(TlsModel),
+}
+
+pub struct Symbols {
+    reach: Vec<Reach>,
+    group_of: Vec<Option<u32>>,
+    /// Each group's name, and whether it is deduplicated.
+    pub groups: Vec<(Symbol, bool)>,
+    /// The members of `llvm.used`.
+    retained: FxHashSet<GlobalId>,
+    pub metadata: HonouredMetadata,
+}
+
+/// Whether the object defines the global.
+pub fn is_emitted(global: &Global) -> bool {
+    !global.is_declaration() && !matches!(global.linkage, Linkage::AvailableExternally | Linkage::Appending)
+}
+
+fn reach(global: &Global, relocation: Relocation, flags: &ModuleFlags) -> Reach {
+    let is_ours = match relocation {
+        _ if global.linkage == Linkage::ExternWeak => false,
+        Relocation::Jit => is_emitted(global),
+        Relocation::Static => global.thread_local.is_none() || global.is_dso_local() || is_emitted(global),
+        // A function that is only declared may be in a library, and then `rip` reaches only its stub.
+        Relocation::Pic if flags.is_for_executable && (is_emitted(global) || global.as_function().is_none()) => global.is_dso_local(),
+        Relocation::Pic | Relocation::Shared => global.is_implicitly_dso_local(),
+    };
+    let Some(asked) = global.thread_local else {
+        return if is_ours && !matches!(global.kind, GlobalKind::IFunc(_)) { Reach::Direct } else { Reach::Table };
+    };
+    let in_executable = relocation == Relocation::Static || relocation == Relocation::Pic && flags.is_for_executable;
+    Reach::ThreadLocal(match asked {
+        _ if relocation == Relocation::Jit => TlsModel::GeneralDynamic,
+        TlsModel::LocalExec if relocation != Relocation::Shared => asked,
+        _ if in_executable && is_ours => TlsModel::LocalExec,
+        TlsModel::GeneralDynamic | TlsModel::LocalDynamic if !in_executable => TlsModel::GeneralDynamic,
+        _ => TlsModel::InitialExec,
+    })
+}
+
+impl Symbols {
+    pub fn new(module: &Module, options: &Options, flags: &ModuleFlags) -> Result<Symbols> {
+        let mut symbols = Symbols {
+            reach: vec![Reach::Table; module.global_capacity()],
+            group_of: vec![None; module.global_capacity()],
+            groups: Vec::new(),
+            retained: FxHashSet::default(),
+            metadata: HonouredMetadata::new(&module.cx),
+        };
+        let mut known = FxHashMap::default();
+        for (id, global) in module.globals() {
+            symbols.reach[id.index()] = reach(global, options.relocation, flags);
+            if let Some(model) = global.as_variable().and_then(|variable| variable.code_model).filter(|&model| model > CodeModel::Small) {
+                return Err(unsupported(global.source, format_args!("the code model '{model}'")));
+            }
+            let Some(comdat) = global.comdat else { continue };
+            if !matches!(comdat.selection, ComdatSelection::Any | ComdatSelection::NoDeduplicate) {
+                return Err(unsupported(global.source, format_args!("the comdat selection '{}'", comdat.selection)));
+            }
+            symbols.group_of[id.index()] = Some(*known.entry(comdat.name).or_insert_with(|| {
+                symbols.groups.push((comdat.name, comdat.selection == ComdatSelection::Any));
+                symbols.groups.len() as u32 - 1
+            }));
+        }
+        if let Some(list) = module.find("llvm.used").and_then(|id| module[id].as_variable()?.init) {
+            module.cx.for_each_global_in(list, &mut |id| _ = symbols.retained.insert(id));
+        }
+        Ok(symbols)
+    }
+
+    #[inline]
+    pub fn reach(&self, id: GlobalId) -> Reach {
+        self.reach[id.index()]
+    }
+
+    pub fn group(&self, id: GlobalId) -> Option<u32> {
+        self.group_of[id.index()]
+    }
+}
+
+/// The name of the symbol for a block whose address is taken.
+pub fn block_symbol(module: &Module, function: GlobalId, label: Symbol) -> String {
+    let spelled: String = module.cx.bytes(label).iter().map(|byte| format!("{byte:02x}")).collect();
+    format!(".Lblock.{}.{spelled}", function.index())
+}
+
+impl<'m> Compiler<'m> {
+    pub(crate) fn symbol_name(&self, id: GlobalId) -> Cow<'m, [u8]> {
+        match self.module.name(id) {
+            [] => format!("__unnamed_{}", id.index()).into_bytes().into(),
+            // This byte asks for the name to be left as it is, as every name is on Linux.
+            [1, name @ ..] | name => name.into(),
+        }
+    }
+
+    /// The symbol of a global, as yet undefined.
+    pub(crate) fn symbol(&self, id: GlobalId) -> link::Symbol<'m> {
+        let global = &self.module[id];
+        let binding = match global.linkage {
+            Linkage::Private => link::Binding::Private,
+            Linkage::Internal => link::Binding::Local,
+            Linkage::External | Linkage::AvailableExternally | Linkage::Common | Linkage::Appending => link::Binding::Global,
+            _ => link::Binding::Weak,
+        };
+        let visibility = match global.visibility {
+            Visibility::Default => link::Visibility::Default,
+            Visibility::Hidden => link::Visibility::Hidden,
+            Visibility::Protected => link::Visibility::Protected,
+        };
+        let kind = match global.kind {
+            _ if global.thread_local.is_some() => link::SymbolKind::ThreadLocal,
+            GlobalKind::IFunc(_) => link::SymbolKind::Indirect,
+            _ if global.ty.is_function() => link::SymbolKind::Function,
+            _ => link::SymbolKind::Data,
+        };
+        link::Symbol { name: self.symbol_name(id), binding, visibility, kind, ..link::Symbol::default() }
+    }
+
+    /// The section of a global that would usually be in `usual`.
+    pub(crate) fn section(&self, id: GlobalId, usual: &'static str) -> Section {
+        let (global, cx) = (&self.module[id], &self.module.cx);
+        let retained = !self.symbols.retained.is_empty() && self.symbols.retained.contains(&id);
+        let associated = global.attachment(self.symbols.metadata.associated).and_then(|node| {
+            let mut leader = None;
+            cx.for_each_global_in(cx.node(node).operands.first()?.as_value()?, &mut |id| leader = Some(id.index() as u32));
+            leader
+        });
+        let separate = if usual == ".text" { self.options.function_sections } else { self.options.data_sections };
+        let mut section = Section::named(usual);
+        if let Some(name) = global.section {
+            let named = Section::named(cx.text(name).into_owned());
+            let has_zeros_only = section.kind == SectionKind::Zeros;
+            let kind = if named.kind == SectionKind::Zeros && !has_zeros_only { SectionKind::Bytes } else { named.kind };
+            section = Section { flags: named.flags | section.flags, kind, ..named };
+        } else if separate || retained || associated.is_some() {
+            section.name = format!("{usual}.{}", String::from_utf8_lossy(&self.symbol_name(id))).into();
+        }
+        if global.attachment(self.symbols.metadata.exclude).is_some() {
+            section.flags = Section::EXCLUDE;
+        }
+        section.flags |= if retained { Section::RETAIN } else { 0 };
+        Section { group: self.symbols.group(id), associated, ..section }
+    }
+}

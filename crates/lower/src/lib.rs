@@ -1,0 +1,137 @@
+//! Rewrites the instructions that a target lacks into ones that it has: wide integers, odd vectors, software floats,
+//! rare intrinsics and atomics.
+//!
+//! Each expansion takes one step, and the walk goes on from the first instruction that it made, so `<3 x i200>` becomes
+//! three `i200` operations, and each of those becomes operations on limbs. An expansion remembers the parts from which
+//! it joined its result; the next one takes them directly, and the join is left without users. The work is bounded by a
+//! multiple of the input.
+//!
+//! A target must be able to move a value of any type (load, store, pass, select, bitcast, `zext`, `trunc`, and insert
+//! or extract a member or a lane of whole bytes), and compute with `i64`, `float` and `double`.
+
+mod atomic;
+mod constant;
+mod emit;
+mod float;
+mod float_intrinsic;
+mod integer_intrinsic;
+mod intrinsic;
+mod vector;
+mod vector_intrinsic;
+mod wide;
+
+use emit::Lowering;
+use irmill_ir::edit::Forwarding;
+use irmill_ir::*;
+
+/// How many instructions lowering may make: so many, and so many more for each that there was.
+const ALLOWANCE: usize = 1 << 22;
+const ALLOWANCE_PER_INSTRUCTION: usize = 256;
+
+/// What the code generator takes as it is.
+pub trait Target {
+    fn takes(&self, body: &Body, inst: &Inst) -> bool;
+    fn takes_constant(&self, value: Value) -> bool;
+    /// If no value can have this type, the words that follow its name in the error.
+    fn objection(&self, ty: Type) -> Option<&'static str>;
+    /// The bytes of the widest `cmpxchg`.
+    fn widest_atomic(&self) -> u64;
+}
+
+/// Whether a function that is not in the table of intrinsics is nevertheless expanded here.
+#[inline]
+pub fn expands_by_name(name: &[u8]) -> bool {
+    name.starts_with(intrinsic::CONSTRAINED)
+}
+
+/// A copy of the body with only what the target takes. Unreachable blocks are left as they are.
+pub fn lower(module: &Module, layout: &Layout, body: &Body, target: &dyn Target) -> Result<Body, Diagnostic> {
+    let cfg = Cfg::new(body);
+    let (original_blocks, budget) = (body.block_capacity(), ALLOWANCE + ALLOWANCE_PER_INSTRUCTION * body.inst_capacity());
+    let mut body = body.clone();
+    let entry = body.entry();
+    let lowering = Lowering::new(Builder::at_end(module, &mut body, entry), layout, target);
+    for &block in cfg.reverse_postorder() {
+        lowering.expand_constants(block)?;
+    }
+    let mut forwarding = Forwarding::default();
+    for &first in cfg.reverse_postorder() {
+        let mut next = Some(first);
+        while let Some(block) = next {
+            lowering.lower_block(block, &mut forwarding, budget)?;
+            next = lowering.body().next_block(block).filter(|next| next.index() >= original_blocks);
+        }
+    }
+    drop(lowering);
+    forwarding.apply(&mut body);
+    Ok(body)
+}
+
+impl Lowering<'_> {
+    fn lower_block(&self, block: Block, forwarding: &mut Forwarding, budget: usize) -> Result<(), Diagnostic> {
+        let mut next = self.body().first_inst(block);
+        while let Some(inst) = next {
+            forwarding.resolve_operands(self.builder().body, inst);
+            let (details, before) = (self.body()[inst], self.body().prev_inst(inst));
+            if self.target.takes(&self.body(), &details) && !self.reads_known_limb(&details) {
+                next = self.body().next_inst(inst);
+                continue;
+            }
+            self.builder().move_before(inst);
+            self.check_types(inst)?;
+            match self.expand(inst, details).filter(|_| self.body().inst_capacity() < budget) {
+                None => return Err(self.refusal(inst)),
+                Some(value) if value == inst.into() => {}
+                Some(_) if details.ty == Type::VOID => self.builder().body.remove(inst),
+                Some(value) => {
+                    self.hand_on_parts(inst.into(), value);
+                    forwarding.replace(self.builder().body, inst, value);
+                }
+            }
+            next = before.map_or_else(|| self.body().first_inst(block), |before| self.body().next_inst(before));
+        }
+        Ok(())
+    }
+
+    /// Emits what replaces an instruction, and returns its result; or changes the instruction, and returns it.
+    /// An instruction without a result is replaced by any other value.
+    fn expand(&self, inst: InstId, details: Inst) -> Option<Value> {
+        let Inst { op, ty, .. } = details;
+        let operand_is_vector = self.body().operands(inst).iter().any(|&operand| self.type_of(operand).is_vector());
+        match op {
+            Op::Load { .. } | Op::Store { .. } | Op::AtomicRmw { .. } | Op::CmpXchg { .. } => self.atomic(inst, details),
+            Op::Call(call) => {
+                let call = self.body()[call];
+                self.call(inst, &call, ty)
+            }
+            Op::VaArg(list) => self.va_arg(list, ty),
+            Op::Invoke { .. } => None,
+            _ if ty.is_vector() || operand_is_vector => self.vector(inst, details),
+            Op::Binary { .. } | Op::FNeg(_) if ty.is_float() => self.float(op, ty),
+            Op::FCmp { .. } => self.float(op, ty),
+            Op::Cast { value, .. } if ty.is_float() || self.type_of(value).is_float() => self.float(op, ty),
+            _ => self.wide(inst, op, ty),
+        }
+    }
+
+    fn check_types(&self, inst: InstId) -> Result<(), Diagnostic> {
+        let (operands, result) = (self.body().operands(inst), self.body()[inst].ty);
+        operands.iter().map(|&operand| self.type_of(operand)).chain([result]).try_for_each(|ty| self.check_type(inst, ty))
+    }
+
+    fn check_type(&self, inst: InstId, ty: Type) -> Result<(), Diagnostic> {
+        let message = |why| format!("a value of type {}{why} is not supported", self.cx.describe(ty));
+        self.target.objection(ty).map_or(Ok(()), |why| Err(Diagnostic::new(self.body().source(inst), message(why))))
+    }
+
+    fn refusal(&self, inst: InstId) -> Diagnostic {
+        let body = self.body();
+        let Inst { op, ty, .. } = body[inst];
+        let what = match op.call() {
+            Some(call) => format!("the intrinsic '{}'", String::from_utf8_lossy(self.module.callee_name(body[call].callee))),
+            None if ty == Type::VOID || ty == Type::TOKEN => format!("'{}'", op.name()),
+            None => format!("'{}' of type {}", op.name(), self.cx.describe(ty)),
+        };
+        Diagnostic::new(body.source(inst), what + " is not supported")
+    }
+}
