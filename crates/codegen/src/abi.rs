@@ -14,7 +14,18 @@ pub const VECTOR_ARGUMENTS: u8 = 8;
 pub const CALLEE_SAVED: RegSet = RegSet::of(&[Reg::RBX, Reg::R12, Reg::R13, Reg::R14, Reg::R15]);
 const WIN64_REGS: [Reg; 4] = [Reg::RCX, Reg::RDX, Reg::R8, Reg::R9];
 const PRESERVE_NONE_REGS: [Reg; 12] = [
-    Reg::R12, Reg::R13, Reg::R14, Reg::R15, Reg::RDI, Reg::RSI, Reg::RDX, Reg::RCX, Reg::R8, Reg::R9, Reg::R11, Reg::RAX,
+    Reg::R12,
+    Reg::R13,
+    Reg::R14,
+    Reg::R15,
+    Reg::RDI,
+    Reg::RSI,
+    Reg::RDX,
+    Reg::RCX,
+    Reg::R8,
+    Reg::R9,
+    Reg::R11,
+    Reg::RAX,
 ];
 const RESULT_REGS: [Reg; 3] = [Reg::RAX, Reg::RDX, Reg::RCX];
 const DEEPEST_AGGREGATE: u32 = 500;
@@ -29,7 +40,10 @@ pub enum Place {
     /// On the x87 stack, the first such piece on top.
     X87,
     /// The argument is a pointer, and so many bytes of what it points at are on the stack.
-    Copied { at: u32, bytes: u32 },
+    Copied {
+        at: u32,
+        bytes: u32,
+    },
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -137,7 +151,10 @@ impl Caller<'_> {
             Some(lanes) if lanes.count > 1 && (repr.class == Class::Vector || lanes.count.is_power_of_two()) => {
                 chunks(Class::Vector, PartKind::Vector, register_bits)
             }
-            _ if ty.is_aggregate() || lanes.is_some() || ty.is_vector() && types.layout.bits_of(types.cx.scalar_of(ty)) % 64 == 0 => {
+            _ if ty.is_aggregate()
+                || lanes.is_some()
+                || ty.is_vector() && types.layout.bits_of(types.cx.scalar_of(ty)) % 64 == 0 =>
+            {
                 (0..types.cx.member_count(ty)).try_for_each(|index| {
                     let member = types.cx.member_type(ty, index).expect("the index is in range");
                     self.split(member, offset + types.layout.member_offset(ty, index) as u32, depth + 1, visit)
@@ -145,7 +162,9 @@ impl Caller<'_> {
             }
             _ if ty == Type::X86_FP80 => chunks(Class::Memory, PartKind::X87, 80),
             _ if ty.is_float() => chunks(Class::Vector, PartKind::Float, 128),
-            _ if ty == Type::I128 && self.convention != Convention::WIN64 => chunks(Class::General, PartKind::PairStart, 64),
+            _ if ty == Type::I128 && self.convention != Convention::WIN64 => {
+                chunks(Class::General, PartKind::PairStart, 64)
+            }
             _ => chunks(Class::General, PartKind::Integer, 64),
         }
     }
@@ -165,7 +184,10 @@ impl Assignment {
         (self.general_used, self.vector_used, self.hidden_result, self.stack_align) = (0, 0, false, 16);
         self.stack_bytes = if caller.convention == Convention::WIN64 { 32 } else { 0 };
         if caller.convention != Convention::C && !policy::CONVENTIONS.contains(&caller.convention) {
-            return Err(unsupported(caller.source, format_args!("the calling convention '{}'", caller.convention.name())));
+            return Err(unsupported(
+                caller.source,
+                format_args!("the calling convention '{}'", caller.convention.name()),
+            ));
         }
         if result == Type::VOID {
             return Ok(());
@@ -214,20 +236,35 @@ impl Assignment {
             && matches!(caller.convention, Convention::C | Convention::FAST)
         {
             self.general_used += 1;
-            self.arguments.push(Piece { owner, offset: 0, repr, whole: true, extension: extension_of(mask), place: Place::Reg(reg) });
+            self.arguments.push(Piece {
+                owner,
+                offset: 0,
+                repr,
+                whole: true,
+                extension: extension_of(mask),
+                place: Place::Reg(reg),
+            });
             return Ok(());
         }
         self.rare_argument(caller, owner, ty, attributes, mask)
     }
 
-    fn rare_argument(&mut self, caller: &Caller, owner: u32, ty: Type, attributes: [AttrSet; 2], mask: u128) -> Result<()> {
+    fn rare_argument(
+        &mut self,
+        caller: &Caller,
+        owner: u32,
+        ty: Type,
+        attributes: [AttrSet; 2],
+        mask: u128,
+    ) -> Result<()> {
         let Types { cx, layout, .. } = caller.types;
         if mask & policy::REFUSED_MASK != 0 {
             attributes.into_iter().try_for_each(|set| policy::check_attributes(cx, set, caller.source))?;
         }
         let pointer = Part { offset: 0, repr: caller.types.repr(ty), kind: PartKind::Integer };
         let win64 = caller.convention == Convention::WIN64;
-        let refuse = |what: &str| Err(unsupported(caller.source, format_args!("{what} under '{}'", caller.convention.name())));
+        let refuse =
+            |what: &str| Err(unsupported(caller.source, format_args!("{what} under '{}'", caller.convention.name())));
         if let Some(pointee) = attributes.into_iter().find_map(|set| cx.type_attr(set, AttrKind::ByVal)) {
             let stated = |set| cx.int_attr(set, AttrKind::AlignStack).or(cx.int_attr(set, AttrKind::Align));
             let align = attributes.into_iter().find_map(stated).unwrap_or(layout.align_of(pointee).bytes());
@@ -264,7 +301,8 @@ impl Assignment {
     }
 
     fn place_system_v(&mut self, caller: &Caller, part: Part) -> Place {
-        let general: &[Reg] = if caller.convention == Convention::PRESERVE_NONE { &PRESERVE_NONE_REGS } else { &ARGUMENT_REGS };
+        let general: &[Reg] =
+            if caller.convention == Convention::PRESERVE_NONE { &PRESERVE_NONE_REGS } else { &ARGUMENT_REGS };
         let (left, is_ymm) = (general.len() - self.general_used as usize, part.repr.bits > 128);
         let first_half_in_register = matches!(self.arguments.last(), Some(Piece { place: Place::Reg(_), .. }));
         let in_general = match part.kind {

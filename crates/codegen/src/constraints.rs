@@ -50,7 +50,11 @@ fn register(name: &str) -> Option<Reg> {
 }
 
 fn stack_place(name: &str) -> Option<u8> {
-    if name == "st" { Some(0) } else { name.strip_prefix("st(")?.strip_suffix(')')?.parse().ok().filter(|&place| place < 8) }
+    if name == "st" {
+        Some(0)
+    } else {
+        name.strip_prefix("st(")?.strip_suffix(')')?.parse().ok().filter(|&place| place < 8)
+    }
 }
 
 fn operand(mut codes: &str, mut constraint: Constraint, x87_inputs: &mut u8) -> Result<Constraint, String> {
@@ -73,11 +77,15 @@ fn operand(mut codes: &str, mut constraint: Constraint, x87_inputs: &mut u8) -> 
             "r" | "q" | "l" => allow(ANY_GENERAL),
             "Q" => allow(LETTERED),
             "R" => allow(LEGACY),
-            "a" | "b" | "c" | "d" | "S" | "D" => allow(RegSet::of(&[Reg::from_index("acdb  SD".find(letter).unwrap_or(0) as u8)])),
+            "a" | "b" | "c" | "d" | "S" | "D" => {
+                allow(RegSet::of(&[Reg::from_index("acdb  SD".find(letter).unwrap_or(0) as u8)]))
+            }
             "x" | "v" | "^Yi" | "^Yt" | "^Y2" => allow(RegSet::VECTOR),
             "^Yz" => allow(RegSet::of(&[Reg::XMM0])),
             "m" | "o" | "V" | "<" | ">" => constraint.memory = true,
-            "i" | "n" | "s" | "e" | "Z" | "I" | "J" | "K" | "L" | "M" | "N" | "O" | "^Ws" => constraint.immediate = true,
+            "i" | "n" | "s" | "e" | "Z" | "I" | "J" | "K" | "L" | "M" | "N" | "O" | "^Ws" => {
+                constraint.immediate = true
+            }
             "g" | "X" => {
                 allow(ANY_GENERAL);
                 (constraint.memory, constraint.immediate) = (true, true);
@@ -98,7 +106,8 @@ fn operand(mut codes: &str, mut constraint: Constraint, x87_inputs: &mut u8) -> 
                     Some(reg) if letter == '{' => constraint.registers.insert(reg),
                     _ if constraint.flag.is_some() || constraint.stack.is_some() => {}
                     // Another letter may still give the operand a place.
-                    _ if whole.len() > code.len() + usize::from(constraint.indirect) + usize::from(constraint.early) => {}
+                    _ if whole.len()
+                        > code.len() + usize::from(constraint.indirect) + usize::from(constraint.early) => {}
                     _ => return Err(format!("the constraint '{code}' is not supported")),
                 }
             }
@@ -114,7 +123,10 @@ pub fn parse(text: &str) -> Result<Constraints, String> {
         let (role, codes) = match item.split_at_checked(1) {
             Some(("~", name)) => {
                 let name = name.trim_matches(['{', '}']).to_ascii_lowercase();
-                let low = ["ah", "ch", "dh", "bh"].iter().position(|high| *high == name).map(|number| Reg::from_index(number as u8));
+                let low = ["ah", "ch", "dh", "bh"]
+                    .iter()
+                    .position(|high| *high == name)
+                    .map(|number| Reg::from_index(number as u8));
                 register(&name).or(low).inspect(|&reg| all.clobbered.insert(reg));
                 all.popped |= stack_place(&name).map_or(0, |place| 1 << place);
                 continue;

@@ -74,7 +74,11 @@ impl Compiler<'_> {
                 let second = self.linear(expr.operands[1])?;
                 match op {
                     BinaryOp::Add => first.add(second),
-                    BinaryOp::Sub => first.add(Linear { plus: second.minus, minus: second.plus, constant: second.constant.wrapping_neg() }),
+                    BinaryOp::Sub => first.add(Linear {
+                        plus: second.minus,
+                        minus: second.plus,
+                        constant: second.constant.wrapping_neg(),
+                    }),
                     BinaryOp::Xor => Some(number(first.number()? ^ second.number()?)),
                     _ => None,
                 }
@@ -103,8 +107,12 @@ impl Compiler<'_> {
     pub(crate) fn is_plain(&self, value: Value) -> bool {
         match self.module.cx.const_kind(value) {
             None => value.as_small_int().is_some(),
-            Some(Const::Int(_) | Const::Float(_) | Const::Zero | Const::Undef | Const::Poison | Const::Bytes(_)) => true,
-            Some(kind @ (Const::Aggregate(_) | Const::Splat(_))) => kind.operands().iter().all(|&member| self.is_plain(member)),
+            Some(Const::Int(_) | Const::Float(_) | Const::Zero | Const::Undef | Const::Poison | Const::Bytes(_)) => {
+                true
+            }
+            Some(kind @ (Const::Aggregate(_) | Const::Splat(_))) => {
+                kind.operands().iter().all(|&member| self.is_plain(member))
+            }
             Some(_) => false,
         }
     }
@@ -126,7 +134,9 @@ type Written = Result<(), &'static str>;
 
 impl DataWriter<'_> {
     fn field(&mut self, at: u64, bytes: u64) -> Result<&mut [u8], &'static str> {
-        let end = at.checked_add(bytes).filter(|&end| end <= LARGEST_DATA).ok_or("more than 1 GiB of initialized data")? as usize;
+        let end =
+            at.checked_add(bytes).filter(|&end| end <= LARGEST_DATA).ok_or("more than 1 GiB of initialized data")?
+                as usize;
         if self.bytes.len() < end {
             self.bytes.resize(end, 0);
         }
@@ -159,7 +169,9 @@ impl DataWriter<'_> {
                 }
             }
             Some(Const::Expr(expr)) if expr.op == ExprOp::Cast(CastOp::Bitcast) => self.write(at, expr.operands[0])?,
-            _ => self.address(at, ty, self.compiler.linear(value).ok_or("an expression that a linker cannot compute")?)?,
+            _ => {
+                self.address(at, ty, self.compiler.linear(value).ok_or("an expression that a linker cannot compute")?)?
+            }
         }
         Ok(())
     }
@@ -182,7 +194,9 @@ impl DataWriter<'_> {
         let (base, kind, addend) = match (plus, minus, self.owner) {
             (None, None, _) => return self.integer(at, ty, constant),
             (Some(Base::Block(function, to)), Some(Base::Block(same, from)), _) if function == same => {
-                let offset = |label| (self.block_offset)(function, label).ok_or("a difference of block addresses, in assembly output,");
+                let offset = |label| {
+                    (self.block_offset)(function, label).ok_or("a difference of block addresses, in assembly output,")
+                };
                 return self.integer(at, ty, constant.wrapping_add(offset(to)?.wrapping_sub(offset(from)?) as i64));
             }
             (Some(base), None, _) => {
@@ -194,7 +208,11 @@ impl DataWriter<'_> {
                     self.compiler.module[id].ty.is_function() && self.compiler.symbols.reach(id) != crate::symbols::Reach::Direct
                 });
                 let kinds = [if is_foreign_function { RelocKind::Plt32 } else { RelocKind::Pc32 }, RelocKind::Pc64];
-                (base, kinds.into_iter().find(|kind| kind.width() as u64 == width), constant.wrapping_add(at as i64 - start as i64))
+                (
+                    base,
+                    kinds.into_iter().find(|kind| kind.width() as u64 == width),
+                    constant.wrapping_add(at as i64 - start as i64),
+                )
             }
             _ => return Err("a difference from a symbol other than the variable itself"),
         };

@@ -37,7 +37,13 @@ impl Exceptions {
     }
 
     /// The first action of a landing pad. `describe` gives the symbol of a type's description.
-    pub fn action(&mut self, cx: &Context, clauses: &[Value], cleanup: bool, mut describe: impl FnMut(Value) -> Option<Target>) -> u32 {
+    pub fn action(
+        &mut self,
+        cx: &Context,
+        clauses: &[Value],
+        cleanup: bool,
+        mut describe: impl FnMut(Value) -> Option<Target>,
+    ) -> u32 {
         let mut next = if cleanup && !clauses.is_empty() { self.chain(0, 0) } else { 0 };
         for &clause in clauses.iter().rev() {
             let filter = match cx.interned(clause).filter(|constant| constant.ty.is_array()) {
@@ -100,7 +106,11 @@ impl Exceptions {
             if site.after_plain_call {
                 call_sites.push(CallSite { code: at..start, landing_pad: None, action: 0 });
             }
-            call_sites.push(CallSite { code: start..end, landing_pad: Some(asm.offset_of(site.pad)), action: site.action });
+            call_sites.push(CallSite {
+                code: start..end,
+                landing_pad: Some(asm.offset_of(site.pad)),
+                action: site.action,
+            });
             at = end;
         }
         call_sites.push(CallSite { code: at..code.end, landing_pad: None, action: 0 });

@@ -131,7 +131,11 @@ impl Frame {
     /// Leaves the stack as it was on entry, ready for a return or a jump. The registers in `keep` are not restored.
     pub fn epilogue(&self, asm: &mut Assembler, steps: &mut Steps, keep: RegSet) {
         for &(reg, size, offset) in self.saved.iter().filter(|saved| !keep.contains(saved.0)) {
-            if reg.is_vector() { asm.vec(MOVUPS, size, reg, local(offset)) } else { asm.op(MOV, size, reg, local(offset)) }
+            if reg.is_vector() {
+                asm.vec(MOVUPS, size, reg, local(offset))
+            } else {
+                asm.op(MOV, size, reg, local(offset))
+            }
         }
         asm.plain(LEAVE);
         steps.push((asm.here(), Cfi::Cfa { register: Reg::RSP.dwarf_number(), offset: 8 }));

@@ -25,7 +25,8 @@ impl<'m> Compiler<'m> {
         let Prefix { bytes, relocs } = code;
         let mut writer = DataWriter { compiler: self, bytes, relocs, unit, owner: None, block_offset: &|_, _| None };
         let written = if size > 1 << 20 { Err("more than 1 MiB") } else { writer.write(at, value) };
-        written.map_err(|what| unsupported(self.module[id].source, format_args!("{what} in prefix or prologue data")))?;
+        written
+            .map_err(|what| unsupported(self.module[id].source, format_args!("{what} in prefix or prologue data")))?;
         code.bytes.resize((at + size) as usize, 0);
         Ok(())
     }
@@ -74,7 +75,12 @@ impl<'m> Compiler<'m> {
         let (module, cx) = (self.module, &*self.module.cx);
         let mut object = Object {
             source_name: module.source_filename.map_or(&[], |name| cx.bytes(name)),
-            groups: self.symbols.groups.iter().map(|&(name, deduplicate)| Group { name: cx.bytes(name), deduplicate }).collect(),
+            groups: self
+                .symbols
+                .groups
+                .iter()
+                .map(|&(name, deduplicate)| Group { name: cx.bytes(name), deduplicate })
+                .collect(),
             protection: u32::from(self.flags.protects_branches) | u32::from(self.flags.protects_returns) << 1,
             ..Object::default()
         };
@@ -97,7 +103,8 @@ impl<'m> Compiler<'m> {
             let (offset, size) = (code.start.into(), code.len() as u64);
             define(&mut object, id, unit, offset, size);
         }
-        let block_offset = |function: GlobalId, label: Symbol| blocks.get(&block_symbol(module, function, label)).copied();
+        let block_offset =
+            |function: GlobalId, label: Symbol| blocks.get(&block_symbol(module, function, label)).copied();
         for (id, global) in module.globals() {
             let Some(init) = global.as_variable().and_then(|variable| variable.init) else { continue };
             match module.name(id) {
@@ -119,7 +126,13 @@ impl<'m> Compiler<'m> {
         Ok(object)
     }
 
-    fn variable(&self, object: &mut Object, id: GlobalId, init: Value, block_offset: &dyn Fn(GlobalId, Symbol) -> Option<u64>) -> Result<()> {
+    fn variable(
+        &self,
+        object: &mut Object,
+        id: GlobalId,
+        init: Value,
+        block_offset: &dyn Fn(GlobalId, Symbol) -> Option<u64>,
+    ) -> Result<()> {
         let global = &self.module[id];
         let size = self.layout.size_of(global.ty);
         if size > 1 << 56 || global.ty.is_scalable_vector() {
@@ -138,11 +151,13 @@ impl<'m> Compiler<'m> {
         }
         let (mut unit, mut bytes, mut relocs) = (Unit::default(), Vec::new(), Vec::new());
         let owner = Some((id, 0));
-        let mut writer = DataWriter { compiler: self, bytes: &mut bytes, relocs: &mut relocs, unit: &mut unit, owner, block_offset };
+        let mut writer =
+            DataWriter { compiler: self, bytes: &mut bytes, relocs: &mut relocs, unit: &mut unit, owner, block_offset };
         writer.write(0, init).map_err(|what| unsupported(global.source, format_args!("{what} in an initializer")))?;
         let is_zero = relocs.is_empty() && bytes.iter().all(|&byte| byte == 0);
         let is_constant = global.as_variable().is_some_and(|variable| variable.is_constant);
-        let is_fixed = self.options.relocation == Relocation::Static || relocs.iter().all(|reloc| reloc.kind.is_relative());
+        let is_fixed =
+            self.options.relocation == Relocation::Static || relocs.iter().all(|reloc| reloc.kind.is_relative());
         let usual = match (global.thread_local.is_some(), is_constant, is_zero) {
             (true, _, true) => ".tbss",
             (true, ..) => ".tdata",
@@ -183,7 +198,12 @@ impl<'m> Compiler<'m> {
                 section.group = self.symbols.group(key);
             }
             let mut unit = Unit::default();
-            let reloc = Reloc { offset: 0, kind: RelocKind::Abs64, target: self.target(base, &mut unit), addend: function.constant };
+            let reloc = Reloc {
+                offset: 0,
+                kind: RelocKind::Abs64,
+                target: self.target(base, &mut unit),
+                addend: function.constant,
+            };
             unit.fragments.push(Fragment::new(section, 8, vec![0; 8], vec![reloc]));
             object.units.push(unit);
         }
@@ -206,7 +226,9 @@ impl<'m> Compiler<'m> {
                 target = further;
                 continue;
             }
-            let irmill_link::Symbol { definition: Definition::At { unit, fragment, offset }, size, .. } = object.symbols[next.index()] else {
+            let irmill_link::Symbol { definition: Definition::At { unit, fragment, offset }, size, .. } =
+                object.symbols[next.index()]
+            else {
                 break;
             };
             let symbol = &mut object.symbols[id.index()];

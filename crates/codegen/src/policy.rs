@@ -108,8 +108,12 @@ pub fn describe_unsupported() -> String {
 
 pub fn check_target(module: &Module) -> Result<()> {
     let hint = "irmill compiles for x86-64 Linux; -mtriple=x86_64-linux-gnu retargets the module";
-    let refuse = |what: String| Err(irmill_ir::Diagnostic::new(module.triple_source, format!("{what} is not supported: {hint}")));
-    if let Some(triple) = module.triple.map(|triple| module.cx.text(triple)).filter(|text| !Triple::parse(text).is_native()) {
+    let refuse = |what: String| {
+        Err(irmill_ir::Diagnostic::new(module.triple_source, format!("{what} is not supported: {hint}")))
+    };
+    if let Some(triple) =
+        module.triple.map(|triple| module.cx.text(triple)).filter(|text| !Triple::parse(text).is_native())
+    {
         return refuse(format!("the target '{triple}'"));
     }
     match module.data_layout.and_then(|text| DataLayout::parse(module.cx.bytes(text)).ok()) {
@@ -174,12 +178,17 @@ pub fn check_attributes(cx: &Context, set: AttrSet, source: Source) -> Result<()
 }
 
 pub fn check_features(list: &str, source: Source) -> Result<()> {
-    let refused = list.split(',').filter_map(|item| item.strip_prefix('+')).find(|name| REFUSED_FEATURES.contains(name));
+    let refused =
+        list.split(',').filter_map(|item| item.strip_prefix('+')).find(|name| REFUSED_FEATURES.contains(name));
     refused.map_or(Ok(()), |name| Err(unsupported(source, format_args!("the target feature '{name}'"))))
 }
 
 pub fn check_bundle(tag: &str, source: Source) -> Result<()> {
-    if HARMLESS_BUNDLES.contains(&tag) { Ok(()) } else { Err(unsupported(source, format_args!("the operand bundle \"{tag}\""))) }
+    if HARMLESS_BUNDLES.contains(&tag) {
+        Ok(())
+    } else {
+        Err(unsupported(source, format_args!("the operand bundle \"{tag}\"")))
+    }
 }
 
 /// The kinds of metadata on globals that are honoured.
@@ -191,6 +200,10 @@ pub struct HonouredMetadata {
 
 impl HonouredMetadata {
     pub fn new(cx: &Context) -> Self {
-        Self { associated: cx.md_kind("associated"), exclude: cx.md_kind("exclude"), func_sanitize: cx.md_kind("func_sanitize") }
+        Self {
+            associated: cx.md_kind("associated"),
+            exclude: cx.md_kind("exclude"),
+            func_sanitize: cx.md_kind("func_sanitize"),
+        }
     }
 }

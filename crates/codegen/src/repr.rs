@@ -122,10 +122,18 @@ impl Types<'_> {
     pub fn objection(&self, ty: Type) -> Option<&'static str> {
         let scalar = self.cx.scalar_of(ty);
         match ty {
-            _ if ty.is_scalable_vector() || ty.is_target_extension() || ty == Type::X86_AMX || scalar == Type::PPC_FP128 => Some(""),
+            _ if ty.is_scalable_vector()
+                || ty.is_target_extension()
+                || ty == Type::X86_AMX
+                || scalar == Type::PPC_FP128 =>
+            {
+                Some("")
+            }
             _ if self.layout.store_size(ty) > LARGEST_VALUE => Some(", at more than 1 MiB,"),
             Type::X86_FP80 => (!self.features.has(Features::X87)).then_some(", without x87,"),
-            _ if !self.features.has(Features::SSE2) && (ty.is_float() || self.lanes(ty).is_some()) => Some(", without SSE2,"),
+            _ if !self.features.has(Features::SSE2) && (ty.is_float() || self.lanes(ty).is_some()) => {
+                Some(", without SSE2,")
+            }
             _ => None,
         }
     }

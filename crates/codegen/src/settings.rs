@@ -44,7 +44,10 @@ impl Cache {
     pub fn of(&mut self, compiler: &Compiler, global: &Global) -> Result<&Settings> {
         let function = global.as_function().expect("only functions have bodies");
         if let Some(strategy) = function.gc {
-            return Err(unsupported(global.source, format_args!("the garbage collector \"{}\"", compiler.module.cx.text(strategy))));
+            return Err(unsupported(
+                global.source,
+                format_args!("the garbage collector \"{}\"", compiler.module.cx.text(strategy)),
+            ));
         }
         let set = compiler.module.cx.attrs(function.attrs).function;
         Ok(match self.0.entry(set) {
@@ -69,7 +72,11 @@ fn read(compiler: &Compiler, set: AttrSet, source: Source) -> Result<Settings> {
         features = features.adjusted("-sse,-x87");
     }
     let asked_align = cx.int_attr(set, AttrKind::AlignStack);
-    let protectors = [(AttrKind::SspReq, Protector::Always), (AttrKind::SspStrong, Protector::Strong), (AttrKind::Ssp, Protector::Buffers)];
+    let protectors = [
+        (AttrKind::SspReq, Protector::Always),
+        (AttrKind::SspStrong, Protector::Strong),
+        (AttrKind::Ssp, Protector::Buffers),
+    ];
     Ok(Settings {
         features,
         vector_copies: features.has(Features::SSE2) && !has(AttrKind::NoImplicitFloat),
@@ -88,7 +95,8 @@ fn read(compiler: &Compiler, set: AttrSet, source: Source) -> Result<Settings> {
             Some(name) => Probe::Function(name.into_owned()),
         },
         probe_interval: number("stack-probe-size").unwrap_or(4096).clamp(16, 1 << 20) & !15,
-        patchable: ["patchable-function-prefix", "patchable-function-entry"].map(|key| number(key).unwrap_or(0).min(1 << 16)),
+        patchable: ["patchable-function-prefix", "patchable-function-entry"]
+            .map(|key| number(key).unwrap_or(0).min(1 << 16)),
         align: if has(AttrKind::OptSize) || has(AttrKind::MinSize) { 2 } else { 16 },
     })
 }

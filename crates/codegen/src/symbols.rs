@@ -4,7 +4,9 @@
 
 use crate::policy::{HonouredMetadata, ModuleFlags};
 use crate::{Compiler, Options, Relocation, Result, unsupported};
-use irmill_ir::{CodeModel, ComdatSelection, Global, GlobalId, GlobalKind, Linkage, Module, Symbol, TlsModel, Visibility};
+use irmill_ir::{
+    CodeModel, ComdatSelection, Global, GlobalId, GlobalKind, Linkage, Module, Symbol, TlsModel, Visibility,
+};
 use irmill_link as link;
 use irmill_link::{Section, SectionKind};
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -40,7 +42,9 @@ fn reach(global: &Global, relocation: Relocation, flags: &ModuleFlags) -> Reach 
         Relocation::Jit => is_emitted(global),
         Relocation::Static => global.thread_local.is_none() || global.is_dso_local() || is_emitted(global),
         // A function that is only declared may be in a library, and then `rip` reaches only its stub.
-        Relocation::Pic if flags.is_for_executable && (is_emitted(global) || global.as_function().is_none()) => global.is_dso_local(),
+        Relocation::Pic if flags.is_for_executable && (is_emitted(global) || global.as_function().is_none()) => {
+            global.is_dso_local()
+        }
         Relocation::Pic | Relocation::Shared => global.is_implicitly_dso_local(),
     };
     let Some(asked) = global.thread_local else {
@@ -68,7 +72,9 @@ impl Symbols {
         let mut known = FxHashMap::default();
         for (id, global) in module.globals() {
             symbols.reach[id.index()] = reach(global, options.relocation, flags);
-            if let Some(model) = global.as_variable().and_then(|variable| variable.code_model).filter(|&model| model > CodeModel::Small) {
+            if let Some(model) =
+                global.as_variable().and_then(|variable| variable.code_model).filter(|&model| model > CodeModel::Small)
+            {
                 return Err(unsupported(global.source, format_args!("the code model '{model}'")));
             }
             let Some(comdat) = global.comdat else { continue };
@@ -117,7 +123,9 @@ impl<'m> Compiler<'m> {
         let binding = match global.linkage {
             Linkage::Private => link::Binding::Private,
             Linkage::Internal => link::Binding::Local,
-            Linkage::External | Linkage::AvailableExternally | Linkage::Common | Linkage::Appending => link::Binding::Global,
+            Linkage::External | Linkage::AvailableExternally | Linkage::Common | Linkage::Appending => {
+                link::Binding::Global
+            }
             _ => link::Binding::Weak,
         };
         let visibility = match global.visibility {
@@ -140,7 +148,9 @@ impl<'m> Compiler<'m> {
         let retained = !self.symbols.retained.is_empty() && self.symbols.retained.contains(&id);
         let associated = global.attachment(self.symbols.metadata.associated).and_then(|node| {
             let mut leader = None;
-            cx.for_each_global_in(cx.node(node).operands.first()?.as_value()?, &mut |id| leader = Some(id.index() as u32));
+            cx.for_each_global_in(cx.node(node).operands.first()?.as_value()?, &mut |id| {
+                leader = Some(id.index() as u32)
+            });
             leader
         });
         let separate = if usual == ".text" { self.options.function_sections } else { self.options.data_sections };
@@ -148,7 +158,8 @@ impl<'m> Compiler<'m> {
         if let Some(name) = global.section {
             let named = Section::named(cx.text(name).into_owned());
             let has_zeros_only = section.kind == SectionKind::Zeros;
-            let kind = if named.kind == SectionKind::Zeros && !has_zeros_only { SectionKind::Bytes } else { named.kind };
+            let kind =
+                if named.kind == SectionKind::Zeros && !has_zeros_only { SectionKind::Bytes } else { named.kind };
             section = Section { flags: named.flags | section.flags, kind, ..named };
         } else if separate || retained || associated.is_some() {
             section.name = format!("{usual}.{}", String::from_utf8_lossy(&self.symbol_name(id))).into();

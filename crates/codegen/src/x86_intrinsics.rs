@@ -78,7 +78,8 @@ pub fn names() -> impl Iterator<Item = &'static str> {
 
 pub fn lookup(name: &[u8]) -> Option<(Form, Usage)> {
     static ROWS: LazyLock<FxHashMap<&str, (Form, Usage)>> = LazyLock::new(|| {
-        let form = |name: &str| forms::ALL.iter().find(|row| row.0.eq_ignore_ascii_case(name)).expect("the form exists").1;
+        let form =
+            |name: &str| forms::ALL.iter().find(|row| row.0.eq_ignore_ascii_case(name)).expect("the form exists").1;
         let in_order = IN_ORDER.split_whitespace().map(|name| (name, (form(name), Usage::InOrder)));
         in_order.chain(OTHERS.iter().map(|&(name, form, usage)| (name, (form, usage)))).collect()
     });

@@ -1,9 +1,12 @@
 //! The `irmill` command.
 
 mod cli;
+mod compile;
 mod failure;
 mod input;
 mod output;
+mod stopwatch;
+mod system_linker;
 
 fn main() -> std::process::ExitCode {
     cli::main()

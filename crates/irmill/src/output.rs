@@ -1,18 +1,26 @@
 //! Output files that appear whole or not at all: written beside their final place, and then renamed into it.
 
 use crate::failure::Failure;
-use std::fs::{self, Permissions};
+use std::fs::{self, File, Permissions};
 use std::io::{self, Write};
 use std::os::unix::fs::PermissionsExt;
 use std::path::Path;
 
 /// No path, or `-`, means standard output.
 pub fn write(path: Option<&Path>, bytes: &[u8]) -> Result<(), Failure> {
+    write_with(path, 0o666, |out| out.write_all(bytes))
+}
+
+/// Like [`write`], for contents that are made as they are written. A new file gets `mode`, less the umask.
+pub fn write_with(
+    path: Option<&Path>,
+    mode: u32,
+    contents: impl FnOnce(&mut dyn Write) -> io::Result<()>,
+) -> Result<(), Failure> {
     match path.filter(|path| path.as_os_str() != "-") {
-        Some(path) => {
-            replace(path, bytes).map_err(|error| Failure::new(format_args!("cannot write {}: {error}", path.display())))
-        }
-        None => match io::stdout().write_all(bytes).and_then(|()| io::stdout().flush()) {
+        Some(path) => replace(path, mode, contents)
+            .map_err(|error| Failure::new(format_args!("cannot write {}: {error}", path.display()))),
+        None => match contents(&mut io::stdout().lock()).and_then(|()| io::stdout().flush()) {
             Err(error) if error.kind() != io::ErrorKind::BrokenPipe => {
                 Err(Failure::new(format_args!("cannot write to standard output: {error}")))
             }
@@ -21,20 +29,21 @@ pub fn write(path: Option<&Path>, bytes: &[u8]) -> Result<(), Failure> {
     }
 }
 
-fn replace(path: &Path, bytes: &[u8]) -> io::Result<()> {
+fn replace(path: &Path, mode: u32, contents: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> io::Result<()> {
     let existing = fs::metadata(path).ok();
     // A device or a pipe must stay what it is.
     if existing.as_ref().is_some_and(|metadata| !metadata.is_file()) {
-        return fs::write(path, bytes);
+        return contents(&mut File::create(path)?);
     }
     // A symbolic link stays, and the file behind it is replaced.
     let path = fs::canonicalize(path).unwrap_or_else(|_| path.to_owned());
     let folder = path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."));
     let mut file =
-        tempfile::Builder::new().prefix(".irmill").permissions(Permissions::from_mode(0o666)).tempfile_in(folder)?;
-    if let Some(existing) = existing {
+        tempfile::Builder::new().prefix(".irmill").permissions(Permissions::from_mode(mode)).tempfile_in(folder)?;
+    // A program must be executable, whatever it replaces.
+    if let Some(existing) = existing.filter(|_| mode & 0o111 == 0) {
         file.as_file().set_permissions(existing.permissions())?;
     }
-    file.write_all(bytes)?;
+    contents(file.as_file_mut())?;
     file.persist(path).map(drop).map_err(|error| error.error)
 }

@@ -96,7 +96,7 @@ struct Writer<'a> {
 /// The index of the first section's own symbol, after the null symbol and the file's.
 const FIRST_SECTION_SYMBOL: u32 = 2;
 
-pub fn write_object(object: Object, out: &mut dyn Write) -> Result<(), Error> {
+pub fn write_object(object: Object, out: &mut dyn Write) -> io::Result<()> {
     let mut layout = Layout::new(object)?;
     unwind::add_tables(&mut layout);
     if layout.object.protection != 0 {
@@ -108,7 +108,7 @@ pub fn write_object(object: Object, out: &mut dyn Write) -> Result<(), Error> {
         layout.add_section(marker, 1, Vec::new(), Vec::new());
     }
     let writer = Writer::new(layout);
-    writer.write(&mut io::BufWriter::with_capacity(1 << 18, out)).map_err(|error| Error::System(error.to_string()))
+    writer.write(&mut io::BufWriter::with_capacity(1 << 18, out))
 }
 
 /// Whether a reference may name a section and an offset in place of a symbol.

@@ -7,12 +7,14 @@ mod elf;
 #[cfg(all(target_os = "linux", target_arch = "x86_64"))]
 pub mod jit;
 mod layout;
+mod library;
 mod listing;
 mod object;
 mod unwind;
 
 pub use elf::write_object;
 pub use irmill_x64::{Reloc, RelocKind, Target};
+pub use library::find_versioned_library;
 pub use listing::write_listing;
 pub use object::*;
 pub use unwind::{CallSite, Cfi, ExceptionTable, Frame, push_sleb, push_uleb};
@@ -40,6 +42,12 @@ impl std::fmt::Display for Error {
 }
 
 impl std::error::Error for Error {}
+
+impl From<Error> for std::io::Error {
+    fn from(error: Error) -> Self {
+        Self::new(std::io::ErrorKind::InvalidData, error)
+    }
+}
 
 fn lossy(name: &[u8]) -> String {
     String::from_utf8_lossy(name).into_owned()

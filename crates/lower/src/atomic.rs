@@ -39,11 +39,18 @@ impl Lowering<'_> {
         let cell = |ptr, ty, align, Access { ordering, scope, .. }| Cell { ptr, ty, align, ordering, scope, flags };
         let cell = match op {
             Op::Load { ptr, access } => cell(ptr, ty, self.layout.access_align(access.align, ty), access),
-            Op::Store { ptr, value, access } => cell(ptr, self.type_of(value), self.layout.access_align(access.align, self.type_of(value)), access),
+            Op::Store { ptr, value, access } => {
+                cell(ptr, self.type_of(value), self.layout.access_align(access.align, self.type_of(value)), access)
+            }
             Op::AtomicRmw { ptr, access, .. } => cell(ptr, ty, self.layout.atomic_align(access.align, ty), access),
             Op::CmpXchg { ptr, new, align, orderings, scope, .. } => {
                 let ty = self.type_of(new);
-                cell(ptr, ty, self.layout.atomic_align(align, ty), Access { align, ordering: orderings.success(), scope })
+                cell(
+                    ptr,
+                    ty,
+                    self.layout.atomic_align(align, ty),
+                    Access { align, ordering: orderings.success(), scope },
+                )
             }
             _ => return None,
         };
@@ -53,9 +60,13 @@ impl Lowering<'_> {
         let emit = |op, ty| Value::from(self.builder().insert(Inst { op, ty, flags }));
         let access = cell.access(cell.ordering);
         Some(match op {
-            Op::Load { .. } | Op::Store { .. } | Op::CmpXchg { .. } if !is_lock_free => self.library_atomic(op, cell, ty),
+            Op::Load { .. } | Op::Store { .. } | Op::CmpXchg { .. } if !is_lock_free => {
+                self.library_atomic(op, cell, ty)
+            }
             Op::Load { ptr, .. } if ty != integer => self.retyped(emit(Op::Load { ptr, access }, integer), ty),
-            Op::Store { ptr, value, .. } if cell.ty != integer => emit(Op::Store { ptr, value: self.as_one_integer(value), access }, ty),
+            Op::Store { ptr, value, .. } if cell.ty != integer => {
+                emit(Op::Store { ptr, value: self.as_one_integer(value), access }, ty)
+            }
             Op::AtomicRmw { op: op @ RmwOp::Xchg, ptr, value, .. } if ty != integer => {
                 self.retyped(emit(Op::AtomicRmw { op, ptr, value: self.as_one_integer(value), access }, integer), ty)
             }
@@ -125,7 +136,11 @@ impl Lowering<'_> {
         let (size, ptr) = (self.i64(self.layout.store_size(cell.ty) as i64), cell.ptr);
         let order = |ordering| self.cx.int(Type::I32, c_ordering(ordering));
         match op {
-            Op::Store { value, .. } => self.call_external("__atomic_store", Type::VOID, &[size, ptr, self.spilled(value), order(cell.ordering)]),
+            Op::Store { value, .. } => self.call_external(
+                "__atomic_store",
+                Type::VOID,
+                &[size, ptr, self.spilled(value), order(cell.ordering)],
+            ),
             Op::CmpXchg { expected, new, orderings, .. } => {
                 let (seen, new) = (self.spilled(expected), self.spilled(new));
                 let args = [size, ptr, seen, new, order(cell.ordering), order(orderings.failure())];

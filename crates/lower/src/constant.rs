@@ -10,7 +10,9 @@ impl Lowering<'_> {
         for inst in insts {
             let (op, operands) = (self.body()[inst].op, self.body().operands(inst));
             let names_symbols = match op {
-                Op::Call(call) => self.module.intrinsic(self.body()[call].callee) == Some(Intrinsic::ThreadLocalAddress),
+                Op::Call(call) => {
+                    self.module.intrinsic(self.body()[call].callee) == Some(Intrinsic::ThreadLocalAddress)
+                }
                 _ => op.is_pad(),
             };
             if names_symbols || !operands.iter().any(|&operand| self.is_foreign(operand)) {
@@ -18,7 +20,11 @@ impl Lowering<'_> {
             }
             let mut expanded = Vec::new();
             for (index, &operand) in operands.iter().enumerate() {
-                let place = if let Op::Phi(edges) = op { self.body().terminator(self.body()[edges][index].block) } else { inst };
+                let place = if let Op::Phi(edges) = op {
+                    self.body().terminator(self.body()[edges][index].block)
+                } else {
+                    inst
+                };
                 self.builder().move_before(place);
                 self.check_type(inst, self.type_of(operand))?;
                 let refusal = || Diagnostic::new(self.body().source(inst), "this kind of constant is not supported");
@@ -45,7 +51,9 @@ impl Lowering<'_> {
         Some(match kind {
             Const::Splat(_) => self.join_lanes(*ty, vec![parts[0]; self.cx.member_count(*ty) as usize]),
             Const::Aggregate(_) if ty.is_vector() => self.join_lanes(*ty, parts),
-            Const::Aggregate(_) => (0..).zip(parts).fold(self.cx.poison(*ty), |all, (at, part)| self.insert_value(all, part, &[at])),
+            Const::Aggregate(_) => {
+                (0..).zip(parts).fold(self.cx.poison(*ty), |all, (at, part)| self.insert_value(all, part, &[at]))
+            }
             Const::Expr(expr) => match expr.op {
                 ExprOp::Binary(op) => self.binary(op, parts[0], parts[1]),
                 ExprOp::Cast(op) => self.cast(op, parts[0], *ty),
@@ -54,7 +62,8 @@ impl Lowering<'_> {
                 ExprOp::InsertElement => self.insert_element(parts[0], parts[1], parts[2]),
                 ExprOp::ShuffleVector => {
                     let lane = |index| self.cx.member(parts[2], index).and_then(|lane| self.cx.as_u64(lane));
-                    let mask = (0..self.cx.member_count(*ty)).map(|index| lane(index).map_or(POISON_LANE, |lane| lane as u32));
+                    let mask =
+                        (0..self.cx.member_count(*ty)).map(|index| lane(index).map_or(POISON_LANE, |lane| lane as u32));
                     self.shuffle(parts[0], parts[1], &mask.collect::<Vec<_>>())
                 }
                 _ => return None,

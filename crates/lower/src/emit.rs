@@ -42,7 +42,14 @@ macro_rules! operators {
 
 impl<'a> Lowering<'a> {
     pub fn new(builder: Builder<'a>, layout: &'a Layout, target: &'a dyn Target) -> Self {
-        Lowering { module: builder.module, cx: builder.cx, layout, target, builder: builder.into(), parts: RefCell::default() }
+        Lowering {
+            module: builder.module,
+            cx: builder.cx,
+            layout,
+            target,
+            builder: builder.into(),
+            parts: RefCell::default(),
+        }
     }
 
     pub fn builder(&self) -> RefMut<'_, Builder<'a>> {
@@ -94,7 +101,6 @@ impl<'a> Lowering<'a> {
         gep(flags: Flags, source: Type, base: Value, indices: &[Value]);
         call_external(name: &str, ret: Type, args: &[Value]);
         intrinsic(intrinsic: Intrinsic, ret: Type, args: &[Value]);
-        value(op: Op, ty: Type);
         phi(ty: Type, incoming: &[Edge]);
     }
 
@@ -131,7 +137,17 @@ impl<'a> Lowering<'a> {
     /// Truncates or extends integers.
     pub fn resize(&self, value: Value, to: Type, signed: bool) -> Value {
         let narrows = self.width(to) < self.width(self.type_of(value));
-        self.cast(if narrows { CastOp::Trunc } else if signed { CastOp::SExt } else { CastOp::ZExt }, value, to)
+        self.cast(
+            if narrows {
+                CastOp::Trunc
+            } else if signed {
+                CastOp::SExt
+            } else {
+                CastOp::ZExt
+            },
+            value,
+            to,
+        )
     }
 
     /// A constant of the type of `value`.

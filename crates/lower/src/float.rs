@@ -84,7 +84,11 @@ impl Lowering<'_> {
     }
 
     fn convert(&self, verb: &str, value: Value, to: Type, suffix: &str) -> Value {
-        self.call_external(&format!("__{verb}{}{}{suffix}", runtime_letters(self.type_of(value)), runtime_letters(to)), to, &[value])
+        self.call_external(
+            &format!("__{verb}{}{}{suffix}", runtime_letters(self.type_of(value)), runtime_letters(to)),
+            to,
+            &[value],
+        )
     }
 
     fn compare_floats(&self, predicate: FloatPredicate, lhs: Value, rhs: Value) -> Value {
@@ -118,12 +122,15 @@ impl Lowering<'_> {
         let mut bits = self.as_integers(single);
         if single != value {
             // Rounding twice is exact if the first goes to the odd neighbour.
-            let [wanted, got] = [value, self.cast(CastOp::FpExt, single, self.type_of(value))].map(|x| self.apply(Intrinsic::Fabs, &[x]));
-            let [too_large, inexact] = [FloatPredicate::Olt, FloatPredicate::One].map(|test| self.resize(self.fcmp(test, wanted, got), Type::I32, false));
+            let [wanted, got] = [value, self.cast(CastOp::FpExt, single, self.type_of(value))]
+                .map(|x| self.apply(Intrinsic::Fabs, &[x]));
+            let [too_large, inexact] = [FloatPredicate::Olt, FloatPredicate::One]
+                .map(|test| self.resize(self.fcmp(test, wanted, got), Type::I32, false));
             bits = self.or(self.sub(bits, too_large), inexact);
         }
         let half_to_even = self.add(self.and(self.lshr_by(bits, 16), self.like(bits, 1)), self.like(bits, 0x7fff));
-        let rounded = self.select(self.is_nan(single), self.or(bits, self.like(bits, 0x40_0000)), self.add(bits, half_to_even));
+        let rounded =
+            self.select(self.is_nan(single), self.or(bits, self.like(bits, 0x40_0000)), self.add(bits, half_to_even));
         self.bitcast(self.resize(self.lshr_by(rounded, 16), Type::I16, false), Type::BFLOAT)
     }
 
@@ -139,7 +146,8 @@ impl Lowering<'_> {
             }
             // The bit that halving drops still decides a tie.
             ..=64 => {
-                let (large, halved) = (self.is_negative(value), self.or(self.lshr_by(value, 1), self.and(value, self.i64(1))));
+                let (large, halved) =
+                    (self.is_negative(value), self.or(self.lshr_by(value, 1), self.and(value, self.i64(1))));
                 let float = self.cast(CastOp::SiToFp, self.select(large, halved, value), to);
                 self.select(large, self.binary(BinaryOp::FAdd, float, float), float)
             }
@@ -154,7 +162,10 @@ impl Lowering<'_> {
                 let shift = self.resize(scale, self.type_of(value), false);
                 let top = self.lshr(value, shift);
                 let sticky = self.resize(self.icmp(IntPredicate::Ne, self.shl(top, shift), value), Type::I128, false);
-                self.apply(Intrinsic::Ldexp, &[self.cast(op, self.or(self.resize(top, Type::I128, false), sticky), to), scale])
+                self.apply(
+                    Intrinsic::Ldexp,
+                    &[self.cast(op, self.or(self.resize(top, Type::I128, false), sticky), to), scale],
+                )
             }
         }
     }
@@ -174,10 +185,13 @@ impl Lowering<'_> {
             65..=128 => self.resize(self.convert(verb, value, Type::I128, ""), to, false),
             _ => {
                 let magnitude = self.apply(Intrinsic::Fabs, &[value]);
-                let parts = self.intrinsic(Intrinsic::Frexp, self.cx.struct_type(&[from, Type::I32], false), &[magnitude]);
+                let parts =
+                    self.intrinsic(Intrinsic::Frexp, self.cx.struct_type(&[from, Type::I32], false), &[magnitude]);
                 let exponent = self.extract_value(parts, &[1]);
-                let scale = self.apply(Intrinsic::SMax, &[self.sub(exponent, self.like(exponent, 120)), self.like(exponent, 0)]);
-                let top = self.cast(CastOp::FpToUi, self.apply(Intrinsic::Ldexp, &[magnitude, self.neg(scale)]), Type::I128);
+                let scale = self
+                    .apply(Intrinsic::SMax, &[self.sub(exponent, self.like(exponent, 120)), self.like(exponent, 0)]);
+                let top =
+                    self.cast(CastOp::FpToUi, self.apply(Intrinsic::Ldexp, &[magnitude, self.neg(scale)]), Type::I128);
                 let result = self.shl(self.resize(top, to, false), self.resize(scale, to, false));
                 self.select(self.fcmp(FloatPredicate::Olt, value, self.cx.zero(from)), self.neg(result), result)
             }

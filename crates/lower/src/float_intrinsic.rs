@@ -13,7 +13,8 @@ impl Lowering<'_> {
             Fabs | CopySign => {
                 let bits = self.as_integers(args[0]);
                 let magnitude = self.and(bits, self.like_with(bits, ApInt::signed_max));
-                let sign = args.get(1).map(|&from| self.and(self.as_integers(from), self.like_with(bits, ApInt::signed_min)));
+                let sign =
+                    args.get(1).map(|&from| self.and(self.as_integers(from), self.like_with(bits, ApInt::signed_min)));
                 self.bitcast(sign.map_or(magnitude, |sign| self.or(magnitude, sign)), ty)
             }
             FMulAdd => self.binary(BinaryOp::FAdd, self.binary(BinaryOp::FMul, args[0], args[1]), args[2]),
@@ -24,9 +25,18 @@ impl Lowering<'_> {
             Minimum | Maximum | MinimumNum | MaximumNum => {
                 let (a, b, least) = (args[0], args[1], matches!(intrinsic, Minimum | MinimumNum));
                 // Of equal operands only zeros differ, and the negative one is less.
-                let tie = self.binary(if least { BinaryOp::Or } else { BinaryOp::And }, self.as_integers(a), self.as_integers(b));
-                let number = self.select(self.fcmp(Oeq, a, b), self.bitcast(tie, ty), self.apply(if least { MinNum } else { MaxNum }, args));
-                let is_nan = if matches!(intrinsic, Minimum | Maximum) { self.fcmp(Uno, a, b) } else { self.is_nan(number) };
+                let tie = self.binary(
+                    if least { BinaryOp::Or } else { BinaryOp::And },
+                    self.as_integers(a),
+                    self.as_integers(b),
+                );
+                let number = self.select(
+                    self.fcmp(Oeq, a, b),
+                    self.bitcast(tie, ty),
+                    self.apply(if least { MinNum } else { MaxNum }, args),
+                );
+                let is_nan =
+                    if matches!(intrinsic, Minimum | Maximum) { self.fcmp(Uno, a, b) } else { self.is_nan(number) };
                 self.select(is_nan, self.binary(BinaryOp::FAdd, a, b), number)
             }
             _ => return None,
@@ -43,14 +53,21 @@ impl Lowering<'_> {
             IsFpClass => self.classify(x, self.cx.as_u64(args[1])?),
             FpTruncRound => return None,
             _ if is_narrow(from) => self.in_wider_type(intrinsic, ty, args),
-            Sqrt | Sin | Cos | Tan | Asin | Acos | Atan | Sinh | Cosh | Tanh | Exp | Exp2 | Exp10 | Log | Log10 | Log2 | Floor
-            | Ceil | Trunc | Rint | NearbyInt | Round | RoundEven | Pow | Atan2 | Fma => self.libm(intrinsic.name(), ty, args),
+            Sqrt | Sin | Cos | Tan | Asin | Acos | Atan | Sinh | Cosh | Tanh | Exp | Exp2 | Exp10 | Log | Log10
+            | Log2 | Floor | Ceil | Trunc | Rint | NearbyInt | Round | RoundEven | Pow | Atan2 | Fma => {
+                self.libm(intrinsic.name(), ty, args)
+            }
             LRound | LlRound | LRint | LlRint => self.resize(self.libm(intrinsic.name(), Type::I64, args), ty, true),
             Canonicalize => self.binary(BinaryOp::FMul, x, self.power_of_two(ty, 0, false)),
-            Powi => self.call_external(&format!("__powi{}2", runtime_letters(ty)), ty, &[x, self.resize(args[1], Type::I32, true)]),
+            Powi => self.call_external(
+                &format!("__powi{}2", runtime_letters(ty)),
+                ty,
+                &[x, self.resize(args[1], Type::I32, true)],
+            ),
             Ldexp => self.libm("ldexp", ty, &[x, self.clamped(args[1], Type::I32, true)]),
             Frexp | Modf => {
-                let (wanted, written) = (self.cx.member_type(ty, 1)?, if intrinsic == Frexp { Type::I32 } else { from });
+                let (wanted, written) =
+                    (self.cx.member_type(ty, 1)?, if intrinsic == Frexp { Type::I32 } else { from });
                 let slot = self.slot(written);
                 let (first, second) = (self.libm(intrinsic.name(), from, &[x, slot]), self.load(written, slot));
                 self.pair(ty, first, if intrinsic == Frexp { self.resize(second, wanted, true) } else { second })
@@ -67,7 +84,9 @@ impl Lowering<'_> {
         let widen = |ty: Type| if is_narrow(ty) { wider } else { ty };
         let args: Vec<_> = args.iter().map(|&arg| self.cast(CastOp::FpExt, arg, widen(self.type_of(arg)))).collect();
         let fields: Vec<Type> = self.cx.subtypes(ty).collect();
-        let [first, second] = fields[..] else { return self.cast(CastOp::FpTrunc, self.intrinsic(intrinsic, widen(ty), &args), ty) };
+        let [first, second] = fields[..] else {
+            return self.cast(CastOp::FpTrunc, self.intrinsic(intrinsic, widen(ty), &args), ty);
+        };
         let both = self.intrinsic(intrinsic, self.cx.struct_type(&[widen(first), widen(second)], false), &args);
         let field = |index, ty| self.cast(CastOp::FpTrunc, self.extract_value(both, &[index]), ty);
         self.pair(ty, field(0, first), field(1, second))
@@ -77,7 +96,11 @@ impl Lowering<'_> {
         let (from, bits) = (self.type_of(x), self.width(ty) - u32::from(signed));
         let plain = self.cast(if signed { CastOp::FpToSi } else { CastOp::FpToUi }, x, ty);
         let (lowest, least, greatest) = match signed {
-            true => (self.power_of_two(from, bits, true), self.like_with(plain, ApInt::signed_min), self.like_with(plain, ApInt::signed_max)),
+            true => (
+                self.power_of_two(from, bits, true),
+                self.like_with(plain, ApInt::signed_min),
+                self.like_with(plain, ApInt::signed_max),
+            ),
             false => (self.cx.zero(from), self.like(plain, 0), self.like(plain, -1)),
         };
         let capped = self.select(self.fcmp(Oge, x, self.power_of_two(from, bits, false)), greatest, plain);
@@ -104,7 +127,11 @@ impl Lowering<'_> {
         ];
         rows.into_iter().fold(Value::FALSE, |found, (if_negative, if_positive, range)| {
             let [if_negative, if_positive] = [if_negative, if_positive].map(|bit| Value::bool(classes >> bit & 1 != 0));
-            let within = self.icmp(IntPredicate::Ult, self.sub(magnitude, constant(range.start)), constant(range.end - range.start));
+            let within = self.icmp(
+                IntPredicate::Ult,
+                self.sub(magnitude, constant(range.start)),
+                constant(range.end - range.start),
+            );
             self.or(found, self.and(within, self.select(negative, if_negative, if_positive)))
         })
     }

@@ -16,7 +16,8 @@ impl Lowering<'_> {
             UMax => self.select(self.icmp(Ugt, a, b), a, b),
             Abs => self.select(self.is_negative(a), self.neg(a), a),
             SCmp | UCmp => {
-                let [above, below] = [Ugt, Ult].map(|order| self.resize(self.icmp(order.with_sign(intrinsic == SCmp), a, b), ty, false));
+                let [above, below] =
+                    [Ugt, Ult].map(|order| self.resize(self.icmp(order.with_sign(intrinsic == SCmp), a, b), ty, false));
                 self.sub(above, below)
             }
             SAddWithOverflow | UAddWithOverflow | SSubWithOverflow | USubWithOverflow => {
@@ -66,7 +67,8 @@ impl Lowering<'_> {
         let (count, rest) = match self.cx.as_u64(self.cx.splat_lane(count)).map(|known| (known % width as u64) as i64) {
             Some(known) => (self.like(high, known), self.like(high, width - 1 - known)),
             None => {
-                let (op, modulus) = if width.count_ones() == 1 { (BinaryOp::And, width - 1) } else { (BinaryOp::URem, width) };
+                let (op, modulus) =
+                    if width.count_ones() == 1 { (BinaryOp::And, width - 1) } else { (BinaryOp::URem, width) };
                 let count = self.binary(op, count, self.like(high, modulus));
                 (count, self.sub(self.like(high, width - 1), count))
             }
@@ -83,7 +85,10 @@ impl Lowering<'_> {
         let bound = |limit: ApInt| self.resize(self.cx.ap_int(limit), from, signed);
         let inside = match signed {
             _ if self.width(from) <= bits => value,
-            true => self.apply(SMax, &[self.apply(SMin, &[value, bound(ApInt::signed_max(bits))]), bound(ApInt::signed_min(bits))]),
+            true => self.apply(
+                SMax,
+                &[self.apply(SMin, &[value, bound(ApInt::signed_max(bits))]), bound(ApInt::signed_min(bits))],
+            ),
             false => self.apply(UMin, &[value, bound(ApInt::all_ones(bits))]),
         };
         self.resize(inside, to, signed)
@@ -92,7 +97,9 @@ impl Lowering<'_> {
     pub fn integer_intrinsic(&self, intrinsic: Intrinsic, ty: Type, args: &[Value]) -> Option<Value> {
         let &a = args.first()?;
         let width = self.type_of(a).int_bits().filter(|&width| width <= Type::MAX_INT_BITS / 4)?;
-        let doubled = |signed: bool, spare: u32| [a, args[1]].map(|value| self.resize(value, Type::int(2 * width + spare), signed));
+        let doubled = |signed: bool, spare: u32| {
+            [a, args[1]].map(|value| self.resize(value, Type::int(2 * width + spare), signed))
+        };
         Some(match intrinsic {
             Ctpop => {
                 let total = self.limbs(a, false).into_iter().fold(self.i64(0), |total, limb| {
@@ -102,7 +109,8 @@ impl Lowering<'_> {
             }
             Ctlz | Cttz => self.resize(self.count_zeros(intrinsic, a, width), ty, false),
             Bswap | BitReverse => {
-                let reverse = |limb| if intrinsic == Bswap { self.apply(Bswap, &[limb]) } else { self.reverse_bits(limb) };
+                let reverse =
+                    |limb| if intrinsic == Bswap { self.apply(Bswap, &[limb]) } else { self.reverse_bits(limb) };
                 let limbs: Vec<_> = self.limbs(a, false).into_iter().rev().map(reverse).collect();
                 let whole = 64 * limbs.len() as u32;
                 self.resize(self.lshr_by(self.join_limbs(Type::int(whole), limbs), whole - width), ty, false)
@@ -119,14 +127,22 @@ impl Lowering<'_> {
                 let (signed, divides) = (name.starts_with('s'), name.contains("div"));
                 let [x, y] = doubled(signed, divides.into());
                 let exact = match (divides, signed) {
-                    (false, _) => self.binary(if signed { BinaryOp::AShr } else { BinaryOp::LShr }, self.mul(x, y), self.like(x, scale)),
+                    (false, _) => self.binary(
+                        if signed { BinaryOp::AShr } else { BinaryOp::LShr },
+                        self.mul(x, y),
+                        self.like(x, scale),
+                    ),
                     (true, false) => self.binary(BinaryOp::UDiv, self.shl_by(x, scale as u32), y),
                     (true, true) => self.floor_divide(self.shl_by(x, scale as u32), y),
                 };
                 if name.ends_with("sat") { self.clamped(exact, ty, signed) } else { self.resize(exact, ty, false) }
             }
             Clmul => (0..width).fold(self.like(a, 0), |sum, bit| {
-                let term = self.select(self.resize(self.lshr_by(args[1], bit), Type::I1, false), self.shl_by(a, bit), self.like(a, 0));
+                let term = self.select(
+                    self.resize(self.lshr_by(args[1], bit), Type::I1, false),
+                    self.shl_by(a, bit),
+                    self.like(a, 0),
+                );
                 self.xor(sum, term)
             }),
             _ => return None,
@@ -140,7 +156,8 @@ impl Lowering<'_> {
     }
 
     /// Each step works on fields of twice the size, and has the mask of their low halves.
-    const FIELDS: [(u32, i64); 3] = [(1, 0x5555_5555_5555_5555), (2, 0x3333_3333_3333_3333), (4, 0x0f0f_0f0f_0f0f_0f0f)];
+    const FIELDS: [(u32, i64); 3] =
+        [(1, 0x5555_5555_5555_5555), (2, 0x3333_3333_3333_3333), (4, 0x0f0f_0f0f_0f0f_0f0f)];
 
     fn count_ones(&self, limb: Value) -> Value {
         let in_bytes = Self::FIELDS.into_iter().fold(limb, |sums, (shift, mask)| {
@@ -151,7 +168,10 @@ impl Lowering<'_> {
 
     fn reverse_bits(&self, limb: Value) -> Value {
         Self::FIELDS.into_iter().fold(self.apply(Bswap, &[limb]), |bits, (shift, mask)| {
-            self.or(self.shl_by(self.and(bits, self.i64(mask)), shift), self.and(self.lshr_by(bits, shift), self.i64(mask)))
+            self.or(
+                self.shl_by(self.and(bits, self.i64(mask)), shift),
+                self.and(self.lshr_by(bits, shift), self.i64(mask)),
+            )
         })
     }
 

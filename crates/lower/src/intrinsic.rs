@@ -12,7 +12,9 @@ impl Lowering<'_> {
         let Some(intrinsic) = self.module.intrinsic(call.callee) else {
             return self.constrained(self.module.callee_name(call.callee).strip_prefix(CONSTRAINED)?, ty, &args);
         };
-        if let Some(value) = self.plain_intrinsic(inst, intrinsic, ty, &args).or_else(|| self.vector_intrinsic(intrinsic, ty, &args)) {
+        if let Some(value) =
+            self.plain_intrinsic(inst, intrinsic, ty, &args).or_else(|| self.vector_intrinsic(intrinsic, ty, &args))
+        {
             return Some(value);
         }
         let first = self.type_of(*args.first()?);
@@ -24,7 +26,9 @@ impl Lowering<'_> {
         if first.is_vector() {
             return formula.or_else(|| piecewise(Cut::Lanes));
         }
-        formula.or_else(|| self.integer_intrinsic(intrinsic, ty, &args)).or_else(|| self.float_intrinsic(intrinsic, ty, &args))
+        formula
+            .or_else(|| self.integer_intrinsic(intrinsic, ty, &args))
+            .or_else(|| self.float_intrinsic(intrinsic, ty, &args))
     }
 
     fn plain_intrinsic(&self, inst: InstId, intrinsic: Intrinsic, ty: Type, args: &[Value]) -> Option<Value> {
@@ -38,17 +42,32 @@ impl Lowering<'_> {
             PtrAnnotation | Annotation => args[0],
             InvariantStart | DynamicAreaOffset | ReadSteadyCounter => self.cx.zero(ty),
             Vscale => self.cx.int(ty, 1),
-            IsConstant => Value::bool(matches!(self.cx.const_kind(args[0]), Some(Const::Int(_) | Const::Float(_) | Const::Zero)) || args[0].as_small_int().is_some()),
+            IsConstant => Value::bool(
+                matches!(self.cx.const_kind(args[0]), Some(Const::Int(_) | Const::Float(_) | Const::Zero))
+                    || args[0].as_small_int().is_some(),
+            ),
             ObjectSize => self.cx.int(ty, -i64::from(self.cx.is_zero(args[1]))),
             WidenableCondition | AllowUbsanCheck | AllowRuntimeCheck => Value::TRUE,
-            PtrMask => self.retyped(self.and(self.as_integers(args[0]), self.resize(args[1], self.cx.shaped_like(ty, Type::int(self.width(ty))), true)), ty),
+            PtrMask => self.retyped(
+                self.and(
+                    self.as_integers(args[0]),
+                    self.resize(args[1], self.cx.shaped_like(ty, Type::int(self.width(ty))), true),
+                ),
+                ty,
+            ),
             LoadRelative => self.advance(args[0], self.load(Type::I32, self.advance(args[0], args[1]))),
             StackProtector => self.store(args[0], args[1]),
             AdjustTrampoline => args[0],
             InitTrampoline => {
                 // movabs $function, %r11; movabs $chain, %r10; jmp *%r11
                 let opcodes = [0xbb49, 0xba49].map(|opcode| self.cx.int(Type::I16, opcode));
-                let fields = [(0, opcodes[0]), (2, args[1]), (10, opcodes[1]), (12, args[2]), (20, self.cx.int(Type::int(24), 0xe3_ff49))];
+                let fields = [
+                    (0, opcodes[0]),
+                    (2, args[1]),
+                    (10, opcodes[1]),
+                    (12, args[2]),
+                    (20, self.cx.int(Type::int(24), 0xe3_ff49)),
+                ];
                 fields.map(|(at, value)| self.store(value, self.offset(args[0], at)))[0]
             }
             _ => return None,
@@ -59,9 +78,16 @@ impl Lowering<'_> {
     /// it, and its exceptions, even if nothing uses it.
     fn constrained(&self, name: &[u8], ty: Type, args: &[Value]) -> Option<Value> {
         let name = name.split(|&byte| byte == b'.').next()?;
-        let (words, values): (Vec<Value>, Vec<Value>) = args.iter().partition(|&&arg| self.type_of(arg) == Type::METADATA);
+        let (words, values): (Vec<Value>, Vec<Value>) =
+            args.iter().partition(|&&arg| self.type_of(arg) == Type::METADATA);
         let first_word = words.first().and_then(|word| match word.kind() {
-            ValueKind::Meta(arg) => if let MetaArg::String(text) = self.body()[arg] { Some(self.cx.bytes(text)) } else { None },
+            ValueKind::Meta(arg) => {
+                if let MetaArg::String(text) = self.body()[arg] {
+                    Some(self.cx.bytes(text))
+                } else {
+                    None
+                }
+            }
             _ => None,
         });
         let operation = |ty: Type, args: &[Value]| {
@@ -88,7 +114,9 @@ impl Lowering<'_> {
             return operation(ty, &values);
         }
         // Whole registers are avoided, since their unused lanes could raise exceptions too.
-        let failed = std::cell::Cell::new(!values.iter().all(|&value| self.cx.same_shape(ty, self.type_of(value)) || self.type_of(value).is_int()));
+        let failed = std::cell::Cell::new(
+            !values.iter().all(|&value| self.cx.same_shape(ty, self.type_of(value)) || self.type_of(value).is_int()),
+        );
         let lane = |ty, args: &[Value]| operation(ty, args).unwrap_or_else(|| (failed.set(true), self.cx.poison(ty)).1);
         (!failed.get()).then(|| self.piecewise(ty, &values, Cut::Lanes, lane))?.filter(|_| !failed.get())
     }
@@ -101,13 +129,15 @@ impl Lowering<'_> {
 
     /// Raises the invalid-operation exception, by converting infinity to an integer.
     fn signal_if(&self, condition: Value) {
-        let operand = self.select(condition, self.power_of_two(Type::FLOAT, u32::MAX, false), self.cx.zero(Type::FLOAT));
+        let operand =
+            self.select(condition, self.power_of_two(Type::FLOAT, u32::MAX, false), self.cx.zero(Type::FLOAT));
         self.kept(self.cast(CastOp::FpToSi, operand, Type::I32));
     }
 
     /// Takes the next argument from a System V `va_list`: from the saved registers while they last, then from the stack.
     pub fn va_arg(&self, list: Value, ty: Type) -> Option<Value> {
-        let (bytes, align) = (self.layout.size_of(ty).next_multiple_of(8) as i64, self.layout.align_of(ty).bytes().max(8) as i64);
+        let (bytes, align) =
+            (self.layout.size_of(ty).next_multiple_of(8) as i64, self.layout.align_of(ty).bytes().max(8) as i64);
         // Where the offset is in the list, what the argument takes of the save area, and where that kind ends.
         let (field, step, end) = match ty {
             _ if ty.is_aggregate() => return None,

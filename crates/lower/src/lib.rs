@@ -47,7 +47,8 @@ pub fn expands_by_name(name: &[u8]) -> bool {
 /// A copy of the body with only what the target takes. Unreachable blocks are left as they are.
 pub fn lower(module: &Module, layout: &Layout, body: &Body, target: &dyn Target) -> Result<Body, Diagnostic> {
     let cfg = Cfg::new(body);
-    let (original_blocks, budget) = (body.block_capacity(), ALLOWANCE + ALLOWANCE_PER_INSTRUCTION * body.inst_capacity());
+    let (original_blocks, budget) =
+        (body.block_capacity(), ALLOWANCE + ALLOWANCE_PER_INSTRUCTION * body.inst_capacity());
     let mut body = body.clone();
     let entry = body.entry();
     let lowering = Lowering::new(Builder::at_end(module, &mut body, entry), layout, target);
@@ -99,7 +100,9 @@ impl Lowering<'_> {
         let Inst { op, ty, .. } = details;
         let operand_is_vector = self.body().operands(inst).iter().any(|&operand| self.type_of(operand).is_vector());
         match op {
-            Op::Load { .. } | Op::Store { .. } | Op::AtomicRmw { .. } | Op::CmpXchg { .. } => self.atomic(inst, details),
+            Op::Load { .. } | Op::Store { .. } | Op::AtomicRmw { .. } | Op::CmpXchg { .. } => {
+                self.atomic(inst, details)
+            }
             Op::Call(call) => {
                 let call = self.body()[call];
                 self.call(inst, &call, ty)
@@ -116,7 +119,11 @@ impl Lowering<'_> {
 
     fn check_types(&self, inst: InstId) -> Result<(), Diagnostic> {
         let (operands, result) = (self.body().operands(inst), self.body()[inst].ty);
-        operands.iter().map(|&operand| self.type_of(operand)).chain([result]).try_for_each(|ty| self.check_type(inst, ty))
+        operands
+            .iter()
+            .map(|&operand| self.type_of(operand))
+            .chain([result])
+            .try_for_each(|ty| self.check_type(inst, ty))
     }
 
     fn check_type(&self, inst: InstId, ty: Type) -> Result<(), Diagnostic> {
@@ -128,7 +135,9 @@ impl Lowering<'_> {
         let body = self.body();
         let Inst { op, ty, .. } = body[inst];
         let what = match op.call() {
-            Some(call) => format!("the intrinsic '{}'", String::from_utf8_lossy(self.module.callee_name(body[call].callee))),
+            Some(call) => {
+                format!("the intrinsic '{}'", String::from_utf8_lossy(self.module.callee_name(body[call].callee)))
+            }
             None if ty == Type::VOID || ty == Type::TOKEN => format!("'{}'", op.name()),
             None => format!("'{}' of type {}", op.name(), self.cx.describe(ty)),
         };

@@ -18,16 +18,22 @@ impl Lowering<'_> {
     }
 
     pub fn lanes(&self, vector: Value) -> Vec<Value> {
-        let lane = |index| self.cx.member(vector, index).unwrap_or_else(|| self.extract_element(vector, self.i64(index as i64)));
-        self.known_parts(vector, Cut::Lanes).unwrap_or_else(|| (0..self.cx.member_count(self.type_of(vector))).map(lane).collect())
+        let lane = |index| {
+            self.cx.member(vector, index).unwrap_or_else(|| self.extract_element(vector, self.i64(index as i64)))
+        };
+        self.known_parts(vector, Cut::Lanes)
+            .unwrap_or_else(|| (0..self.cx.member_count(self.type_of(vector))).map(lane).collect())
     }
 
     pub fn join_lanes(&self, ty: Type, lanes: Vec<Value>) -> Value {
         let joined = if self.has_byte_lanes(ty) {
-            (0..).zip(&lanes).fold(self.cx.poison(ty), |vector, (index, &lane)| self.insert_element(vector, lane, self.i64(index)))
+            (0..)
+                .zip(&lanes)
+                .fold(self.cx.poison(ty), |vector, (index, &lane)| self.insert_element(vector, lane, self.i64(index)))
         } else {
             let (whole, width) = (Type::int(self.layout.bits_of(ty) as u32), self.width(ty));
-            let placed = (0..).zip(&lanes).map(|(index, &lane)| self.shl_by(self.resize(lane, whole, false), index * width));
+            let placed =
+                (0..).zip(&lanes).map(|(index, &lane)| self.shl_by(self.resize(lane, whole, false), index * width));
             self.cast(CastOp::Bitcast, placed.fold(self.cx.zero(whole), |all, lane| self.or(all, lane)), ty)
         };
         self.remember_parts(joined, Cut::Lanes, lanes)
@@ -46,7 +52,8 @@ impl Lowering<'_> {
     pub fn halves(&self, vector: Value) -> Vec<Value> {
         let count = self.cx.member_count(self.type_of(vector)) as u32;
         let middle = count.next_power_of_two() / 2;
-        self.known_parts(vector, Cut::Halves).unwrap_or_else(|| vec![self.slice(vector, 0..middle), self.slice(vector, middle..count)])
+        self.known_parts(vector, Cut::Halves)
+            .unwrap_or_else(|| vec![self.slice(vector, 0..middle), self.slice(vector, middle..count)])
     }
 
     /// The same lanes, followed by poison up to `count`.
@@ -67,11 +74,18 @@ impl Lowering<'_> {
     }
 
     /// Applies an operation to each half or each lane of its vector operands. The result is a vector or a pair of them.
-    pub fn piecewise(&self, ty: Type, operands: &[Value], cut: Cut, operation: impl Fn(Type, &[Value]) -> Value) -> Option<Value> {
+    pub fn piecewise(
+        &self,
+        ty: Type,
+        operands: &[Value],
+        cut: Cut,
+        operation: impl Fn(Type, &[Value]) -> Value,
+    ) -> Option<Value> {
         let results: Vec<Type> = if ty.is_struct() { self.cx.subtypes(ty).collect() } else { vec![ty] };
         let count = Some(self.cx.member_count(results[0])).filter(|count| (1..=MOST_LANES).contains(count))? as u32;
         let middle = count.next_power_of_two() / 2;
-        let lengths = if cut == Cut::Halves { vec![Some(middle), Some(count - middle)] } else { vec![None; count as usize] };
+        let lengths =
+            if cut == Cut::Halves { vec![Some(middle), Some(count - middle)] } else { vec![None; count as usize] };
         let split = |&operand: &Value| match (self.type_of(operand).is_vector(), cut) {
             (false, _) => vec![operand; lengths.len()],
             (true, Cut::Halves) => self.halves(operand),
@@ -80,7 +94,8 @@ impl Lowering<'_> {
         let parts: Vec<Vec<Value>> = operands.iter().map(split).collect();
         let mut pieces = vec![Vec::new(); results.len()];
         for (index, length) in lengths.iter().enumerate() {
-            let shrink = |&ty: &Type| length.map_or_else(|| self.cx.scalar_of(ty), |length| self.cx.with_lanes(ty, length));
+            let shrink =
+                |&ty: &Type| length.map_or_else(|| self.cx.scalar_of(ty), |length| self.cx.with_lanes(ty, length));
             let types: Vec<Type> = results.iter().map(shrink).collect();
             let args: Vec<Value> = parts.iter().map(|parts| parts[index]).collect();
             let piece = operation(if ty.is_struct() { self.cx.struct_type(&types, false) } else { types[0] }, &args);
@@ -88,7 +103,8 @@ impl Lowering<'_> {
                 pieces.push(if ty.is_struct() { self.extract_value(piece, &[field]) } else { piece });
             }
         }
-        let join = |(&ty, pieces)| if cut == Cut::Halves { self.join_halves(ty, pieces) } else { self.join_lanes(ty, pieces) };
+        let join =
+            |(&ty, pieces)| if cut == Cut::Halves { self.join_halves(ty, pieces) } else { self.join_lanes(ty, pieces) };
         let joined: Vec<Value> = results.iter().zip(pieces).map(join).collect();
         Some(if ty.is_struct() { self.pair(ty, joined[0], joined[1]) } else { joined[0] })
     }
@@ -96,11 +112,16 @@ impl Lowering<'_> {
     pub fn vector(&self, inst: InstId, Inst { op, ty, .. }: Inst) -> Option<Value> {
         let operands = self.body().operands(inst);
         match op {
-            Op::ExtractElement { vector, .. } if self.has_byte_lanes(self.type_of(vector)) => return Some(self.narrow_operands(inst, 1)),
+            Op::ExtractElement { vector, .. } if self.has_byte_lanes(self.type_of(vector)) => {
+                return Some(self.narrow_operands(inst, 1));
+            }
             Op::InsertElement { .. } if self.has_byte_lanes(ty) => return Some(self.narrow_operands(inst, 2)),
             Op::ExtractElement { vector, index } => return Some(self.extract_bits(vector, index)),
             Op::InsertElement { vector, element, index } => return Some(self.insert_bits(vector, element, index)),
-            Op::ShuffleVector { lhs, rhs, mask } => return Some(self.shuffle_bits(ty, [lhs, rhs], &{ self.body()[mask].to_vec() })),
+            Op::ShuffleVector { lhs, rhs, mask } => {
+                let mask = self.body()[mask].to_vec();
+                return Some(self.shuffle_bits(ty, [lhs, rhs], &mask));
+            }
             _ => {}
         }
         let is_long = self.is_long(ty) || operands.iter().any(|&operand| self.is_long(self.type_of(operand)));
@@ -134,11 +155,17 @@ impl Lowering<'_> {
                 let (a, b) = (self.as_integers(if_true), self.as_integers(if_false));
                 self.retyped(self.xor(b, self.and(self.xor(a, b), mask)), ty)
             }
-            Op::Cast { op: CastOp::ZExt, value } if is_mask(value) && self.has_register_lanes(ty) => self.neg(self.resize(value, ty, true)),
-            Op::Cast { op: CastOp::Trunc, value } if self.width(ty) == 1 && self.has_register_lanes(self.type_of(value)) => {
+            Op::Cast { op: CastOp::ZExt, value } if is_mask(value) && self.has_register_lanes(ty) => {
+                self.neg(self.resize(value, ty, true))
+            }
+            Op::Cast { op: CastOp::Trunc, value }
+                if self.width(ty) == 1 && self.has_register_lanes(self.type_of(value)) =>
+            {
                 self.icmp(IntPredicate::Ne, self.and(value, self.like(value, 1)), self.like(value, 0))
             }
-            Op::Cast { op: CastOp::PtrToInt | CastOp::IntToPtr, value } if self.width(ty) == self.width(self.type_of(value)) => {
+            Op::Cast { op: CastOp::PtrToInt | CastOp::IntToPtr, value }
+                if self.width(ty) == self.width(self.type_of(value)) =>
+            {
                 self.load(ty, self.spilled(value))
             }
             Op::FNeg(_) => return self.float(op, ty),
@@ -171,7 +198,8 @@ impl Lowering<'_> {
     /// Moves each run of neighbouring lanes with two shifts.
     fn shuffle_bits(&self, ty: Type, sources: [Value; 2], mask: &[u32]) -> Value {
         let (count, width) = (self.cx.member_count(self.type_of(sources[0])) as u32, self.width(ty));
-        let (sources, whole) = (sources.map(|source| self.as_one_integer(source)), Type::int(width * mask.len() as u32));
+        let (sources, whole) =
+            (sources.map(|source| self.as_one_integer(source)), Type::int(width * mask.len() as u32));
         let (mut result, mut at) = (self.cx.zero(whole), 0);
         for run in mask.chunk_by(|&a, &b| a != POISON_LANE && b == a + 1 && b != count) {
             if run[0] != POISON_LANE {

@@ -7,7 +7,9 @@ use irmill_ir::*;
 impl Lowering<'_> {
     pub fn vector_intrinsic(&self, intrinsic: Intrinsic, ty: Type, args: &[Value]) -> Option<Value> {
         let count = |ty: Type| self.cx.member_count(ty) as u32;
-        let pick = |a: Value, b: Value, length: u32, lane: &dyn Fn(u32) -> u32| self.shuffle(a, b, &(0..length).map(lane).collect::<Vec<_>>());
+        let pick = |a: Value, b: Value, length: u32, lane: &dyn Fn(u32) -> u32| {
+            self.shuffle(a, b, &(0..length).map(lane).collect::<Vec<_>>())
+        };
         let (lanes, number) = (count(ty), |index: usize| self.cx.as_u64(args[index]).map(|number| number as u32));
         Some(match intrinsic {
             ReduceFAdd | ReduceFMul => {
@@ -19,25 +21,40 @@ impl Lowering<'_> {
                 self.icmp(if all { IntPredicate::Eq } else { IntPredicate::Ne }, bits, self.like(bits, -i64::from(all)))
             }
             _ if intrinsic.name().starts_with("vector.reduce.") => self.reduce(intrinsic, args[0])?,
-            VectorExtract => self.slice(args[0], number(1).map(|start| start..start.saturating_add(lanes)).filter(|range| range.end <= count(self.type_of(args[0])))?),
+            VectorExtract => self.slice(
+                args[0],
+                number(1)
+                    .map(|start| start..start.saturating_add(lanes))
+                    .filter(|range| range.end <= count(self.type_of(args[0])))?,
+            ),
             VectorInsert => {
                 let (start, length) = (number(2)?, count(self.type_of(args[1])));
-                pick(args[0], self.padded(args[1], lanes), lanes, &|at| if at.wrapping_sub(start) < length { lanes + at - start } else { at })
+                pick(args[0], self.padded(args[1], lanes), lanes, &|at| {
+                    if at.wrapping_sub(start) < length { lanes + at - start } else { at }
+                })
             }
             VectorReverse => pick(args[0], args[0], lanes, &|at| lanes - 1 - at),
             VectorSpliceLeft | VectorSpliceRight => {
                 let distance = number(2)?.min(lanes);
-                pick(args[0], args[1], lanes, &|at| at + if intrinsic == VectorSpliceLeft { distance } else { lanes - distance })
+                pick(args[0], args[1], lanes, &|at| {
+                    at + if intrinsic == VectorSpliceLeft { distance } else { lanes - distance }
+                })
             }
             VectorInterleave2 => pick(args[0], args[1], lanes, &|at| at / 2 + at % 2 * (lanes / 2)),
             VectorDeinterleave2 => {
-                let [even, odd] = [0, 1].map(|first| pick(args[0], args[0], count(self.type_of(args[0])) / 2, &|at| 2 * at + first));
+                let [even, odd] =
+                    [0, 1].map(|first| pick(args[0], args[0], count(self.type_of(args[0])) / 2, &|at| 2 * at + first));
                 self.pair(ty, even, odd)
             }
-            StepVector => self.cx.aggregate(ty, &(0..lanes).map(|at| self.cx.int(self.cx.scalar_of(ty), at.into())).collect::<Vec<_>>()),
+            StepVector => self
+                .cx
+                .aggregate(ty, &(0..lanes).map(|at| self.cx.int(self.cx.scalar_of(ty), at.into())).collect::<Vec<_>>()),
             ActiveLaneMask => {
                 let left = self.apply(USubSat, &[args[1], args[0]]);
-                self.join_lanes(ty, (0..lanes).map(|at| self.icmp(IntPredicate::Ugt, left, self.like(left, at.into()))).collect())
+                self.join_lanes(
+                    ty,
+                    (0..lanes).map(|at| self.icmp(IntPredicate::Ugt, left, self.like(left, at.into()))).collect(),
+                )
             }
             MaskedLoad | MaskedGather | MaskedExpandLoad => {
                 let places = self.masked_places(intrinsic, ty, args[0], args[1])?;
@@ -46,7 +63,11 @@ impl Lowering<'_> {
             }
             MaskedStore | MaskedScatter | MaskedCompressStore => {
                 let places = self.masked_places(intrinsic, self.type_of(args[0]), args[1], args[2])?;
-                self.lanes(args[0]).into_iter().zip(places).map(|(lane, place)| self.store(lane, place)).reduce(|_, last| last)?
+                self.lanes(args[0])
+                    .into_iter()
+                    .zip(places)
+                    .map(|(lane, place)| self.store(lane, place))
+                    .reduce(|_, last| last)?
             }
             _ => return None,
         })
@@ -87,7 +108,11 @@ impl Lowering<'_> {
             let after = self.advance(next, if packs { self.select(active, stride, self.i64(0)) } else { stride });
             std::mem::replace(&mut next, after)
         };
-        let places = if self.type_of(pointer).is_vector() { self.lanes(pointer) } else { mask.iter().map(&mut consecutive).collect() };
+        let places = if self.type_of(pointer).is_vector() {
+            self.lanes(pointer)
+        } else {
+            mask.iter().map(&mut consecutive).collect()
+        };
         Some(mask.iter().zip(places).map(|(&active, place)| self.select(active, place, spare)).collect())
     }
 }

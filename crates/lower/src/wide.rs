@@ -38,7 +38,11 @@ impl Lowering<'_> {
     pub fn limbs(&self, value: Value, signed: bool) -> Vec<Value> {
         let (mut limbs, spare) = (self.raw_limbs(value), self.width(self.type_of(value)).wrapping_neg() % 64);
         if let Some(top) = limbs.last_mut().filter(|_| spare > 0) {
-            *top = self.binary(if signed { BinaryOp::AShr } else { BinaryOp::LShr }, self.shl_by(*top, spare), self.i64(spare.into()));
+            *top = self.binary(
+                if signed { BinaryOp::AShr } else { BinaryOp::LShr },
+                self.shl_by(*top, spare),
+                self.i64(spare.into()),
+            );
         }
         limbs
     }
@@ -50,7 +54,8 @@ impl Lowering<'_> {
             return self.resize(limbs[0], ty, false);
         }
         let empty = self.cx.poison(self.cx.vector_type(Type::I64, count));
-        let vector = (0..).zip(&limbs).fold(empty, |vector, (index, &limb)| self.insert_element(vector, limb, self.i64(index)));
+        let vector =
+            (0..).zip(&limbs).fold(empty, |vector, (index, &limb)| self.insert_element(vector, limb, self.i64(index)));
         let joined = self.resize(self.cast(CastOp::Bitcast, vector, Type::int(64 * count)), ty, false);
         self.remember_parts(joined, Cut::Limbs, limbs)
     }
@@ -74,8 +79,8 @@ impl Lowering<'_> {
                 Some(self.join_limbs(ty, limbs))
             }
             Op::Switch { value, cases, .. } => {
-                let mut index = self.i64(0);
-                for (number, case) in (1..).zip({ self.body()[cases].to_vec() }) {
+                let (mut index, listed) = (self.i64(0), self.body()[cases].to_vec());
+                for (number, case) in (1..).zip(listed) {
                     index = self.select(self.icmp(IntPredicate::Eq, value, case.value), self.i64(number), index);
                 }
                 let body = &mut *self.builder().body;
@@ -105,7 +110,9 @@ impl Lowering<'_> {
             return None;
         }
         let limbs = match op {
-            And | Or | Xor => self.raw_limbs(lhs).into_iter().zip(self.raw_limbs(rhs)).map(|(a, b)| self.binary(op, a, b)).collect(),
+            And | Or | Xor => {
+                self.raw_limbs(lhs).into_iter().zip(self.raw_limbs(rhs)).map(|(a, b)| self.binary(op, a, b)).collect()
+            }
             Add | Sub => self.carry_through(op, self.raw_limbs(lhs), self.raw_limbs(rhs)),
             Mul => self.product(&self.raw_limbs(lhs), &self.raw_limbs(rhs)),
             Shl | LShr | AShr => self.shift(op, self.limbs(lhs, op == AShr), rhs),
@@ -140,7 +147,11 @@ impl Lowering<'_> {
         for (row, &a) in lhs.iter().enumerate().filter(|(_, a)| !self.cx.is_zero(**a)) {
             let mut carry = self.i64(0);
             for (limb, &b) in sum[row..].iter_mut().zip(rhs) {
-                let high = if self.cx.is_zero(b) { b } else { self.apply(Intrinsic::UMulFix, &[a, b, self.cx.int(Type::I32, 64)]) };
+                let high = if self.cx.is_zero(b) {
+                    b
+                } else {
+                    self.apply(Intrinsic::UMulFix, &[a, b, self.cx.int(Type::I32, 64)])
+                };
                 let (low, first) = self.with_carry(BinaryOp::Add, self.mul(a, b), carry);
                 let (total, second) = self.with_carry(BinaryOp::Add, *limb, low);
                 (*limb, carry) = (total, self.add(self.add(high, first), second));
@@ -164,7 +175,9 @@ impl Lowering<'_> {
         } else {
             for distance in (0..).map(|bit| 1 << bit).take_while(|&distance| distance < length) {
                 let stays = self.is_zero(self.and(count, self.i64(64 * distance as i64)));
-                limbs = (0..length).map(|index| self.select(stays, limbs[index], neighbour(&limbs, index, distance))).collect();
+                limbs = (0..length)
+                    .map(|index| self.select(stays, limbs[index], neighbour(&limbs, index, distance)))
+                    .collect();
             }
         }
         let funnel = |index| match (limbs[index], neighbour(&limbs, index, 1)) {
@@ -194,7 +207,8 @@ impl Lowering<'_> {
         let [quotient, remainder, _] = self.repeat(inst, "divide", initial, |[bits, remainder, left]| {
             let grown = self.or(self.shl_by(remainder, 1), self.resize(self.is_negative(bits), ty, false));
             let fits = self.or(self.is_negative(remainder), self.icmp(IntPredicate::Uge, grown, rhs));
-            let (bits, left) = (self.or(self.shl_by(bits, 1), self.resize(fits, ty, false)), self.sub(left, self.i64(1)));
+            let (bits, left) =
+                (self.or(self.shl_by(bits, 1), self.resize(fits, ty, false)), self.sub(left, self.i64(1)));
             ([bits, self.select(fits, self.sub(grown, rhs), grown), left], self.is_zero(left))
         });
         if wants_quotient { quotient } else { remainder }
@@ -210,7 +224,9 @@ impl Lowering<'_> {
         if self.cx.is_zero(rhs) && matches!(predicate, IntPredicate::Slt | IntPredicate::Sge) {
             return self.icmp(predicate, a[top], b[top]);
         }
-        let decided = |index: usize| self.icmp(if index == top { predicate } else { predicate.with_sign(false) }, a[index], b[index]);
+        let decided = |index: usize| {
+            self.icmp(if index == top { predicate } else { predicate.with_sign(false) }, a[index], b[index])
+        };
         (1..=top).fold(decided(0), |lower, index| {
             let here = decided(index);
             self.select(self.icmp(IntPredicate::Eq, a[index], b[index]), lower, here)

@@ -156,8 +156,14 @@ impl Uses<'_> {
 
     #[inline]
     fn check_type(&self, inst: InstId, ty: Type) -> Result<()> {
-        let objection = if ty.is_ptr() || ty.is_int() || ty == Type::VOID { None } else { self.native.types.objection(ty) };
-        let describe = |why| unsupported(self.body.source(inst), format_args!("a value of type {}{why}", self.native.types.cx.describe(ty)));
+        let objection =
+            if ty.is_ptr() || ty.is_int() || ty == Type::VOID { None } else { self.native.types.objection(ty) };
+        let describe = |why| {
+            unsupported(
+                self.body.source(inst),
+                format_args!("a value of type {}{why}", self.native.types.cx.describe(ty)),
+            )
+        };
         objection.map_or(Ok(()), |why| Err(describe(why)))
     }
 
@@ -180,7 +186,9 @@ impl Uses<'_> {
                 }
                 Op::Phi(_) => break,
                 Op::Call(call) => (self.native.does_nothing(&body[call]), true),
-                Op::Store { .. } | Op::AtomicRmw { .. } | Op::CmpXchg { .. } | Op::Fence { .. } | Op::VaArg(_) => (false, true),
+                Op::Store { .. } | Op::AtomicRmw { .. } | Op::CmpXchg { .. } | Op::Fence { .. } | Op::VaArg(_) => {
+                    (false, true)
+                }
                 Op::Br(_) => continue,
                 op => (unused && !op.is_terminator() && !op.is_pad(), op.call().is_some()),
             };

@@ -55,7 +55,9 @@ impl Emitter<'_> {
             self.claim(&[Reg::RAX, Reg::RCX, Reg::RDX]);
             self.frame.to_save.insert(Reg::RBX);
             let (mem, expected, new) = (self.address(pointer), self.image(expected), self.image(new));
-            for (reg, half) in [(Reg::RAX, expected), (Reg::RDX, expected.offset(8)), (Reg::RBX, new), (Reg::RCX, new.offset(8))] {
+            for (reg, half) in
+                [(Reg::RAX, expected), (Reg::RDX, expected.offset(8)), (Reg::RBX, new), (Reg::RCX, new.offset(8))]
+            {
                 self.load_reg(reg, half, Size::Qword);
             }
             self.asm.lock();

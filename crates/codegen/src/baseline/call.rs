@@ -20,7 +20,9 @@ impl Emitter<'_> {
     pub fn call(&mut self, inst: InstId, call: &Call) -> Result<()> {
         let (module, source) = (self.compiler.module, self.body.source(inst));
         if call.bundles.is_some() {
-            self.body.bundles(self.cx, call).try_for_each(|(tag, _)| policy::check_bundle(&self.cx.text(tag), source))?;
+            self.body
+                .bundles(self.cx, call)
+                .try_for_each(|(tag, _)| policy::check_bundle(&self.cx.text(tag), source))?;
         }
         if let Some(intrinsic) = module.intrinsic(call.callee) {
             return self.intrinsic(inst, intrinsic, &self.body[call.args]);
@@ -42,7 +44,8 @@ impl Emitter<'_> {
             let ty = self.type_of(arg);
             self.callee.argument(&caller, index as u32, ty, attrs.map(|attrs| attrs.param(index)))?;
         }
-        let is_tail = call.tail == TailKind::MustTail || call.convention == Convention::TAIL && self.is_in_tail_position(inst, call);
+        let is_tail = call.tail == TailKind::MustTail
+            || call.convention == Convention::TAIL && self.is_in_tail_position(inst, call);
         if is_tail {
             self.frame.check_guard(self.asm, &mut self.unit);
         }
@@ -69,7 +72,9 @@ impl Emitter<'_> {
             return Ok(());
         }
         self.emit_call(inst, callee);
-        if attrs.iter().any(|attrs| self.cx.has_attr(attrs.function, AttrKind::ReturnsTwice)) || is_setjmp(module.callee_name(call.callee)) {
+        if attrs.iter().any(|attrs| self.cx.has_attr(attrs.function, AttrKind::ReturnsTwice))
+            || is_setjmp(module.callee_name(call.callee))
+        {
             self.slots.frozen = true;
             if self.compiler.flags.protects_branches {
                 self.asm.plain(ENDBR64);
@@ -83,7 +88,8 @@ impl Emitter<'_> {
         let next = self.body.next_inst(inst).map(|next| self.body[next].op);
         call.tail == TailKind::Tail
             && self.compiler.module.function(self.id).convention == Convention::TAIL
-            && (next == Some(Op::Ret(Some(inst.into()))) || next == Some(Op::Ret(None)) && self.body[inst].ty == irmill_ir::Type::VOID)
+            && (next == Some(Op::Ret(Some(inst.into())))
+                || next == Some(Op::Ret(None)) && self.body[inst].ty == irmill_ir::Type::VOID)
     }
 
     pub fn pass(&mut self, to: Reg, from: Source, repr: Repr) {
@@ -92,7 +98,9 @@ impl Emitter<'_> {
 
     /// The symbol of a direct callee. An indirect one is moved to the scratch register.
     fn name_callee(&mut self, callee: Value) -> Option<Target> {
-        if let Some(Linear { plus: Some(base), constant: 0, .. }) = callee.is_constant().then(|| self.compiler.linear(callee)).flatten() {
+        if let Some(Linear { plus: Some(base), constant: 0, .. }) =
+            callee.is_constant().then(|| self.compiler.linear(callee)).flatten()
+        {
             return Some(self.compiler.target(base, &mut self.unit));
         }
         let (from, repr) = self.source(callee);
@@ -259,10 +267,13 @@ impl Emitter<'_> {
         self.call(inst, call)?;
         self.release_operands(inst);
         let (end, pad) = (self.asm.here(), self.body.first_non_phi(unwind));
-        let Op::LandingPad(clauses) = self.body[pad].op else { return Err(unsupported(self.body.source(pad), "a funclet")) };
+        let Op::LandingPad(clauses) = self.body[pad].op else {
+            return Err(unsupported(self.body.source(pad), "a funclet"));
+        };
         let (compiler, unit) = (self.compiler, &mut self.unit);
         let describe = |clause| Some(compiler.target(compiler.linear(clause)?.plus?, unit));
-        let action = self.exceptions.action(self.cx, &self.body[clauses], self.body[pad].flags.has(Flags::CLEANUP), describe);
+        let action =
+            self.exceptions.action(self.cx, &self.body[clauses], self.body[pad].flags.has(Flags::CLEANUP), describe);
         let landing = self.edge(unwind);
         self.exceptions.site((start, end), landing, action, after_plain_call);
         self.br(normal);
@@ -276,7 +287,10 @@ impl Emitter<'_> {
             return;
         }
         let slot = self.define_slot(inst);
-        for (at, reg) in [(0, Reg::RAX), (8, Reg::RDX)].into_iter().filter(|&(at, _)| at < repr.bytes() && ty != irmill_ir::Type::TOKEN) {
+        for (at, reg) in [(0, Reg::RAX), (8, Reg::RDX)]
+            .into_iter()
+            .filter(|&(at, _)| at < repr.bytes() && ty != irmill_ir::Type::TOKEN)
+        {
             self.store_reg(slot.offset(at as i32), reg, Size::Qword);
         }
     }

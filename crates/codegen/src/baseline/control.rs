@@ -59,7 +59,8 @@ impl Emitter<'_> {
     #[inline]
     fn mark_if_indirect(&mut self, block: Block) {
         if self.compiler.flags.protects_branches
-            && (self.edges.indirect.binary_search(&block).is_ok() || self.body[self.body.first_non_phi(block)].op.is_pad())
+            && (self.edges.indirect.binary_search(&block).is_ok()
+                || self.body[self.body.first_non_phi(block)].op.is_pad())
         {
             self.asm.plain(ENDBR64);
         }
@@ -140,8 +141,13 @@ impl Emitter<'_> {
         self.spill_survivors(inst);
         let has_moves = |to| !self.analysis.moves_on(self.block, to).is_empty();
         // The second jump disappears if its target comes next, and a stub comes before the next block.
-        let true_is_next = if has_moves(if_true) == has_moves(if_false) { self.next_block == Some(if_true) } else { has_moves(if_true) };
-        let (cond, first, second) = if true_is_next { (cond.negated(), if_false, if_true) } else { (cond, if_true, if_false) };
+        let true_is_next = if has_moves(if_true) == has_moves(if_false) {
+            self.next_block == Some(if_true)
+        } else {
+            has_moves(if_true)
+        };
+        let (cond, first, second) =
+            if true_is_next { (cond.negated(), if_false, if_true) } else { (cond, if_true, if_false) };
         let (first, second) = (self.edge(first), self.edge(second));
         self.asm.jump_if(cond, first);
         self.asm.jump(second);
@@ -154,7 +160,9 @@ impl Emitter<'_> {
         self.spill_survivors(inst);
         let mut sorted = std::mem::take(&mut self.edges.cases);
         sorted.clear();
-        sorted.extend(cases.iter().map(|case| (self.cx.as_u64(case.value).expect("a case is an integer"), self.edge(case.block))));
+        sorted.extend(
+            cases.iter().map(|case| (self.cx.as_u64(case.value).expect("a case is an integer"), self.edge(case.block))),
+        );
         sorted.sort_unstable_by_key(|case| case.0);
         let default = self.edge(default);
         self.search(reg, repr.word(), &sorted, default);
@@ -162,7 +170,13 @@ impl Emitter<'_> {
         self.emit_stubs();
     }
 
-    fn with_constant(&mut self, (form, with_immediate): (irmill_x64::Form, irmill_x64::Form), size: Size, reg: Reg, value: u64) {
+    fn with_constant(
+        &mut self,
+        (form, with_immediate): (irmill_x64::Form, irmill_x64::Form),
+        size: Size,
+        reg: Reg,
+        value: u64,
+    ) {
         if size == Size::Dword || i32::try_from(value as i64).is_ok() {
             self.asm.unary_imm(with_immediate, size, reg, value as i32);
         } else {
@@ -174,7 +188,10 @@ impl Emitter<'_> {
     /// Halves the cases until they are few or dense.
     fn search(&mut self, reg: Reg, size: Size, cases: &[(u64, Label)], default: Label) {
         let span = cases.first().zip(cases.last()).map_or(0, |(first, last)| last.0 - first.0);
-        if self.settings.jump_tables && cases.len() >= FEWEST_TABLE_CASES && span < cases.len() as u64 * MOST_ENTRIES_PER_CASE {
+        if self.settings.jump_tables
+            && cases.len() >= FEWEST_TABLE_CASES
+            && span < cases.len() as u64 * MOST_ENTRIES_PER_CASE
+        {
             return self.jump_table(reg, size, cases, default);
         }
         if cases.len() <= MOST_LINEAR_CASES {

@@ -38,7 +38,12 @@ impl Emitter<'_> {
     pub fn enter(&mut self) -> Result<()> {
         let (global, function) = (&self.compiler.module[self.id], self.compiler.module.function(self.id));
         let (signature, attrs) = (self.cx.signature(global.ty), self.cx.attrs(function.attrs));
-        let caller = Caller { types: self.types, convention: function.convention, varargs: signature.varargs, source: global.source };
+        let caller = Caller {
+            types: self.types,
+            convention: function.convention,
+            varargs: signature.varargs,
+            source: global.source,
+        };
         self.own.start(&caller, signature.ret, [attrs.ret, AttrSet::NONE])?;
         for (index, &ty) in self.body.params.iter().enumerate() {
             self.own.argument(&caller, index as u32, ty, [attrs.param(index), AttrSet::NONE])?;
@@ -58,7 +63,8 @@ impl Emitter<'_> {
         self.place_variables(protected);
         for index in 0..self.own.arguments.len() {
             let piece = self.own.arguments[index];
-            let is_result = piece.owner == HIDDEN_RESULT || self.cx.has_attr(attrs.param(piece.owner as usize), AttrKind::SRet);
+            let is_result =
+                piece.owner == HIDDEN_RESULT || self.cx.has_attr(attrs.param(piece.owner as usize), AttrKind::SRet);
             if let (true, Place::Reg(reg)) = (is_result, piece.place) {
                 let slot = *self.entry.result_pointer.insert(local(self.frame.allocate(8, 8)));
                 self.store_reg(slot, reg, Size::Qword);
@@ -82,7 +88,9 @@ impl Emitter<'_> {
         match piece.place {
             _ if state.uses == 0 => {}
             Place::Reg(reg) if piece.whole && ALLOCATABLE.contains(reg) => self.define_in(index, piece.repr, reg),
-            Place::Stack(at) if piece.whole => self.define_at(index, piece.repr, Home::Borrowed, FIRST_ARGUMENT + at as i32),
+            Place::Stack(at) if piece.whole => {
+                self.define_at(index, piece.repr, Home::Borrowed, FIRST_ARGUMENT + at as i32)
+            }
             Place::Copied { at, .. } => self.define_at(index, piece.repr, Home::Address, FIRST_ARGUMENT + at as i32),
             _ => {
                 if state.home == Home::Nowhere {
@@ -133,7 +141,8 @@ impl Emitter<'_> {
         let is_at_risk = |inst: InstId| match body[inst].op {
             _ if self.states[inst.index()].skipped && !body[inst].op.is_phi() => false,
             Op::Alloca { allocated, count, .. } => {
-                self.cx.as_u64(count) != Some(1) || self.has_array(allocated, if strong { 0 } else { self.settings.buffer_size }, 0)
+                self.cx.as_u64(count) != Some(1)
+                    || self.has_array(allocated, if strong { 0 } else { self.settings.buffer_size }, 0)
             }
             Op::Load { .. } => false,
             Op::Store { value, .. } => strong && is_alloca(value),
@@ -150,17 +159,25 @@ impl Emitter<'_> {
     fn has_array(&self, ty: Type, bytes: u64, depth: u32) -> bool {
         match self.cx.ty(ty) {
             TypeKind::Array { .. } => self.types.layout.size_of(ty) >= bytes,
-            TypeKind::Struct(data) => depth > 3 || data.fields().iter().any(|&field| self.has_array(field, bytes, depth + 1)),
+            TypeKind::Struct(data) => {
+                depth > 3 || data.fields().iter().any(|&field| self.has_array(field, bytes, depth + 1))
+            }
             _ => false,
         }
     }
 
     /// The argument registers that the named parameters leave, each with its place in the save area.
     fn variadic_registers(&self) -> impl Iterator<Item = (Reg, i32, Repr)> + use<> {
-        let general = (0..).step_by(8).zip(ARGUMENT_REGS).skip(self.own.general_used.into()).chain([(COUNT_IN_SAVE_AREA, Reg::RAX)]);
-        let vectors = self.own.vector_used..if self.settings.features.has(Features::SSE) { VECTOR_ARGUMENTS } else { 0 };
+        let general = (0..)
+            .step_by(8)
+            .zip(ARGUMENT_REGS)
+            .skip(self.own.general_used.into())
+            .chain([(COUNT_IN_SAVE_AREA, Reg::RAX)]);
+        let vectors =
+            self.own.vector_used..if self.settings.features.has(Features::SSE) { VECTOR_ARGUMENTS } else { 0 };
         let vector = Repr { class: Class::Vector, bits: 128 };
-        let vectors = vectors.map(move |number| (Reg::xmm(number), VECTORS_IN_SAVE_AREA + 16 * i32::from(number), vector));
+        let vectors =
+            vectors.map(move |number| (Reg::xmm(number), VECTORS_IN_SAVE_AREA + 16 * i32::from(number), vector));
         general.map(|(at, reg)| (reg, at, Repr::POINTER)).chain(vectors)
     }
 
@@ -176,9 +193,11 @@ impl Emitter<'_> {
     }
 
     pub fn va_start(&mut self, inst: InstId, list: Value) -> Result<()> {
-        let area = self.entry.save_area.ok_or_else(|| unsupported(self.body.source(inst), "'va_start' in this function"))?;
+        let area =
+            self.entry.save_area.ok_or_else(|| unsupported(self.body.source(inst), "'va_start' in this function"))?;
         let list = self.address(list);
-        let offsets = [8 * i32::from(self.own.general_used), VECTORS_IN_SAVE_AREA + 16 * i32::from(self.own.vector_used)];
+        let offsets =
+            [8 * i32::from(self.own.general_used), VECTORS_IN_SAVE_AREA + 16 * i32::from(self.own.vector_used)];
         self.asm.unary_imm(MOV_IMM, Size::Dword, list, offsets[0]);
         self.asm.unary_imm(MOV_IMM, Size::Dword, list.offset(4), offsets[1]);
         self.put(list.offset(8), Source::Address(local(FIRST_ARGUMENT + self.own.stack_bytes as i32)), Repr::POINTER);
@@ -189,7 +208,8 @@ impl Emitter<'_> {
     /// Decides which registers the prologue saves.
     fn choose_saved_registers(&mut self) {
         let convention = self.compiler.module.function(self.id).convention;
-        let preserved = abi::preserved(if self.settings.saves_all_registers { Convention::PRESERVE_ALL } else { convention });
+        let preserved =
+            abi::preserved(if self.settings.saves_all_registers { Convention::PRESERVE_ALL } else { convention });
         let mut changed = self.frame.to_save.union(RegSet::GENERAL.without(CALLEE_SAVED));
         if self.settings.features.has(Features::SSE) {
             changed = changed.union(RegSet::VECTOR);
@@ -279,24 +299,36 @@ impl Emitter<'_> {
         let extent = start..code.bytes.len() as u32;
         self.steps.extend(&self.assembly.steps);
         let steps = first_steps.iter().map(|&(label, step)| (prologue.offset_of(label), step));
-        let mut steps: Vec<_> = steps.chain(self.steps.iter().map(|&(label, step)| (asm.offset_of(label), step))).collect();
+        let mut steps: Vec<_> =
+            steps.chain(self.steps.iter().map(|&(label, step)| (asm.offset_of(label), step))).collect();
         steps.sort_by_key(|step| step.0);
-        let personality = function.personality.filter(|_| !self.exceptions.is_empty()).and_then(|value| compiler.linear(value)?.plus);
+        let personality =
+            function.personality.filter(|_| !self.exceptions.is_empty()).and_then(|value| compiler.linear(value)?.plus);
         let personality = personality.map(|base| compiler.target(base, &mut unit));
         let exceptions = personality.map(|target| Box::new(self.exceptions.finish(asm, target, extent.clone())));
         unit.frames = vec![irmill_link::Frame { fragment: 0, code: extent, steps, exceptions }];
         for &(label, block) in &self.body.address_taken {
             let offset = asm.offset_of(self.first_label.plus(block.index() as u32)).into();
             let value = Some(DeclaredValue::At { fragment: 0, offset });
-            unit.declarations.push(Declaration { name: block_symbol(compiler.module, id, label), value, ..Declaration::default() });
+            unit.declarations.push(Declaration {
+                name: block_symbol(compiler.module, id, label),
+                value,
+                ..Declaration::default()
+            });
         }
         raw_ranges.extend(self.assembly.raw_ranges(asm));
         let align = self.settings.align.max(self.assembly.align);
-        unit.fragments.push(Fragment { raw_ranges, ..Fragment::new(Section::named(".text"), align, code.bytes, code.relocs) });
+        unit.fragments
+            .push(Fragment { raw_ranges, ..Fragment::new(Section::named(".text"), align, code.bytes, code.relocs) });
         let mut pool = self.pool;
         if !pool.bytes.is_empty() || self.assembly.has_fragments() {
             pool.relocs.iter_mut().for_each(|reloc| asm.resolve(reloc));
-            unit.fragments.push(Fragment::new(Section::named(".rodata"), pool.align.max(1).into(), pool.bytes, pool.relocs));
+            unit.fragments.push(Fragment::new(
+                Section::named(".rodata"),
+                pool.align.max(1).into(),
+                pool.bytes,
+                pool.relocs,
+            ));
         }
         self.assembly.finish(asm, &mut unit);
         if nops_before + nops_after > 0 {

@@ -170,7 +170,8 @@ impl Emitter<'_> {
         /// Two bits for each of the hardware's modes.
         const MODES: u64 = 0b00_10_11_01;
         self.claim(&[irmill_x64::Reg::RCX]);
-        let (control, reg, count) = (self.temporary_slot(Repr::POINTER), self.fresh(Class::General), irmill_x64::Reg::RCX);
+        let (control, reg, count) =
+            (self.temporary_slot(Repr::POINTER), self.fresh(Class::General), irmill_x64::Reg::RCX);
         self.asm.unary(FNSTCW, Size::Dword, control);
         self.load_reg(count, control, Size::Word);
         self.asm.unary_imm(SHR_IMM, Size::Dword, count, 9);

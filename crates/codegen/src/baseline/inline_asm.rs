@@ -109,7 +109,9 @@ impl Emitter<'_> {
         };
         let landings: Vec<Label> = indirect.iter().map(|_| self.asm.new_label()).collect();
         let outputs = self.run_assembly(inst, call, asm, &landings)?;
-        for (to, landing) in [(fallthrough, None)].into_iter().chain(indirect.iter().copied().zip(landings.into_iter().map(Some))) {
+        for (to, landing) in
+            [(fallthrough, None)].into_iter().chain(indirect.iter().copied().zip(landings.into_iter().map(Some)))
+        {
             landing.inspect(|&landing| self.asm.bind(landing));
             self.store_outputs(&outputs);
             let edge = self.edge(to);
@@ -144,7 +146,8 @@ impl Emitter<'_> {
         let mut stacked: Vec<_> = operands.iter().filter(|operand| !operand.is_output()).filter(on_x87).collect();
         stacked.sort_by_key(|operand| std::cmp::Reverse(place(operand)));
         stacked.iter().filter_map(|operand| operand.argument).for_each(|value| self.x87_push(value));
-        let is_consumed = |operand: &Placed| operand.constraint.tied.is_some() || constraints.popped >> place(&operand) & 1 != 0;
+        let is_consumed =
+            |operand: &Placed| operand.constraint.tied.is_some() || constraints.popped >> place(&operand) & 1 != 0;
         let left_on_x87 = stacked.iter().filter(|operand| !is_consumed(operand)).count();
         loads.sort_by_key(|load| !load.0.is_vector());
         loads.into_iter().for_each(|(to, from, repr)| self.fetch(to, from, repr));
@@ -152,17 +155,27 @@ impl Emitter<'_> {
         let syntax = if asm.intel_dialect { Syntax::Intel } else { Syntax::Att };
         let spellings: Vec<_> = operands.iter().map(|operand| operand.spelling.clone()).collect();
         self.assembly.count += 1;
-        let text = template::expand(&self.cx.text(asm.text), syntax, &spellings, &format!("{}{:05}", self.id.index(), self.assembly.count))?;
+        let text = template::expand(
+            &self.cx.text(asm.text),
+            syntax,
+            &spellings,
+            &format!("{}{:05}", self.id.index(), self.assembly.count),
+        )?;
         if !text.trim().is_empty() {
             self.embed(irmill_asm::assemble(&text, syntax)?, labels)?;
         }
         let mut outputs = Outputs { direct: Vec::new(), indirect: Vec::new(), left_on_x87 };
-        for operand in operands.into_iter().filter(|operand| operand.is_output() && !matches!(operand.spelling, Operand::Memory(_))) {
+        for operand in operands
+            .into_iter()
+            .filter(|operand| operand.is_output() && !matches!(operand.spelling, Operand::Memory(_)))
+        {
             let to = operand.result.unwrap_or_else(|| self.temporary_slot(operand.repr));
             outputs.indirect.extend(operand.argument.map(|pointer| (self.source(pointer).0, to, operand.repr)));
             outputs.direct.push((operand, to));
         }
-        outputs.direct.sort_by_key(|(operand, _)| (operand.constraint.flag.is_none(), operand.repr.class == Class::Vector, place(&operand)));
+        outputs.direct.sort_by_key(|(operand, _)| {
+            (operand.constraint.flag.is_none(), operand.repr.class == Class::Vector, place(&operand))
+        });
         Ok(outputs)
     }
 
@@ -170,22 +183,26 @@ impl Emitter<'_> {
     fn match_operands(&mut self, inst: InstId, call: &Call, constraints: &Constraints) -> Problem<Vec<Placed>> {
         let ty = self.body[inst].ty;
         let slot = (ty != Type::VOID).then(|| self.define_slot(inst));
-        let direct = constraints.operands.iter().filter(|operand| operand.role == Role::Output && !operand.indirect).count();
+        let direct =
+            constraints.operands.iter().filter(|operand| operand.role == Role::Output && !operand.indirect).count();
         let (mut arguments, mut results, mut labels) = (self.body[call.args].iter().copied().enumerate(), 0.., 0..);
         let mut operands = Vec::new();
         for &constraint in &constraints.operands {
-            let mut operand = Placed { constraint, argument: None, repr: Repr::POINTER, result: None, spelling: Operand::Hidden };
+            let mut operand =
+                Placed { constraint, argument: None, repr: Repr::POINTER, result: None, spelling: Operand::Hidden };
             if constraint.role == Role::Label {
                 operand.spelling = Operand::Symbol(format!("{LABEL_PREFIX}{}", labels.next().unwrap_or(0)), 0);
             } else if constraint.role == Role::Output && !constraint.indirect {
                 let index = results.next().unwrap_or(0);
-                let member = if direct > 1 { self.cx.member_type(ty, index).ok_or("an output has no result")? } else { ty };
+                let member =
+                    if direct > 1 { self.cx.member_type(ty, index).ok_or("an output has no result")? } else { ty };
                 let offset = if direct > 1 { self.types.layout.member_offset(ty, index) } else { 0 };
                 (operand.repr, operand.result) = (self.types.repr(member), slot.map(|slot| slot.offset(offset as i32)));
             } else {
                 let (index, argument) = arguments.next().ok_or("an operand has no argument")?;
                 let pointee = self.cx.type_attr(self.cx.attrs(call.attrs).param(index), AttrKind::ElementType);
-                (operand.argument, operand.repr) = (Some(argument), self.types.repr(pointee.unwrap_or(self.type_of(argument))));
+                (operand.argument, operand.repr) =
+                    (Some(argument), self.types.repr(pointee.unwrap_or(self.type_of(argument))));
             }
             operands.push(operand);
         }
@@ -195,7 +212,9 @@ impl Emitter<'_> {
     fn spell_constant(&self, value: Value) -> Option<Operand> {
         let Linear { plus, minus: None, constant } = self.compiler.linear(value)? else { return None };
         let name = match plus {
-            None => return Some(Operand::Number(if self.type_of(value) == Type::I1 { constant & 1 } else { constant })),
+            None => {
+                return Some(Operand::Number(if self.type_of(value) == Type::I1 { constant & 1 } else { constant }));
+            }
             Some(Base::Global(id)) => String::from_utf8_lossy(&self.compiler.symbol_name(id)).into_owned(),
             Some(Base::Named(name)) => self.cx.text(name).into_owned(),
             Some(Base::Block(function, label)) => block_symbol(self.compiler.module, function, label),
@@ -207,17 +226,33 @@ impl Emitter<'_> {
     fn place_operands(&mut self, operands: &mut [Placed], clobbered: RegSet) -> Problem<Vec<(Reg, Source, Repr)>> {
         let mut registers = Registers { inputs: RegSet::EMPTY, outputs: RegSet::EMPTY, clobbered };
         let mut loads = Vec::new();
-        let mut order: Vec<usize> = (0..operands.len()).filter(|&index| operands[index].constraint.role != Role::Label).collect();
-        order.sort_by_key(|&index| (operands[index].constraint.tied.is_some(), operands[index].constraint.registers.len().wrapping_sub(1)));
+        let mut order: Vec<usize> =
+            (0..operands.len()).filter(|&index| operands[index].constraint.role != Role::Label).collect();
+        order.sort_by_key(|&index| {
+            (operands[index].constraint.tied.is_some(), operands[index].constraint.registers.len().wrapping_sub(1))
+        });
         for index in order {
             let is_shared = operands.iter().any(|other| other.constraint.tied == Some(index));
             let Placed { constraint, argument, repr, result, .. } = operands[index];
             let is_output = constraint.role == Role::Output;
-            let constant = argument.filter(|_| constraint.immediate && !constraint.indirect).and_then(|value| self.spell_constant(value));
-            let constant = constant.filter(|constant| constraint.registers.is_empty() || !matches!(constant, Operand::Number(n) if i32::try_from(*n).is_err()));
+            let constant = argument
+                .filter(|_| constraint.immediate && !constraint.indirect)
+                .and_then(|value| self.spell_constant(value));
+            let constant = constant.filter(|constant| {
+                constraint.registers.is_empty() || !matches!(constant, Operand::Number(n) if i32::try_from(*n).is_err())
+            });
             let bank = if repr.class == Class::Vector { RegSet::VECTOR } else { RegSet::GENERAL };
-            let allowed = Some(constraint.registers.intersection(bank)).filter(|set| !set.is_empty()).unwrap_or(constraint.registers);
-            let fits = repr.bits <= if allowed.intersection(RegSet::VECTOR).is_empty() { 64 } else if self.asm.avx { 256 } else { 128 };
+            let allowed = Some(constraint.registers.intersection(bank))
+                .filter(|set| !set.is_empty())
+                .unwrap_or(constraint.registers);
+            let fits = repr.bits
+                <= if allowed.intersection(RegSet::VECTOR).is_empty() {
+                    64
+                } else if self.asm.avx {
+                    256
+                } else {
+                    128
+                };
             let spelling = if let Some(output) = constraint.tied {
                 match operands.get(output).map(|output| &output.spelling) {
                     Some(&Operand::Register(reg, _)) => Operand::Register(reg, repr.size()),
@@ -229,8 +264,12 @@ impl Emitter<'_> {
             } else if constraint.flag.is_some() {
                 Operand::Hidden
             } else if let Some(place) = constraint.stack {
-                matches!(repr.bits, 32 | 64 | 80).then_some(Operand::Stack(place)).ok_or("an x87 operand must be a float")?
-            } else if let Some(pointer) = argument.filter(|_| constraint.address || constraint.indirect && constraint.memory && !is_shared) {
+                matches!(repr.bits, 32 | 64 | 80)
+                    .then_some(Operand::Stack(place))
+                    .ok_or("an x87 operand must be a float")?
+            } else if let Some(pointer) =
+                argument.filter(|_| constraint.address || constraint.indirect && constraint.memory && !is_shared)
+            {
                 let segment = self.segment_of(pointer);
                 match self.source(pointer) {
                     (Source::Address(mem), _) if mem.symbol.is_none() => Operand::Memory(mem),
@@ -241,7 +280,10 @@ impl Emitter<'_> {
                     }
                 }
             } else if !allowed.is_empty() && fits {
-                Operand::Register(registers.pick(allowed, !is_output || constraint.early || is_shared, is_output)?, repr.size())
+                Operand::Register(
+                    registers.pick(allowed, !is_output || constraint.early || is_shared, is_output)?,
+                    repr.size(),
+                )
             } else if constraint.memory {
                 let slot = result.unwrap_or_else(|| self.temporary_slot(repr));
                 argument.inspect(|&value| self.write(slot, value));
@@ -262,7 +304,8 @@ impl Emitter<'_> {
             self.uses_ymm |= matches!(spelling, Operand::Register(_, Size::Yword));
             operands[index].spelling = spelling;
         }
-        self.frame.to_save = [registers.inputs, registers.outputs, clobbered].into_iter().fold(self.frame.to_save, RegSet::union);
+        self.frame.to_save =
+            [registers.inputs, registers.outputs, clobbered].into_iter().fold(self.frame.to_save, RegSet::union);
         if registers.outputs.contains(Reg::RBP) || registers.inputs.contains(Reg::RBP) {
             return Err("rbp is the frame pointer, and cannot hold an operand".into());
         }
@@ -338,7 +381,9 @@ impl Emitter<'_> {
             fragment.relocs.iter_mut().for_each(|reloc| reloc.target = retarget(reloc.target));
             self.assembly.fragments.push(fragment);
         }
-        self.assembly.frames.extend(unit.frames.into_iter().map(|frame| irmill_link::Frame { fragment: renumber(frame.fragment), ..frame }));
+        self.assembly.frames.extend(
+            unit.frames.into_iter().map(|frame| irmill_link::Frame { fragment: renumber(frame.fragment), ..frame }),
+        );
         for mut declaration in unit.declarations {
             if let Some(DeclaredValue::At { fragment, .. }) = &mut declaration.value {
                 *fragment = renumber(*fragment);

@@ -46,7 +46,9 @@ impl Emitter<'_> {
     pub fn multiply_by(&mut self, reg: Reg, size: Size, factor: i64) {
         match i32::try_from(factor) {
             Ok(1) => {}
-            _ if factor.count_ones() == 1 && factor > 0 => self.asm.unary_imm(SHL_IMM, size, reg, factor.ilog2() as i32),
+            _ if factor.count_ones() == 1 && factor > 0 => {
+                self.asm.unary_imm(SHL_IMM, size, reg, factor.ilog2() as i32)
+            }
             Ok(factor) => self.asm.op_imm(IMUL_IMM, size, reg, reg, factor),
             Err(_) => {
                 self.asm.mov_imm(SCRATCH, factor as u64);

@@ -30,12 +30,14 @@ impl Emitter<'_> {
         let number = |index: usize| self.cx.as_u64(args[index]).unwrap_or(0);
         match intrinsic {
             Memcpy | MemcpyInline | Memmove | Memset | MemsetInline => self.memory_intrinsic(inst, intrinsic, args)?,
-            Expect | ExpectWithProbability | SsaCopy | ArithmeticFence | LaunderInvariantGroup | StripInvariantGroup => {
-                self.reinterpret(inst, args[0])
-            }
-            SAddWithOverflow | UAddWithOverflow | SSubWithOverflow | USubWithOverflow | SMulWithOverflow | UMulWithOverflow => {
-                self.checked_arithmetic(inst, intrinsic, args[0], args[1])
-            }
+            Expect
+            | ExpectWithProbability
+            | SsaCopy
+            | ArithmeticFence
+            | LaunderInvariantGroup
+            | StripInvariantGroup => self.reinterpret(inst, args[0]),
+            SAddWithOverflow | UAddWithOverflow | SSubWithOverflow | USubWithOverflow | SMulWithOverflow
+            | UMulWithOverflow => self.checked_arithmetic(inst, intrinsic, args[0], args[1]),
             UMulFix => {
                 self.multiply_wide(args[0], args[1]);
                 self.define(inst, Reg::RDX);
@@ -49,14 +51,22 @@ impl Emitter<'_> {
             Sqrt => self.square_root(inst, args[0]),
             Fabs => self.change_sign(inst, args[0], false),
             RoundEven | Floor | Ceil | Trunc | NearbyInt | Rint => {
-                let mode = [(RoundEven, 8), (Floor, 9), (Ceil, 10), (Trunc, 11), (NearbyInt, 12)].iter().find(|row| row.0 == intrinsic);
+                let mode = [(RoundEven, 8), (Floor, 9), (Ceil, 10), (Trunc, 11), (NearbyInt, 12)]
+                    .iter()
+                    .find(|row| row.0 == intrinsic);
                 let (form, reg) = (by_width(self.result_repr(inst), [ROUNDSS, ROUNDSD]), self.take(args[0]));
                 self.asm.vec3_imm(form, Size::Xword, reg, reg, reg, mode.map_or(4, |row| row.1));
                 self.define(inst, reg);
             }
             Fma => {
                 let (reg, factor, addend) = (self.take(args[0]), self.reg(args[1]), self.reg(args[2]));
-                self.asm.vec3(by_width(self.result_repr(inst), [VFMADD213SS, VFMADD213SD]), Size::Xword, reg, factor, addend);
+                self.asm.vec3(
+                    by_width(self.result_repr(inst), [VFMADD213SS, VFMADD213SD]),
+                    Size::Xword,
+                    reg,
+                    factor,
+                    addend,
+                );
                 self.define(inst, reg);
             }
             GetRounding => self.get_rounding(inst),
@@ -85,7 +95,11 @@ impl Emitter<'_> {
             }
             Prefetch => {
                 let mem = self.address(args[0]);
-                self.asm.unary([PREFETCHNTA, PREFETCHT2, PREFETCHT1, PREFETCHT0][number(2) as usize % 4], Size::Dword, mem);
+                self.asm.unary(
+                    [PREFETCHNTA, PREFETCHT2, PREFETCHT1, PREFETCHT0][number(2) as usize % 4],
+                    Size::Dword,
+                    mem,
+                );
             }
             ReadCycleCounter => self.wide_result(inst, RDTSC, None),
             Trap | UbsanTrap => self.asm.plain(UD2),
@@ -120,10 +134,17 @@ impl Emitter<'_> {
                 let (to, from) = (self.address(args[0]), self.address(args[1]));
                 self.copy(to, from, length);
             }
-            _ if !is_flat => return Err(unsupported(self.body.source(inst), format_args!("this llvm.{intrinsic} outside the flat address space"))),
+            _ if !is_flat => {
+                return Err(unsupported(
+                    self.body.source(inst),
+                    format_args!("this llvm.{intrinsic} outside the flat address space"),
+                ));
+            }
             _ => {
                 let second = if must_inline && is_fill { Reg::RAX } else { Reg::RSI };
-                for (to, &arg) in [Reg::RDI, second, if must_inline { Reg::RCX } else { Reg::RDX }].into_iter().zip(args) {
+                for (to, &arg) in
+                    [Reg::RDI, second, if must_inline { Reg::RCX } else { Reg::RDX }].into_iter().zip(args)
+                {
                     let (from, repr) = self.source(arg);
                     self.moves.push(Move { to, from, repr, extension: Extension::Zero });
                 }
@@ -224,7 +245,9 @@ impl Emitter<'_> {
         match (constant, (kept != entering).then(|| self.reg(entering))) {
             (Some(count), None) => self.asm.unary_imm(if left { ROL_IMM } else { ROR_IMM }, size, reg, count),
             (None, None) => self.asm.unary(if left { ROL_CL } else { ROR_CL }, size, reg),
-            (Some(count), Some(other)) => self.asm.op_imm(if left { SHLD_IMM } else { SHRD_IMM }, size, other, reg, count),
+            (Some(count), Some(other)) => {
+                self.asm.op_imm(if left { SHLD_IMM } else { SHRD_IMM }, size, other, reg, count)
+            }
             (None, Some(other)) => self.asm.op(if left { SHLD_CL } else { SHRD_CL }, size, other, reg),
         }
         self.define(inst, reg);
@@ -266,14 +289,19 @@ impl Emitter<'_> {
 
     fn read_register(&mut self, inst: InstId, name: Value) -> Result<()> {
         let node = if let ValueKind::Meta(arg) = name.kind() { Some(self.body[arg]) } else { None };
-        let name = if let Some(MetaArg::Node(node)) = node { self.cx.node(node).operands.first().and_then(|&name| self.cx.md_bytes(name)) } else { None };
+        let name = if let Some(MetaArg::Node(node)) = node {
+            self.cx.node(node).operands.first().and_then(|&name| self.cx.md_bytes(name))
+        } else {
+            None
+        };
         let reg = match name {
             _ if self.result_repr(inst).class != Class::General => None,
             Some(b"rsp" | b"esp") => Some(Reg::RSP),
             Some(b"rbp" | b"ebp") => Some(Reg::RBP),
             _ => None,
         };
-        let reg = reg.ok_or_else(|| unsupported(self.body.source(inst), "reading a register other than rsp and rbp"))?;
+        let reg =
+            reg.ok_or_else(|| unsupported(self.body.source(inst), "reading a register other than rsp and rbp"))?;
         self.define_from(inst, Source::Reg(reg));
         Ok(())
     }
@@ -292,7 +320,9 @@ impl Emitter<'_> {
 
     /// A call of an `llvm.*` function that is not one of the generic intrinsics.
     pub fn target_intrinsic(&mut self, inst: InstId, name: &[u8], args: &[Value]) -> Result<()> {
-        let refuse = |why: &str| unsupported(self.body.source(inst), format_args!("the intrinsic '{}'{why}", String::from_utf8_lossy(name)));
+        let refuse = |why: &str| {
+            unsupported(self.body.source(inst), format_args!("the intrinsic '{}'{why}", String::from_utf8_lossy(name)))
+        };
         if name.starts_with(b"llvm.dbg.") || name == b"llvm.pseudoprobe" {
             return Ok(());
         }
@@ -301,14 +331,26 @@ impl Emitter<'_> {
         let (result, is_void) = (self.result_repr(inst), self.body[inst].ty == Type::VOID);
         let widest = reprs.iter().chain([&result]).map(|repr| repr.bits).max().unwrap_or(0);
         let wide = if name.starts_with(b"llvm.x86.avx2.") { Features::AVX2 } else { Features::AVX };
-        if let Some(feature) = self.settings.features.missing(form.needs() | if widest > 128 { wide } else { Features::NONE }) {
+        if let Some(feature) =
+            self.settings.features.missing(form.needs() | if widest > 128 { wide } else { Features::NONE })
+        {
             return Err(refuse(&format!(", in a function without '{feature}',")));
         }
         if !fits(form, usage, &reprs, (!is_void).then_some(result)) {
             return Err(refuse(", with these types,"));
         }
-        let general = if form.shape == Shape::Vec2 { result.word() } else { reprs.first().map_or(Size::Dword, |repr| repr.word()) };
-        let size = if widest > 128 { Size::Yword } else if form.is(Form::GENERAL) { general } else { Size::Xword };
+        let general = if form.shape == Shape::Vec2 {
+            result.word()
+        } else {
+            reprs.first().map_or(Size::Dword, |repr| repr.word())
+        };
+        let size = if widest > 128 {
+            Size::Yword
+        } else if form.is(Form::GENERAL) {
+            general
+        } else {
+            Size::Xword
+        };
         self.uses_ymm |= widest > 128;
         self.instruction_intrinsic(inst, (form, usage), size, args);
         Ok(())
@@ -337,7 +379,12 @@ impl Emitter<'_> {
             }
             (_, Shape::Op) => {
                 let (reg, data, width) = (self.take(args[0]), self.reg(args[1]), self.repr_of(args[1]).size());
-                self.asm.op(if width == Size::Byte { CRC32_8 } else { form }, if width == Size::Byte { Size::Dword } else { width }, reg, data);
+                self.asm.op(
+                    if width == Size::Byte { CRC32_8 } else { form },
+                    if width == Size::Byte { Size::Dword } else { width },
+                    reg,
+                    data,
+                );
                 reg
             }
             (_, Shape::Vec2) => {
@@ -356,7 +403,11 @@ impl Emitter<'_> {
                     self.asm.vec(MOVD, Size::Dword, VECTOR_SCRATCH, right);
                     right = VECTOR_SCRATCH;
                 }
-                if form.is(Form::IMM8) { self.asm.vec3_imm(form, size, reg, reg, right, immediate) } else { self.asm.vec3(form, size, reg, reg, right) }
+                if form.is(Form::IMM8) {
+                    self.asm.vec3_imm(form, size, reg, reg, right, immediate)
+                } else {
+                    self.asm.vec3(form, size, reg, reg, right)
+                }
                 reg
             }
         };

@@ -139,7 +139,8 @@ impl Emitter<'_> {
             match step {
                 GepStep::Field(bytes) => offset = offset.wrapping_add(bytes as i64),
                 GepStep::Scaled { stride: 0, .. } => {}
-                GepStep::Scaled { index, stride } => match index.is_constant().then(|| self.cx.as_i64(index)).flatten() {
+                GepStep::Scaled { index, stride } => match index.is_constant().then(|| self.cx.as_i64(index)).flatten()
+                {
                     Some(number) => offset = offset.wrapping_add(number.wrapping_mul(stride as i64)),
                     None => {
                         self.free_index(&mut mem, &mut sum);
@@ -260,7 +261,9 @@ impl Emitter<'_> {
             Source::Address(mem) if mem == local(mem.disp) && to == Repr::POINTER => {
                 self.define_at(inst.index(), to, Home::Address, mem.disp)
             }
-            _ if to.class == Class::Memory || (from.class, to.class) == (Class::Memory, Class::Vector) => _ = self.define_copy(inst, value),
+            _ if to.class == Class::Memory || (from.class, to.class) == (Class::Memory, Class::Vector) => {
+                _ = self.define_copy(inst, value)
+            }
             _ if to.class == from.class => {
                 let reg = self.take(value);
                 self.define_in(inst.index(), to, reg);

@@ -90,7 +90,13 @@ struct Emitter<'a> {
     uses_ymm: bool,
 }
 
-pub fn compile(compiler: &Compiler, settings: &Settings, buffers: &mut Buffers, id: GlobalId, body: &Body) -> Result<Unit> {
+pub fn compile(
+    compiler: &Compiler,
+    settings: &Settings,
+    buffers: &mut Buffers,
+    id: GlobalId,
+    body: &Body,
+) -> Result<Unit> {
     let types = Types { cx: &compiler.module.cx, layout: &compiler.layout, features: settings.features };
     let native = Native { compiler, types };
     let lowered;
@@ -204,7 +210,9 @@ impl Emitter<'_> {
             Op::Switch { value, default, cases } => self.switch(inst, value, default, &body[cases]),
             Op::IndirectBr { address, targets } => self.indirect_br(inst, address, &body[targets]),
             Op::Invoke { call, normal, unwind } => self.invoke(inst, &body[call], normal, unwind)?,
-            Op::CallBr { call, fallthrough, indirect } => self.call_br(inst, &body[call], fallthrough, &body[indirect])?,
+            Op::CallBr { call, fallthrough, indirect } => {
+                self.call_br(inst, &body[call], fallthrough, &body[indirect])?
+            }
             Op::Resume(value) => self.resume(inst, value),
             Op::Unreachable => self.asm.plain(irmill_x64::forms::UD2),
             _ => unreachable!("'{}' is skipped or is not native", op.name()),

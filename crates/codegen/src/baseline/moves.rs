@@ -98,7 +98,8 @@ impl Emitter<'_> {
         }
         let (repr, mut bytes) = (self.repr_of(value), Vec::new());
         let (compiler, unit, relocs) = (self.compiler, &mut self.unit, &mut Vec::new());
-        let mut writer = DataWriter { compiler, bytes: &mut bytes, relocs, unit, owner: None, block_offset: &|_, _| None };
+        let mut writer =
+            DataWriter { compiler, bytes: &mut bytes, relocs, unit, owner: None, block_offset: &|_, _| None };
         writer.write(0, value).expect("the constant is made of numbers");
         bytes.resize(repr.slot_bytes() as usize, 0);
         if let Ok(word) = bytes[..].try_into() {
@@ -157,7 +158,9 @@ impl Emitter<'_> {
             Source::Reg(reg) if reg.is_vector() => self.asm.vec(MOVD_TO, repr.word(), reg, to),
             Source::Reg(reg) if reg != to => self.asm.op(MOV, repr.word(), to, reg),
             Source::Reg(_) | Source::Undefined => {}
-            Source::Int(value) => self.asm.mov_imm(to, if repr.bits <= 32 { u64::from(value as u32) } else { value as u64 }),
+            Source::Int(value) => {
+                self.asm.mov_imm(to, if repr.bits <= 32 { u64::from(value as u32) } else { value as u64 })
+            }
             Source::Address(mem) => self.asm.op(LEA, Size::Qword, to, mem),
             Source::Table(target, offset) => {
                 self.asm.op(MOV, Size::Qword, to, Mem::symbol(RelocKind::GotPc32Load, target));
@@ -351,13 +354,21 @@ impl Emitter<'_> {
         let Move { to, from: Source::Reg(from), .. } = moves[0] else { unreachable!("a cycle is made of registers") };
         if to.is_vector() {
             let size = if self.uses_ymm { Size::Yword } else { Size::Xword };
-            [(VECTOR_SCRATCH, to), (to, from), (from, VECTOR_SCRATCH)].into_iter().for_each(|(a, b)| self.asm.vec(MOVAPS, size, a, b));
+            [(VECTOR_SCRATCH, to), (to, from), (from, VECTOR_SCRATCH)]
+                .into_iter()
+                .for_each(|(a, b)| self.asm.vec(MOVAPS, size, a, b));
         } else {
             self.asm.op(XCHG, Size::Qword, to, from);
         }
         for entry in moves {
             if let Source::Reg(reg) = &mut entry.from {
-                *reg = if *reg == to { from } else if *reg == from { to } else { *reg };
+                *reg = if *reg == to {
+                    from
+                } else if *reg == from {
+                    to
+                } else {
+                    *reg
+                };
             }
         }
     }

@@ -67,7 +67,9 @@ impl Native<'_> {
             _ if self.types.objection(constant.ty).is_some() => false,
             Some(Linear { minus: Some(_), .. }) => false,
             Some(Linear { plus: Some(Base::Global(id)), .. }) if self.is_thread_local(id) => false,
-            Some(Linear { plus: Some(_), constant: offset, .. }) => offset.unsigned_abs() < 1 << 24 && is_word(constant.ty),
+            Some(Linear { plus: Some(_), constant: offset, .. }) => {
+                offset.unsigned_abs() < 1 << 24 && is_word(constant.ty)
+            }
             Some(_) => true,
             None => self.compiler.is_plain(value),
         }
@@ -86,8 +88,9 @@ impl Native<'_> {
         use Intrinsic::*;
         matches!(
             self.compiler.module.intrinsic(call.callee),
-            Some(LifetimeStart | LifetimeEnd | Assume | NoAliasScopeDecl | InvariantEnd | VaEnd | SideEffect | DoNothing)
-                | Some(FakeUse | VarAnnotation | ClearCache)
+            Some(
+                LifetimeStart | LifetimeEnd | Assume | NoAliasScopeDecl | InvariantEnd | VaEnd | SideEffect | DoNothing
+            ) | Some(FakeUse | VarAnnotation | ClearCache)
         )
     }
 
@@ -140,20 +143,29 @@ impl Native<'_> {
                 has_byte_lanes(vector) && is_word(type_of(index))
             }
             Op::ShuffleVector { lhs, .. } => has_byte_lanes(lhs),
-            Op::Load { access, .. } => is_word(inst.ty) && self.is_lock_free(inst.ty, layout.access_align(access.align, inst.ty), 8),
+            Op::Load { access, .. } => {
+                is_word(inst.ty) && self.is_lock_free(inst.ty, layout.access_align(access.align, inst.ty), 8)
+            }
             Op::Store { value, access, .. } => {
-                is_word(type_of(value)) && self.is_lock_free(type_of(value), layout.access_align(access.align, type_of(value)), 8)
+                is_word(type_of(value))
+                    && self.is_lock_free(type_of(value), layout.access_align(access.align, type_of(value)), 8)
             }
             Op::AtomicRmw { op, access, .. } => {
                 matches!(op, RmwOp::Xchg | RmwOp::Add | RmwOp::Sub | RmwOp::And | RmwOp::Or | RmwOp::Xor)
                     && is_word(inst.ty)
                     && self.is_lock_free(inst.ty, layout.atomic_align(access.align, inst.ty), 8)
             }
-            Op::CmpXchg { new, align, .. } => {
-                self.is_lock_free(type_of(new), layout.atomic_align(align, type_of(new)), irmill_lower::Target::widest_atomic(self))
-            }
+            Op::CmpXchg { new, align, .. } => self.is_lock_free(
+                type_of(new),
+                layout.atomic_align(align, type_of(new)),
+                irmill_lower::Target::widest_atomic(self),
+            ),
             Op::VaArg(_) => false,
-            Op::CatchPad { .. } | Op::CleanupPad { .. } | Op::CatchSwitch { .. } | Op::CatchRet { .. } | Op::CleanupRet { .. } => false,
+            Op::CatchPad { .. }
+            | Op::CleanupPad { .. }
+            | Op::CatchSwitch { .. }
+            | Op::CatchRet { .. }
+            | Op::CleanupRet { .. } => false,
             _ => true,
         }
     }
@@ -163,7 +175,12 @@ impl Native<'_> {
         match op {
             CastOp::Bitcast => true,
             _ if to.is_vector() => lane_cast(&self.types, op, from, to).is_some(),
-            CastOp::Trunc | CastOp::ZExt | CastOp::PtrToInt | CastOp::PtrToAddr | CastOp::IntToPtr | CastOp::AddrSpaceCast => true,
+            CastOp::Trunc
+            | CastOp::ZExt
+            | CastOp::PtrToInt
+            | CastOp::PtrToAddr
+            | CastOp::IntToPtr
+            | CastOp::AddrSpaceCast => true,
             CastOp::SExt => is_word(to),
             CastOp::FpExt | CastOp::FpTrunc => is_hardware_float(from) && is_hardware_float(to),
             CastOp::SiToFp => is_word(from) && is_hardware_float(to),
@@ -180,11 +197,19 @@ impl Native<'_> {
         let is_sse_float = matches!(ty, Type::FLOAT | Type::DOUBLE);
         match intrinsic {
             Memcpy | MemcpyInline | Memmove | Memset | MemsetInline => is_word(arg(2)),
-            Expect | ExpectWithProbability | SsaCopy | ArithmeticFence | LaunderInvariantGroup | StripInvariantGroup => true,
-            ThreadLocalAddress | VaStart | VaCopy | StackSave | StackAddress | StackRestore | EhTypeIdFor | Prefetch => true,
+            Expect
+            | ExpectWithProbability
+            | SsaCopy
+            | ArithmeticFence
+            | LaunderInvariantGroup
+            | StripInvariantGroup => true,
+            ThreadLocalAddress | VaStart | VaCopy | StackSave | StackAddress | StackRestore | EhTypeIdFor
+            | Prefetch => true,
             ReturnAddress | FrameAddress | AddressOfReturnAddress | ThreadPointer | StackGuard | ReadRegister => true,
             Trap | DebugTrap | UbsanTrap | ReadCycleCounter | GetRounding | SetRounding | DoNothing => true,
-            _ if self.types.repr(ty).class == Class::Vector && lane_intrinsic(&self.types, intrinsic, ty).is_some() => true,
+            _ if self.types.repr(ty).class == Class::Vector && lane_intrinsic(&self.types, intrinsic, ty).is_some() => {
+                true
+            }
             SAddWithOverflow | UAddWithOverflow | SSubWithOverflow | USubWithOverflow => is_exact_word(arg(0)),
             SMulWithOverflow | UMulWithOverflow => is_exact_word(arg(0)) && arg(0) != Type::I8,
             SMin | SMax | UMin | UMax | Abs | Ctlz | Cttz | Bswap => is_word(ty),

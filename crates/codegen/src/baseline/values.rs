@@ -284,7 +284,11 @@ impl Emitter<'_> {
     /// A register for a result that is written after `operand` is read: the operand's own, if it dies.
     #[inline]
     pub fn reuse_or_fresh(&mut self, operand: Value, class: Class) -> Reg {
-        if self.dies_in_register(operand) && self.repr_of(operand).class == class { self.take(operand) } else { self.fresh(class) }
+        if self.dies_in_register(operand) && self.repr_of(operand).class == class {
+            self.take(operand)
+        } else {
+            self.fresh(class)
+        }
     }
 
     /// The value in memory that must not be changed. Up to 32 bytes past its end can be read.
@@ -316,7 +320,11 @@ impl Emitter<'_> {
             return local(offset);
         }
         let slot = self.define_slot(inst);
-        self.put(slot, source, if from.class == Class::Memory { Repr { bits: from.bits.min(repr.bits), ..from } } else { from });
+        self.put(
+            slot,
+            source,
+            if from.class == Class::Memory { Repr { bits: from.bits.min(repr.bits), ..from } } else { from },
+        );
         slot
     }
 

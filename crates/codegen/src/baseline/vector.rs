@@ -116,7 +116,11 @@ impl Emitter<'_> {
     pub fn vector_binary(&mut self, inst: InstId, op: BinaryOp, lhs: Value, rhs: Value) {
         let ty = self.body[inst].ty;
         let Some((form, count)) = lane_shift(&self.types, op, ty, rhs) else {
-            return self.lanewise(inst, lane_operation(&self.types, op, ty).expect("the operation is native"), &[lhs, rhs]);
+            return self.lanewise(
+                inst,
+                lane_operation(&self.types, op, ty).expect("the operation is native"),
+                &[lhs, rhs],
+            );
         };
         let reg = self.take(lhs);
         self.asm.vec_shift(form, self.result_repr(inst).vector_size(), reg, reg, count);
@@ -126,14 +130,16 @@ impl Emitter<'_> {
     /// A constant in the pool with `lane(index)` in each lane.
     fn lane_constant(&mut self, lane_size: Size, size: Size, lane: impl Fn(u32) -> u64) -> Mem {
         let lanes = (0..size.bytes() / lane_size.bytes()).map(|index| lane(index).to_le_bytes());
-        self.pool.vector(&lanes.flat_map(|bytes| bytes.into_iter().take(lane_size.bytes() as usize)).collect::<Vec<_>>())
+        self.pool
+            .vector(&lanes.flat_map(|bytes| bytes.into_iter().take(lane_size.bytes() as usize)).collect::<Vec<_>>())
     }
 
     pub fn vector_compare(&mut self, inst: InstId, predicate: IntPredicate, lhs: Value, rhs: Value) {
         use IntPredicate::*;
         let (lanes, repr) = (self.lanes_of(lhs), self.repr_of(lhs));
         let size = repr.vector_size();
-        let form = lane_compare(&self.types, predicate.is_equality(), self.type_of(lhs)).expect("the operation is native");
+        let form =
+            lane_compare(&self.types, predicate.is_equality(), self.type_of(lhs)).expect("the operation is native");
         let (lhs, rhs) = if matches!(predicate.with_sign(true), Slt | Sge) { (rhs, lhs) } else { (lhs, rhs) };
         let (mask, mut right) = (self.take(lhs), self.reg(rhs));
         if !predicate.is_equality() && !predicate.is_signed() {
@@ -153,11 +159,19 @@ impl Emitter<'_> {
     pub fn vector_float_compare(&mut self, inst: InstId, predicate: FloatPredicate, lhs: Value, rhs: Value) {
         use FloatPredicate::*;
         const ENCODED: [FloatPredicate; 8] = [Oeq, Olt, Ole, Uno, Une, Uge, Ugt, Ord];
-        let (predicate, lhs, rhs) = if ENCODED.contains(&predicate) { (predicate, lhs, rhs) } else { (predicate.swapped(), rhs, lhs) };
+        let (predicate, lhs, rhs) =
+            if ENCODED.contains(&predicate) { (predicate, lhs, rhs) } else { (predicate.swapped(), rhs, lhs) };
         let code = ENCODED.iter().position(|&encoded| encoded == predicate).expect("the operation is native");
         let (lanes, repr) = (self.lanes_of(lhs), self.repr_of(lhs));
         let (mask, right) = (self.take(lhs), self.reg(rhs));
-        self.asm.vec3_imm(if lanes.size == Size::Dword { CMPPS } else { CMPPD }, repr.vector_size(), mask, mask, right, code as u8);
+        self.asm.vec3_imm(
+            if lanes.size == Size::Dword { CMPPS } else { CMPPD },
+            repr.vector_size(),
+            mask,
+            mask,
+            right,
+            code as u8,
+        );
         self.define_mask(inst, mask, lanes, repr);
     }
 
@@ -287,7 +301,8 @@ impl Emitter<'_> {
     /// Rearranges one register in place, if an instruction or two can.
     fn permute(&mut self, inst: InstId, vector: Value, mask: &[u32], bytes: u32) -> bool {
         let has = |feature| self.settings.features.has(feature);
-        let (size, is_splat) = (self.result_repr(inst).vector_size(), mask.iter().all(|&lane| lane == 0 || lane == POISON_LANE));
+        let (size, is_splat) =
+            (self.result_repr(inst).vector_size(), mask.iter().all(|&lane| lane == 0 || lane == POISON_LANE));
         let narrow = size == Size::Xword && self.repr_of(vector).bits <= 128;
         // The source of each unit of the result, for units no larger than a lane.
         let source = |unit: u32, index: u32| match mask.get((index * unit / bytes) as usize) {
@@ -299,7 +314,12 @@ impl Emitter<'_> {
         }
         let reg = self.take(vector);
         if is_splat && has(Features::AVX2) {
-            self.asm.vec([VPBROADCASTB, VPBROADCASTW, VPBROADCASTD, VPBROADCASTQ][bytes.ilog2() as usize], size, reg, reg);
+            self.asm.vec(
+                [VPBROADCASTB, VPBROADCASTW, VPBROADCASTD, VPBROADCASTQ][bytes.ilog2() as usize],
+                size,
+                reg,
+                reg,
+            );
         } else if bytes >= 4 {
             self.asm.vec_imm(PSHUFD, size, reg, reg, (0..4).map(|index| (source(4, index) as u8) << (2 * index)).sum());
         } else if is_splat {

@@ -1,9 +1,13 @@
 //! Turns the command line into one command and runs it. Each command has a module of its own, with a clap `Args`
 //! and a `run` that returns the exit status.
 
+mod build;
+mod code_flags;
 mod filecheck;
 mod flags;
+mod llc;
 mod opt;
+mod run;
 mod search;
 mod threads;
 mod verify;
@@ -26,6 +30,9 @@ const LINK_NAMES: [(&str, &str); 4] =
 #[command(name = "irmill", bin_name = "irmill", version, propagate_version = true, args_override_self = true)]
 #[command(after_help = "Flags take one dash or two. `irmill COMMAND --help` describes a command, with an example.")]
 enum Command {
+    Run(run::Args),
+    Build(build::Args),
+    Llc(llc::Args),
     Opt(opt::Args),
     Verify(verify::Args),
     Filecheck(filecheck::Args),
@@ -35,6 +42,9 @@ enum Command {
 impl Command {
     fn run(self) -> ExitCode {
         match self {
+            Command::Run(args) => run::run(args),
+            Command::Build(args) => build::run(args),
+            Command::Llc(args) => llc::run(args),
             Command::Opt(args) => opt::run(args),
             Command::Verify(args) => verify::run(args),
             Command::Filecheck(args) => filecheck::run(args),

@@ -5,7 +5,6 @@ use std::ffi::{CStr, CString, c_void};
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
-const SYSTEM_FOLDERS: [&str; 5] = ["/usr/local/lib", "/usr/lib/x86_64-linux-gnu", "/usr/lib64", "/usr/lib", "/lib64"];
 /// The C library has these inside it, and their own files may be empty archives.
 const PARTS_OF_LIBC: [&str; 5] = ["c", "dl", "pthread", "rt", "util"];
 /// What a C compiler links without being asked. They are loaded only once a symbol is missing.
@@ -41,19 +40,9 @@ pub fn load_library(name: &str, folders: &[PathBuf]) -> Result<(), Error> {
         return Ok(());
     }
     let file = format!("lib{name}.so");
-    let newest_in = |folder: &Path| {
-        let entries = std::fs::read_dir(folder).into_iter().flatten().flatten();
-        let version = |name: &str| name.strip_prefix(&file)?.strip_prefix('.')?.parse::<u32>().ok();
-        entries
-            .filter_map(|entry| Some((version(entry.file_name().to_str()?)?, entry.path())))
-            .max()
-            .map(|found| found.1)
-    };
-    let loads_from =
-        |folder: &Path| open(&folder.join(&file)).is_ok() || newest_in(folder).is_some_and(|path| open(&path).is_ok());
-    let found = folders.iter().any(|folder| loads_from(folder))
+    let found = folders.iter().any(|folder| open(&folder.join(&file)).is_ok())
         || open(Path::new(&file)).is_ok()
-        || SYSTEM_FOLDERS.iter().any(|folder| loads_from(Path::new(folder)));
+        || crate::find_versioned_library(name, folders).is_some_and(|path| open(&path).is_ok());
     found.then_some(()).ok_or_else(|| Error::System(format!("cannot find the shared library {file}")))
 }
 

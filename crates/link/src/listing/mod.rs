@@ -33,7 +33,7 @@ struct Listing<'l> {
     formatter: iced_x86::GasFormatter,
 }
 
-pub fn write_listing(object: Object, out: &mut dyn std::io::Write) -> Result<(), Error> {
+pub fn write_listing(object: Object, out: &mut dyn std::io::Write) -> std::io::Result<()> {
     let layout = Layout::new(object)?;
     let mut defined: FxHashMap<Member, Vec<(u64, u32)>> = FxHashMap::default();
     for (index, symbol) in (0..).zip(&layout.object.symbols) {
@@ -46,7 +46,7 @@ pub fn write_listing(object: Object, out: &mut dyn std::io::Write) -> Result<(),
     let mut flush = |listing: &mut Listing| {
         let written = out.write_all(listing.out.as_bytes());
         listing.out.clear();
-        written.map_err(|error| Error::System(error.to_string()))
+        written
     };
     line!(listing, "\t.file\t{}", quoted(layout.object.source_name));
     let mut current = None;

@@ -1,0 +1,116 @@
+//! `irmill build`.
+
+use super::code_flags::{CodeFlags, ObjectFlags, linker_input_kind};
+use crate::compile::compile;
+use crate::failure::{Failure, exit_status};
+use crate::input::Input;
+use crate::output;
+use crate::stopwatch::Stopwatch;
+use crate::system_linker::Link;
+use irmill_codegen::{Options, Relocation};
+use std::ffi::OsString;
+use std::path::{Path, PathBuf};
+use std::process::ExitCode;
+
+/// Compile modules and link them into a program or a library
+#[derive(clap::Args)]
+#[command(after_help = "Example:\n  irmill build main.ll util.ll -l z -o app")]
+pub struct Args {
+    /// Modules, and .o, .a and .so files for the linker
+    #[arg(default_value = "-")]
+    files: Vec<PathBuf>,
+    /// Where to write [default: a.out, or with -c the first input with .o]
+    #[arg(short = 'o', value_name = "FILE")]
+    output: Option<PathBuf>,
+    /// Make one object file, and no program
+    #[arg(short = 'c', conflicts_with_all = ["shared", "static_link"])]
+    object_only: bool,
+    /// Link with a library
+    #[arg(short = 'l', value_name = "LIB")]
+    libraries: Vec<String>,
+    /// Look for libraries in a folder
+    #[arg(short = 'L', value_name = "FOLDER")]
+    folders: Vec<PathBuf>,
+    /// Pass flags to the linker, as in -Wl,--gc-sections
+    #[arg(short = 'W', value_name = "l,FLAGS", value_parser = linker_flags)]
+    linker_flags: Vec<String>,
+    /// Make a shared library
+    #[arg(long, conflicts_with = "static_link")]
+    shared: bool,
+    /// Make a program that needs no shared library
+    #[arg(long = "static")]
+    static_link: bool,
+    /// Make a program with a fixed address
+    #[arg(long)]
+    no_pie: bool,
+    /// Leave out the C library and its start files
+    #[arg(long)]
+    nostdlib: bool,
+    /// The C compiler that links
+    #[arg(long, value_name = "PROGRAM", default_value = "cc")]
+    linker: OsString,
+    #[command(flatten)]
+    code: CodeFlags,
+    #[command(flatten)]
+    object: ObjectFlags,
+}
+
+fn linker_flags(text: &str) -> Result<String, &'static str> {
+    text.starts_with("l,").then(|| format!("-W{text}")).ok_or("only -Wl,FLAGS is supported")
+}
+
+pub fn run(args: Args) -> ExitCode {
+    let stopwatch = args.code.start();
+    exit_status(build(&args, &stopwatch).map(|()| stopwatch.report()))
+}
+
+fn build(args: &Args, stopwatch: &Stopwatch) -> Result<(), Failure> {
+    let mut options = args.object.apply(args.code.options()?)?;
+    if args.shared {
+        options.relocation = Relocation::Shared;
+    }
+    let default = if args.object_only {
+        Path::new(args.files[0].file_name().unwrap_or_default()).with_extension("o")
+    } else {
+        "a.out".into()
+    };
+    let to = args.output.as_ref().unwrap_or(&default);
+    match &args.files[..] {
+        [file] if args.object_only && linker_input_kind(file).is_none() => {
+            let object = compile(&Input::open(Some(file))?, &options, stopwatch)?;
+            stopwatch
+                .time("write", || output::write_with(Some(to), 0o666, |out| irmill_link::write_object(object, out)))
+        }
+        _ => link(args, &options, to, stopwatch),
+    }
+}
+
+fn link(args: &Args, options: &Options, to: &Path, stopwatch: &Stopwatch) -> Result<(), Failure> {
+    let mut link = Link::new(args.linker.clone())?;
+    let modes = [
+        (args.object_only, "-r"),
+        (args.shared, "-shared"),
+        (args.static_link, "-static"),
+        (args.no_pie || options.relocation == Relocation::Static, "-no-pie"),
+        (args.nostdlib || args.object_only, "-nostdlib"),
+    ];
+    modes.iter().filter(|mode| mode.0).for_each(|mode| link.argument(mode.1));
+    args.linker_flags.iter().for_each(|flags| link.argument(flags));
+    for folder in &args.folders {
+        link.argument("-L");
+        link.argument(folder);
+    }
+    for file in &args.files {
+        if linker_input_kind(file).is_some() {
+            link.argument(file);
+        } else {
+            let object = compile(&Input::open(Some(file))?, options, stopwatch)?;
+            stopwatch.time("write", || link.object(object, file))?;
+        }
+    }
+    args.libraries.iter().for_each(|name| link.library(name, &args.folders));
+    if !args.nostdlib && !args.object_only {
+        link.default_libraries();
+    }
+    stopwatch.time("link", || link.run(to, if args.object_only { 0o666 } else { 0o777 }))
+}

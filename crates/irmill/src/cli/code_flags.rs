@@ -1,0 +1,100 @@
+//! The flags that `llc`, `build` and `run` share.
+
+use super::threads::Threads;
+use crate::failure::Failure;
+use crate::stopwatch::Stopwatch;
+use irmill_codegen::{Options, Relocation};
+use irmill_target::x86::Features;
+use irmill_target::{Arch, Triple};
+use std::path::Path;
+
+#[derive(clap::Args)]
+pub struct CodeFlags {
+    /// The optimization level. Every level now uses the baseline back end
+    #[arg(short = 'O', value_name = "LEVEL", value_parser = clap::value_parser!(u8).range(0..=3))]
+    level: Option<u8>,
+    /// Compile for this target, whichever the module names
+    #[arg(long, value_name = "TRIPLE")]
+    mtriple: Option<String>,
+    /// Compile for this architecture, whichever the module names
+    #[arg(long, value_name = "ARCH")]
+    march: Option<String>,
+    /// The CPU of functions that name none: x86-64, x86-64-v3, native, haswell...
+    #[arg(long, value_name = "CPU")]
+    mcpu: Option<String>,
+    /// Features to add or remove, such as +avx2,-bmi
+    #[arg(long, value_name = "FEATURES")]
+    mattr: Vec<String>,
+    /// Print where the time goes
+    #[arg(long)]
+    time_passes: bool,
+    #[command(flatten)]
+    threads: Threads,
+}
+
+/// The flags of the commands that write objects.
+#[derive(clap::Args)]
+pub struct ObjectFlags {
+    /// `static` is for an executable at a fixed address
+    #[arg(long, value_name = "MODEL", value_parser = ["pic", "static", "dynamic-no-pic"], default_value = "pic")]
+    relocation_model: String,
+    /// Only `small` is supported
+    #[arg(long, value_name = "MODEL", default_value = "small")]
+    code_model: String,
+    /// Put each function in a section of its own
+    #[arg(long)]
+    function_sections: bool,
+    /// Put each variable in a section of its own
+    #[arg(long)]
+    data_sections: bool,
+}
+
+impl CodeFlags {
+    /// Starts the threads and the clock.
+    pub fn start(&self) -> Stopwatch {
+        self.threads.start();
+        Stopwatch::new(self.time_passes)
+    }
+
+    pub fn options(&self) -> Result<Options, Failure> {
+        let foreign_triple =
+            self.mtriple.as_ref().filter(|triple| !Triple::parse(triple).is_native() && self.march.is_none());
+        if let Some(target) = foreign_triple.or(self.march.as_ref().filter(|arch| Arch::parse(arch) != Arch::X86_64)) {
+            return Err(Failure::new(format_args!(
+                "the target '{target}' is not supported: irmill compiles for x86-64 Linux"
+            )));
+        }
+        let cpu = |name: &String| {
+            let known = || Features::cpu_names().collect::<Vec<_>>().join(", ");
+            Features::of_cpu(name)
+                .ok_or_else(|| Failure::new(format_args!("unknown CPU '{name}'; the known ones are {}", known())))
+        };
+        Ok(Options {
+            cpu: self.mcpu.as_ref().filter(|name| !name.is_empty()).map(cpu).transpose()?,
+            features: self.mattr.join(","),
+            retarget: self.mtriple.is_some() || self.march.is_some(),
+            ..Options::default()
+        })
+    }
+}
+
+impl ObjectFlags {
+    pub fn apply(&self, options: Options) -> Result<Options, Failure> {
+        if self.code_model != "small" {
+            return Err(Failure::new(format_args!("the code model '{}' is not supported", self.code_model)));
+        }
+        let relocation = if self.relocation_model == "static" { Relocation::Static } else { Relocation::Pic };
+        Ok(Options {
+            relocation,
+            function_sections: self.function_sections,
+            data_sections: self.data_sections,
+            ..options
+        })
+    }
+}
+
+/// Whether a file is for the linker, by its name: `.o`, `.a`, `.so` or `.so.N`.
+pub fn linker_input_kind(path: &Path) -> Option<&'static str> {
+    let name = path.file_name()?.to_str()?.trim_end_matches(|last: char| last.is_ascii_digit() || last == '.');
+    [".o", ".a", ".so"].into_iter().find(|extension| name.ends_with(extension))
+}
