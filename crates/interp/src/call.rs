@@ -1,0 +1,236 @@
+//! Calls and returns, and the extra arguments of variadic functions.
+//!
+//! Extra arguments are laid out as on the stack. The x86-64 `va_list` says that its registers are used up, so code
+//! that a front end has expanded for that ABI finds them too. Elsewhere a `va_list` is a plain pointer.
+
+use crate::machine::{Frame, Machine};
+use crate::memory::Kind;
+use crate::stop::{Result, Site, undefined, unsupported};
+use crate::value::{Pointer, Val};
+use irmill_ir::*;
+
+const MAX_FRAMES: usize = 200_000;
+/// Calls from the library back into the program use the interpreter's own stack.
+const MAX_CALLBACK_DEPTH: u32 = 100;
+const VA_LIST_BYTES: u64 = 24;
+
+/// Where an argument of this size and alignment goes at or after `offset`, and where the next may.
+fn vararg_place(offset: u64, size: u64, align: Align) -> (u64, u64) {
+    let start = align.max(Align::from_log2(3)).round_up(offset);
+    (start, start + size.next_multiple_of(8))
+}
+
+impl<'m> Machine<'m> {
+    fn function_at(&self, address: &Val) -> Result<(u32, GlobalId)> {
+        let address = address.pointer("the callee")?;
+        match self.memory.object(address).filter(|object| object.base == address.address).map(|object| object.kind) {
+            Some(Kind::Function(unit, id)) => Ok((unit, id)),
+            _ if address.address == 0 => undefined("this calls a null pointer"),
+            _ => undefined("this calls an address at which there is no function"),
+        }
+    }
+
+    /// Runs a function to its end. Arguments beyond its parameters are dropped.
+    pub(crate) fn call_back(&mut self, function: &Val, args: &[Val]) -> Result<Val> {
+        let ((unit, id), depth) = (self.function_at(function)?, self.frames.len());
+        let module = self.units[unit as usize].module;
+        let Some(body) = module[id].body() else {
+            return self.library_call(unit, module.name(id), module[id].ty, args);
+        };
+        let Some(args) = args.get(..body.params.len()) else {
+            return undefined(format!("{} gets too few arguments", module.describe(id)));
+        };
+        if self.library.callback_depth >= MAX_CALLBACK_DEPTH {
+            return unsupported("library calls that nest this deep");
+        }
+        self.enter(unit, id, body, args.to_vec())?;
+        self.library.callback_depth += 1;
+        let result = self.run(depth);
+        self.library.callback_depth -= 1;
+        result
+    }
+
+    pub(crate) fn begin_call(&mut self, site: Site, body: &'m Body, call: &Call) -> Result<()> {
+        let (module, evaluator) = (self.units[site.module as usize].module, self.evaluator(site.module));
+        if let Some(Const::InlineAsm(asm)) = module.cx.const_kind(call.callee) {
+            let is_barrier = module.cx.bytes(asm.text).trim_ascii().is_empty() && body[site.inst].ty == Type::VOID;
+            return if is_barrier { self.complete_call(Val::unit()) } else { unsupported("inline assembly") };
+        }
+        let (attrs, mut args) = (module.cx.attrs(call.attrs), Vec::with_capacity(body[call.args].len()));
+        for (index, &arg) in body[call.args].iter().enumerate() {
+            let value = self.operand(site.module, arg)?;
+            args.push(evaluator.with_attributes(
+                &mut self.memory,
+                attrs.param(index),
+                body.type_of(module, arg),
+                value,
+                "an argument",
+            )?);
+        }
+        if let Some(intrinsic) = module.intrinsic(call.callee) {
+            let result = self.intrinsic(site.module, intrinsic, call, body[site.inst].flags, &args)?;
+            return self.complete_call(result);
+        }
+        let callee = self.operand(site.module, call.callee)?;
+        let (unit, id) = self.function_at(&callee)?;
+        let home = self.units[unit as usize].module;
+        let Some(callee_body) = home[id].body() else {
+            let result = self.library_call(site.module, home.name(id), call.ty, &args)?;
+            return self.complete_call(result);
+        };
+        let types: smallvec::SmallVec<[Type; 8]> =
+            body[call.args].iter().map(|&arg| body.type_of(module, arg)).collect();
+        let signature = home.cx.signature(home[id].ty);
+        // A caller may pass more than is used, as C does without a prototype, and may ignore the result.
+        let same = |ours: &Type, theirs: &Type| {
+            if unit == site.module { ours == theirs } else { module.cx.describe(*ours) == home.cx.describe(*theirs) }
+        };
+        let result = body[site.inst].ty;
+        let fits = types.len() >= signature.params.len()
+            && types.iter().zip(&signature.params).all(|(ours, theirs)| same(ours, theirs))
+            && (result == Type::VOID || same(&result, &signature.ret));
+        if !fits || call.convention != home.function(id).convention {
+            return undefined(format!("this call does not have the type and convention of {}", home.describe(id)));
+        }
+        let extra = args.split_off(signature.params.len());
+        self.enter(unit, id, callee_body, args)?;
+        if signature.varargs {
+            let passed =
+                (signature.params.len()..).zip(&extra).map(|(index, value)| (types[index], attrs.param(index), value));
+            self.frame().varargs = Some(self.lay_out_varargs(site.module, passed.collect())?);
+        }
+        Ok(())
+    }
+
+    fn enter(&mut self, unit: u32, function: GlobalId, body: &'m Body, params: Vec<Val>) -> Result<()> {
+        if self.frames.len() >= MAX_FRAMES {
+            return unsupported(format!("more than {MAX_FRAMES} nested calls"));
+        }
+        let (module, evaluator) = (self.units[unit as usize].module, self.evaluator(unit));
+        let attrs = module.cx.attrs(module.function(function).attrs);
+        let checked = params.into_iter().enumerate().map(|(index, value)| {
+            evaluator.with_attributes(&mut self.memory, attrs.param(index), body.params[index], value, "an argument")
+        });
+        let params = checked.collect::<Result<_>>()?;
+        self.units[unit as usize].marked_slots.entry(function).or_insert_with(|| {
+            let calls = body.all_insts().filter_map(|inst| Some(&body[body[inst].op.call()?]));
+            calls
+                .filter(|call| module.intrinsic(call.callee) == Some(Intrinsic::LifetimeStart))
+                .map(|call| body[call.args][0])
+                .collect()
+        });
+        let site = Site { module: unit, function, inst: body.first_non_phi(body.entry()) };
+        self.frames.push(Frame {
+            site,
+            body,
+            params,
+            results: vec![Val::Poison(None); body.inst_capacity()],
+            slots: Vec::new(),
+            varargs: None,
+        });
+        for (index, &set) in attrs.params.iter().enumerate() {
+            let Some(ty) = module.cx.type_attr(set, AttrKind::ByVal) else { continue };
+            let (size, original) =
+                (evaluator.layout.size_of(ty), self.frame().params[index].pointer("a `byval` argument")?);
+            let copy = self.stack_slot(size, evaluator.layout.access_align(module.cx.align_attr(set), ty))?;
+            self.memory.copy((copy, Align::ONE), (original, Align::ONE), size)?;
+            self.frame().params[index] = Val::Ptr(copy);
+        }
+        Ok(())
+    }
+
+    pub(crate) fn stack_slot(&mut self, size: u64, align: Align) -> Result<Pointer> {
+        let slot = self.memory.allocate(Kind::Stack, size, align, self.site())?;
+        self.frame().slots.push(slot);
+        Ok(slot)
+    }
+
+    /// Ends the running function's slots after the first `kept`.
+    pub(crate) fn release_slots(&mut self, kept: usize) {
+        let (site, slots) = (self.site(), &mut self.frame().slots);
+        slots.split_off(kept.min(slots.len())).into_iter().for_each(|slot| self.memory.release(slot, site));
+    }
+
+    /// Checks the result against the running function's attributes, and pops its frame.
+    pub(crate) fn leave(&mut self, result: Val) -> Result<Val> {
+        let site = self.frame().site;
+        let (module, evaluator) = (self.units[site.module as usize].module, self.evaluator(site.module));
+        let (attrs, ty) =
+            (module.cx.attrs(module.function(site.function).attrs), module.cx.signature(module[site.function].ty).ret);
+        if module.cx.has_attr(attrs.function, AttrKind::NoReturn) {
+            return undefined("a `noreturn` function returns");
+        }
+        let result = evaluator.with_attributes(&mut self.memory, attrs.ret, ty, result, "the result")?;
+        self.release_slots(0);
+        self.frames.pop();
+        Ok(result)
+    }
+
+    /// Gives the running call its result.
+    pub(crate) fn complete_call(&mut self, result: Val) -> Result<()> {
+        let Frame { site, body, .. } = *self.frame();
+        let (evaluator, Inst { op, ty, flags }) = (self.evaluator(site.module), body[site.inst]);
+        let attrs = evaluator.cx.attrs(op.call().map_or(Attrs::NONE, |call| body[call].attrs));
+        if evaluator.cx.has_attr(attrs.function, AttrKind::NoReturn) {
+            return undefined("a `noreturn` call returns");
+        }
+        let result = evaluator.with_attributes(
+            &mut self.memory,
+            attrs.ret,
+            ty,
+            evaluator.fast_math(flags, ty, &[], result),
+            "the result",
+        )?;
+        self.proceed(evaluator.with_metadata(body.attachments(site.inst), result)?);
+        if let Op::Invoke { normal, .. } = op { self.jump(normal) } else { Ok(()) }
+    }
+
+    fn lay_out_varargs(&mut self, unit: u32, args: Vec<(Type, AttrSet, &Val)>) -> Result<Pointer> {
+        let (evaluator, mut end) = (self.evaluator(unit), 0);
+        let place = |&(ty, set, _): &(Type, AttrSet, &Val)| {
+            let stored = evaluator.cx.type_attr(set, AttrKind::ByVal).unwrap_or(ty);
+            let start;
+            (start, end) = vararg_place(end, evaluator.layout.size_of(stored), evaluator.layout.align_of(stored));
+            (start, stored)
+        };
+        let places: Vec<_> = args.iter().map(place).collect();
+        let area = self.stack_slot(end, Align::from_log2(6))?;
+        for ((ty, set, value), (start, stored)) in args.into_iter().zip(places) {
+            if evaluator.cx.has_attr(set, AttrKind::ByVal) {
+                let original = (value.pointer("a `byval` argument")?, Align::ONE);
+                self.memory.copy((area.offset(start), Align::ONE), original, evaluator.layout.size_of(stored))?;
+            } else {
+                evaluator.store(&mut self.memory, area.offset(start), ty, Align::ONE, value)?;
+            }
+        }
+        Ok(area)
+    }
+
+    /// The size of a `va_list`, and the offset in it of the pointer to the next argument.
+    pub(crate) fn va_list_shape(&self, unit: u32) -> (u64, u64) {
+        let module = self.units[unit as usize].module;
+        let triple = module.triple.map_or(&[][..], |triple| module.cx.bytes(triple));
+        let is_system_v = [&b"x86_64"[..], b"unknown"].iter().any(|arch| triple.starts_with(arch)) || triple.is_empty();
+        if is_system_v { (VA_LIST_BYTES, 8) } else { (self.units[unit as usize].layout.size_of(Type::PTR), 0) }
+    }
+
+    pub(crate) fn start_varargs(&mut self, unit: u32, list: Pointer) -> Result<()> {
+        let Some(area) = self.frame().varargs else {
+            return undefined("`llvm.va_start` in a function that is not variadic");
+        };
+        let (size, next) = self.va_list_shape(unit);
+        if size == VA_LIST_BYTES {
+            let used_up = [48u32, 176, 0, 0, 0, 0].map(u32::to_le_bytes);
+            self.memory.write(list, used_up.as_flattened())?;
+        }
+        self.evaluator(unit).store(&mut self.memory, list.offset(next), Type::PTR, Align::ONE, &Val::Ptr(area))
+    }
+
+    pub(crate) fn next_vararg(&mut self, unit: u32, list: Pointer, ty: Type) -> Result<Val> {
+        let (evaluator, field) = (self.evaluator(unit), list.offset(self.va_list_shape(unit).1));
+        let next = evaluator.load(&mut self.memory, field, Type::PTR, Align::ONE)?.pointer("the argument list")?;
+        let (start, end) = vararg_place(next.address, evaluator.layout.size_of(ty), evaluator.layout.align_of(ty));
+        evaluator.store(&mut self.memory, field, Type::PTR, Align::ONE, &Val::Ptr(Pointer { address: end, ..next }))?;
+        evaluator.load(&mut self.memory, Pointer { address: start, ..next }, ty, Align::ONE)
+    }
+}
