@@ -176,6 +176,20 @@ impl Intrinsic {
         }
     }
 
+    /// The operator of a `with.overflow` intrinsic, and whether it is signed.
+    pub fn checked_operation(self) -> Option<(crate::BinaryOp, bool)> {
+        use crate::BinaryOp::{Add, Mul, Sub};
+        Some(match self {
+            Self::SAddWithOverflow => (Add, true),
+            Self::UAddWithOverflow => (Add, false),
+            Self::SSubWithOverflow => (Sub, true),
+            Self::USubWithOverflow => (Sub, false),
+            Self::SMulWithOverflow => (Mul, true),
+            Self::UMulWithOverflow => (Mul, false),
+            _ => return None,
+        })
+    }
+
     /// The whole name for a function type, if the type fits the signature.
     pub fn mangled_name(self, cx: &Context, ty: Type) -> Option<Vec<u8>> {
         let mut name = format!("llvm.{}", self.name()).into_bytes();

@@ -4,6 +4,7 @@ mod cli;
 mod compile;
 mod failure;
 mod input;
+mod interpret;
 mod output;
 mod stopwatch;
 mod system_linker;

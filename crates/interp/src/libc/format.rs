@@ -139,7 +139,11 @@ impl LibraryCall<'_, '_> {
                 float(out, spec, conversion, kind, &self.next(args, Type::float(kind))?.parts(kind.bits()).0);
             }
             _ => {
-                return unsupported(format!("the conversion `%{}{}`", length.escape_ascii(), conversion.escape_ascii()));
+                return unsupported(format!(
+                    "the conversion `%{}{}`",
+                    length.escape_ascii(),
+                    conversion.escape_ascii()
+                ));
             }
         }
         Ok(())

@@ -4,10 +4,11 @@ use super::code_flags::{CodeFlags, linker_input_kind};
 use crate::compile::compile;
 use crate::failure::{Failure, exit_status};
 use crate::input::Input;
+use crate::interpret::interpret;
 use irmill_codegen::{Options, Relocation};
 use irmill_link::jit::{self, Program};
 use std::ffi::{CString, OsString};
-use std::os::unix::ffi::OsStringExt;
+use std::os::unix::ffi::{OsStrExt, OsStringExt};
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
@@ -27,12 +28,33 @@ pub struct Args {
     /// Look for libraries in a folder
     #[arg(short = 'L', value_name = "FOLDER")]
     folders: Vec<PathBuf>,
+    /// Interpret instead of compiling, and stop at undefined behaviour
+    #[arg(long)]
+    interpret: bool,
+    /// Stop the interpreter after N instructions
+    #[arg(long, value_name = "N", requires = "interpret")]
+    step_limit: Option<u64>,
+    /// Have the interpreter choose other addresses, and other values for `freeze`
+    #[arg(long, value_name = "N", requires = "interpret")]
+    seed: Option<u64>,
     #[command(flatten)]
     code: CodeFlags,
 }
 
 pub fn run(args: Args) -> ExitCode {
+    if args.interpret {
+        return run_interpreted(&args).unwrap_or_else(|failure| failure.report());
+    }
     exit_status(execute(args))
+}
+
+fn run_interpreted(args: &Args) -> Result<ExitCode, Failure> {
+    args.code.start();
+    let inputs = args.files.iter().map(|file| Input::open(Some(file))).collect::<Result<Vec<_>, _>>()?;
+    let words =
+        args.files.iter().take(1).map(|file| file.as_os_str()).chain(args.arguments.iter().map(OsString::as_os_str));
+    let options = irmill_interp::Options { step_limit: args.step_limit, seed: args.seed.unwrap_or(0) };
+    interpret(&inputs, &words.map(OsStrExt::as_bytes).collect::<Vec<_>>(), options)
 }
 
 /// Returns only if the program cannot start.

@@ -1,0 +1,302 @@
+//! Whether two accesses may touch the same bytes, and what an instruction may do to given bytes.
+//!
+//! The answer comes from offsets off one base, distinct objects, objects that never escape, scopes and types. Both
+//! addresses are taken at one moment: a value that they share has the same value in both.
+
+use crate::{Address, Env, tbaa};
+use irmill_ir::*;
+use rustc_hash::FxHashMap;
+use smallvec::SmallVec;
+
+#[derive(Clone, Copy, Debug)]
+pub struct Location {
+    pub address: Address,
+    /// `None` is any bytes of the object, before the address too.
+    pub size: Option<u64>,
+    pub object: Value,
+    /// The instruction whose metadata describes the access.
+    pub access: Option<InstId>,
+}
+
+impl Location {
+    /// Whether every byte of `other` is certainly among these.
+    pub fn covers(&self, other: &Self) -> bool {
+        let ends = self.size.zip(other.size).zip(u64::try_from(other.address.offset - self.address.offset).ok());
+        self.address.base == other.address.base
+            && ends.is_some_and(|((size, inner), start)| start.saturating_add(inner) <= size)
+    }
+}
+
+impl Env<'_> {
+    #[inline]
+    pub fn location(&self, body: &Body, pointer: Value, size: Option<u64>) -> Location {
+        let address = self.address(body, pointer);
+        Location { address, size, object: self.object(body, address.base), access: None }
+    }
+
+    /// What a load or a store accesses.
+    #[inline]
+    pub fn accessed(&self, body: &Body, inst: InstId) -> Option<Location> {
+        let (pointer, ty) = match body[inst].op {
+            Op::Load { ptr, .. } => (ptr, body[inst].ty),
+            Op::Store { ptr, value, .. } => (ptr, body.type_of(self.module, value)),
+            _ => return None,
+        };
+        let size = (ty.is_scalar() || self.cx.extent(ty) == Extent::Fixed && !ty.is_target_extension())
+            .then(|| self.layout.store_size(ty));
+        Some(Location { access: Some(inst), ..self.location(body, pointer, size) })
+    }
+
+    /// The destination of a `memcpy`, `memmove` or `memset` that is not volatile, and the source if it has one.
+    pub fn bulk_access(&self, body: &Body, inst: InstId) -> Option<(Location, Option<Location>)> {
+        let (intrinsic, &[to, from, size, Value::FALSE]) = self.intrinsic(body, inst)? else { return None };
+        let place = |pointer| self.location(body, pointer, self.cx.as_u64(size));
+        match intrinsic {
+            Intrinsic::Memcpy | Intrinsic::Memmove => Some((place(to), Some(place(from)))),
+            Intrinsic::Memset => Some((place(to), None)),
+            _ => None,
+        }
+    }
+
+    /// Whether no pointer from outside the function can reach the object, unless the function lets it escape.
+    pub fn is_local_object(&self, body: &Body, object: Value) -> bool {
+        match body.def(object).map(|def| def.op) {
+            Some(Op::Alloca { .. }) => true,
+            Some(op) => op.call().is_some_and(|call| self.module.result_attr(&body[call], AttrKind::NoAlias).is_some()),
+            None => self.param_has(object, AttrKind::NoAlias) || self.param_has(object, AttrKind::ByVal),
+        }
+    }
+
+    /// Whether nothing writes to the object while the function runs.
+    pub fn is_constant_object(&self, object: Value) -> bool {
+        match object.as_global() {
+            Some(id) => self.module[id].as_variable().is_some_and(|variable| variable.is_constant),
+            None => self.param_has(object, AttrKind::NoAlias) && self.param_has(object, AttrKind::ReadOnly),
+        }
+    }
+
+    /// Whether the callee may keep or return an argument's provenance.
+    pub fn may_capture(&self, call: &Call, index: usize) -> bool {
+        use Intrinsic::*;
+        const PROVENANCE: u64 = 0xcc;
+        match self.module.intrinsic(call.callee) {
+            Some(
+                Memcpy | Memmove | Memset | MemcpyInline | MemsetInline | LifetimeStart | LifetimeEnd | ObjectSize
+                | Prefetch,
+            ) => false,
+            _ if self.module.arg_attr(call, index, AttrKind::ByVal).is_some() => false,
+            _ => {
+                !matches!(self.module.arg_attr(call, index, AttrKind::Captures), Some(Attr::Int(_, ways)) if ways & PROVENANCE == 0)
+            }
+        }
+    }
+
+    /// What a call may do through one of its pointer arguments.
+    pub fn access_through(&self, call: &Call, index: usize) -> ModRef {
+        let has = |kind| self.module.arg_attr(call, index, kind).is_some();
+        let allowed = self.module.call_memory(call).at(MemoryLocation::Args);
+        match self.module.intrinsic(call.callee) {
+            Some(Intrinsic::Memcpy | Intrinsic::Memmove | Intrinsic::Memset) => {
+                if index == 0 {
+                    ModRef::WRITE
+                } else {
+                    ModRef::READ
+                }
+            }
+            Some(Intrinsic::LifetimeStart | Intrinsic::LifetimeEnd) => ModRef::WRITE,
+            _ if has(AttrKind::ByVal) => ModRef::READ,
+            _ if has(AttrKind::ReadNone) => ModRef::NONE,
+            _ => allowed
+                .without(ModRef::WRITE.when(has(AttrKind::ReadOnly)) | ModRef::READ.when(has(AttrKind::WriteOnly))),
+        }
+    }
+
+    /// Calls `escape` with each object whose address an instruction lets go where [`Self::object`] cannot follow.
+    pub fn for_each_escape(&self, body: &Body, inst: InstId, mut escape: impl FnMut(Value)) {
+        let mut unless = |value: Value, kept: Option<Value>| {
+            if !value.is_constant() && body.type_of(self.module, value).is_ptr() {
+                Some(self.object(body, value)).filter(|&object| Some(object) != kept).into_iter().for_each(&mut escape);
+            }
+        };
+        match body[inst].op {
+            Op::Load { .. } | Op::Store { .. } if body[inst].flags.has(Flags::VOLATILE) => {
+                body.for_each_operand(inst, |value| unless(value, None))
+            }
+            Op::Load { .. } | Op::ICmp { .. } | Op::Binary { .. } | Op::Br(_) | Op::CondBr { .. } => {}
+            Op::Store { value, .. } => unless(value, None),
+            Op::Gep { .. } | Op::Phi(_) | Op::Select { .. } => {
+                let own = body[inst].ty.is_ptr().then(|| self.object(body, inst.into()));
+                body.for_each_operand(inst, |value| unless(value, own));
+            }
+            Op::Call(call) | Op::Invoke { call, .. } if body[call].bundles.is_none() => {
+                let args = body[body[call].args].iter().enumerate().filter(|(_, arg)| !arg.is_constant());
+                args.filter(|&(index, _)| self.may_capture(&body[call], index)).for_each(|(_, &arg)| unless(arg, None));
+            }
+            _ => body.for_each_operand(inst, |value| unless(value, None)),
+        }
+    }
+}
+
+/// Which objects escape, as of when it was made. An object made later counts as escaped.
+pub struct Aliases<'a> {
+    env: Env<'a>,
+    private: Vec<bool>,
+    type_verdicts: FxHashMap<(NodeId, NodeId), bool>,
+}
+
+fn slot(body: &Body, object: Value) -> Option<usize> {
+    object.as_inst().map(|inst| body.params.len() + inst.index()).or(object.as_param().map(|index| index as usize))
+}
+
+impl<'a> Aliases<'a> {
+    pub fn new(env: &Env<'a>, body: &Body) -> Self {
+        let mut private = vec![false; body.params.len() + body.inst_capacity()];
+        let may_be_object =
+            |&inst: &InstId| body[inst].ty.is_ptr() && !matches!(body[inst].op, Op::Gep { .. } | Op::Load { .. });
+        let objects = (0..body.params.len() as u32)
+            .map(Value::param)
+            .chain(body.all_insts().filter(may_be_object).map(Value::from));
+        let mut mark = |object, is_private| slot(body, object).into_iter().for_each(|slot| private[slot] = is_private);
+        if objects.filter(|&object| env.is_local_object(body, object)).map(|object| mark(object, true)).count() > 0 {
+            body.all_insts().for_each(|inst| env.for_each_escape(body, inst, |object| mark(object, false)));
+        }
+        Self { env: *env, private, type_verdicts: FxHashMap::default() }
+    }
+
+    /// Whether the object is local and never escapes.
+    #[inline]
+    pub fn is_private(&self, body: &Body, object: Value) -> bool {
+        slot(body, object).is_some_and(|slot| self.private.get(slot) == Some(&true))
+    }
+
+    fn objects_differ(&self, body: &Body, a: &Location, b: &Location) -> bool {
+        let env = &self.env;
+        let is_global = |object: Value| object.as_global().is_some_and(|id| env.module[id].as_variable().is_some());
+        let is_opaque = |object| {
+            body.def(object).is_some_and(|def| matches!(def.op, Op::Gep { .. } | Op::Phi(_) | Op::Select { .. }))
+        };
+        let excludes = |one: &Location, other: &Location| {
+            if env.is_local_object(body, one.object) {
+                let is_outside = other.object.as_inst().is_none() || env.is_local_object(body, other.object);
+                if is_outside || self.is_private(body, one.object) && !is_opaque(other.object) {
+                    return true;
+                }
+            }
+            is_global(one.object) && is_global(other.object)
+                || other.size.is_some() && env.object_size(body, one.object).is_some_and(|size| Some(size) < other.size)
+        };
+        a.object != b.object && (excludes(a, b) || excludes(b, a))
+    }
+
+    /// The root of an address, the scaled indices that are added to it, and the constant rest.
+    fn linear_form(&self, body: &Body, address: Address) -> (Value, SmallVec<[(Value, u64); 4]>, i64) {
+        let (mut root, mut terms, mut offset) = (address.base, SmallVec::new(), address.offset);
+        for _ in 0..3 {
+            let Some((source, base, indices, _)) = self.env.as_gep(body, root) else { break };
+            for step in self.env.layout.gep_steps(source, indices) {
+                let bytes = match step {
+                    GepStep::Field(bytes) => bytes as i64,
+                    GepStep::Scaled { index, stride } => {
+                        let (variable, constant) =
+                            match body.def(index) {
+                                Some(&Inst {
+                                    op: Op::Binary { op: BinaryOp::Add, lhs, rhs }, ty: Type::I64, ..
+                                }) if rhs.as_small_int().is_some() => (Some(lhs), rhs),
+                                _ => (self.env.cx.as_i64(index).is_none().then_some(index), index),
+                            };
+                        terms.extend(variable.map(|variable| (variable, stride)));
+                        self.env.cx.as_i64(constant).unwrap_or(0).wrapping_mul(stride as i64)
+                    }
+                };
+                offset = offset.wrapping_add(bytes);
+            }
+            root = base;
+        }
+        (root, terms, offset)
+    }
+
+    pub fn may_alias(&mut self, body: &Body, a: &Location, b: &Location) -> bool {
+        let overlap = |distance: i64| match (a.size, b.size) {
+            _ if distance.unsigned_abs() >= 1 << 31 => true,
+            (Some(a_size), Some(b_size)) => distance.unsigned_abs() < if distance >= 0 { a_size } else { b_size },
+            _ => true,
+        };
+        if a.address.base == b.address.base {
+            return overlap(b.address.offset - a.address.offset);
+        }
+        if self.objects_differ(body, a, b)
+            || a.access.zip(b.access).is_some_and(|(a, b)| self.metadata_separates(body, a, b))
+        {
+            return false;
+        }
+        if a.object != b.object {
+            return true;
+        }
+        let (a, b) = (self.linear_form(body, a.address), self.linear_form(body, b.address));
+        a.0 != b.0 || a.1 != b.1 || overlap(b.2.wrapping_sub(a.2))
+    }
+
+    fn metadata_separates(&mut self, body: &Body, a: InstId, b: InstId) -> bool {
+        let cx = self.env.cx;
+        if body.attachments(a).is_empty() || body.attachments(b).is_empty() {
+            return false;
+        }
+        let excludes = |a, b| {
+            let lists = body.attachment(a, MdKind::ALIAS_SCOPE).zip(body.attachment(b, MdKind::NOALIAS));
+            lists.is_some_and(|(scopes, excluded)| tbaa::scopes_are_excluded(cx, scopes, excluded))
+        };
+        let tags = body.attachment(a, MdKind::TBAA).zip(body.attachment(b, MdKind::TBAA));
+        tags.is_some_and(|tags| {
+            !*self.type_verdicts.entry(tags).or_insert_with(|| tbaa::types_may_alias(cx, tags.0, tags.1))
+        }) || excludes(a, b)
+            || excludes(b, a)
+    }
+
+    /// Which of the effects in `asked` an instruction may have on a location.
+    #[inline]
+    pub fn effect_on(&mut self, body: &Body, inst: InstId, location: &Location, asked: ModRef) -> ModRef {
+        let env = self.env;
+        let possible = (env.module.inst_memory(body, inst) | ModRef::READ.when(body[inst].op.call().is_some())) & asked;
+        let possible = possible
+            .without(ModRef::WRITE.when(possible.has(ModRef::WRITE) && env.is_constant_object(location.object)));
+        match body[inst].op {
+            _ if possible == ModRef::NONE => possible,
+            Op::Load { access, .. } | Op::Store { access, .. } => {
+                let orders = access.ordering > AtomicOrdering::Unordered && !self.is_private(body, location.object);
+                possible.when(orders || env.accessed(body, inst).is_none_or(|own| self.may_alias(body, &own, location)))
+            }
+            Op::Call(call) | Op::Invoke { call, .. } | Op::CallBr { call, .. } => {
+                self.call_effect(body, inst, &body[call], location, possible) & possible
+            }
+            _ => possible.when(!self.is_private(body, location.object)),
+        }
+    }
+
+    fn call_effect(&mut self, body: &Body, inst: InstId, call: &Call, location: &Location, possible: ModRef) -> ModRef {
+        let env = self.env;
+        if let Some((to, from)) = env.bulk_access(body, inst) {
+            let reads = possible.has(ModRef::READ) && from.is_some_and(|from| self.may_alias(body, &from, location));
+            return ModRef::READ.when(reads) | ModRef::WRITE.when(self.may_alias(body, &to, location));
+        }
+        let memory = env.module.call_memory(call);
+        // `setjmp` returns again after whatever followed it, and `stackrestore` ends slots that it is not given.
+        if location.object == inst.into()
+            || env.module.call_has(call, AttrKind::ReturnsTwice)
+            || env.module.intrinsic(call.callee) == Some(Intrinsic::StackRestore)
+        {
+            return ModRef::BOTH;
+        }
+        let mut effect = (memory.at(MemoryLocation::Other) | memory.at(MemoryLocation::Errno))
+            .when(!self.is_private(body, location.object));
+        for (index, &arg) in body[call.args].iter().enumerate() {
+            let ty = body.type_of(env.module, arg);
+            if effect.has(possible) || !env.cx.scalar_of(ty).is_ptr() {
+                continue;
+            }
+            if ty.is_vector() || self.may_alias(body, &env.location(body, arg, None), location) {
+                effect |= env.access_through(call, index);
+            }
+        }
+        effect
+    }
+}

@@ -1,0 +1,150 @@
+//! Where a pointer points: a base and an offset, the object behind it, and how much of that can be read.
+
+use crate::Env;
+use irmill_ir::*;
+
+/// How many `getelementptr`s, phis and selects one question looks through.
+const MAX_STEPS: usize = 24;
+
+/// A constant number of bytes from a base.
+#[derive(Clone, Copy, PartialEq, Eq, Hash, Debug)]
+pub struct Address {
+    pub base: Value,
+    pub offset: i64,
+}
+
+impl<'a> Env<'a> {
+    /// The parts of a `getelementptr` instruction or constant that gives one pointer.
+    #[inline]
+    pub fn as_gep<'b>(&self, body: &'b Body, value: Value) -> Option<(Type, Value, &'b [Value], Flags)>
+    where
+        'a: 'b,
+    {
+        if let Some(inst) = body.def(value) {
+            let Op::Gep { source, base, indices } = inst.op else { return None };
+            return (inst.ty.is_ptr() && self.cx.extent(source) == Extent::Fixed)
+                .then(|| (source, base, &body[indices], inst.flags));
+        }
+        match self.cx.interned(value)? {
+            Constant { ty, kind: Const::Expr(expr) } if ty.is_ptr() => match expr.op {
+                ExprOp::Gep { source, .. } if self.cx.extent(source) == Extent::Fixed => {
+                    Some((source, expr.operands[0], &expr.operands[1..], expr.flags))
+                }
+                _ => None,
+            },
+            _ => None,
+        }
+    }
+
+    /// Offsets stay far from wrapping, even in a 32-bit address space.
+    #[inline]
+    pub fn address(&self, body: &Body, pointer: Value) -> Address {
+        let mut address = Address { base: pointer, offset: 0 };
+        for _ in 0..MAX_STEPS {
+            let Some((source, base, indices, _)) = self.as_gep(body, address.base) else { break };
+            let step = if let (Type::I8, &[index]) = (source, indices) {
+                self.cx.as_i64(index)
+            } else {
+                self.layout.gep_offset(source, indices)
+            };
+            match step
+                .and_then(|step| step.checked_add(address.offset))
+                .filter(|offset| offset.unsigned_abs() < 1 << 30)
+            {
+                Some(offset) => address = Address { base, offset },
+                None => break,
+            }
+        }
+        address
+    }
+
+    /// The value that a pointer is derived from by offsets, and by phis and selects that all lead to it. If the search
+    /// gives up, that is itself a `getelementptr`, a phi or a select.
+    pub fn object(&self, body: &Body, pointer: Value) -> Value {
+        let strip = |mut pointer| {
+            for _ in 0..MAX_STEPS {
+                let Some((_, base, ..)) = self.as_gep(body, pointer) else { break };
+                pointer = base;
+            }
+            pointer
+        };
+        let first = strip(pointer);
+        if !body.def(first).is_some_and(|def| matches!(def.op, Op::Phi(_) | Op::Select { .. })) {
+            return first;
+        }
+        let (mut seen, mut next, mut found) = (smallvec::SmallVec::<[Value; MAX_STEPS]>::from_slice(&[first]), 0, None);
+        while let Some(&value) = seen.get(next) {
+            next += 1;
+            let mut reach = |source| {
+                Some(strip(source))
+                    .filter(|source| !seen.contains(source))
+                    .into_iter()
+                    .for_each(|source| seen.push(source))
+            };
+            match body.def(value).map(|def| def.op) {
+                Some(Op::Phi(edges)) if body[edges].len() <= 8 => body[edges].iter().for_each(|edge| reach(edge.value)),
+                Some(Op::Select { if_true, if_false, .. }) => [if_true, if_false].into_iter().for_each(reach),
+                // What a loop defines anew in each round is not one object.
+                def if found.is_some() || def.is_some_and(|op| !matches!(op, Op::Alloca { .. })) => return first,
+                _ => found = Some(value),
+            }
+            if seen.len() > MAX_STEPS / 2 {
+                return first;
+            }
+        }
+        found.unwrap_or(first)
+    }
+
+    /// The exact size of a stack slot or a variable.
+    pub fn object_size(&self, body: &Body, object: Value) -> Option<u64> {
+        let (ty, count) = match (body.def(object).map(|def| def.op), object.as_global()) {
+            (Some(Op::Alloca { allocated, count, .. }), _) => (allocated, self.cx.as_u64(count)?),
+            (_, Some(id)) if self.module[id].as_variable()?.init.is_some() && !self.may_be_replaced(id) => {
+                (self.module[id].ty, 1)
+            }
+            _ => return None,
+        };
+        self.layout.size_of(ty).checked_mul(count).filter(|_| self.cx.extent(ty) == Extent::Fixed)
+    }
+
+    /// How many bytes at a base can be read anywhere in the function, and its alignment.
+    fn readable(&self, body: &Body, base: Value) -> (u64, Align) {
+        match (base.kind(), body.def(base).map(|def| def.op)) {
+            (_, Some(Op::Alloca { allocated, align, .. }))
+                if base.as_inst().is_some_and(|slot| body.has_inst(slot) && body.block_of(slot) == body.entry()) =>
+            {
+                (self.object_size(body, base).unwrap_or(0), self.layout.access_align(align, allocated))
+            }
+            (ValueKind::Global(id), _) => match &self.module[id] {
+                global if global.as_variable().is_some() && global.linkage != Linkage::ExternWeak => {
+                    (self.layout.store_size(global.ty), self.layout.access_align(global.align, global.ty))
+                }
+                _ => (0, Align::ONE),
+            },
+            (ValueKind::Param(index), _) => {
+                let set = self.attrs.param(index as usize);
+                let by_type = [AttrKind::ByVal, AttrKind::SRet]
+                    .iter()
+                    .find_map(|&kind| self.cx.type_attr(set, kind))
+                    .map(|ty| self.layout.store_size(ty));
+                (
+                    by_type.max(self.cx.int_attr(set, AttrKind::Dereferenceable)).unwrap_or(0),
+                    self.cx.align_attr(set).unwrap_or(Align::ONE),
+                )
+            }
+            _ => (0, Align::ONE),
+        }
+    }
+
+    pub fn known_align(&self, body: &Body, address: Address) -> Align {
+        self.readable(body, address.base).1.at_offset(address.offset as u64)
+    }
+
+    /// Whether a load cannot trap wherever its address is available.
+    pub fn is_dereferenceable(&self, body: &Body, address: Address, size: u64, align: Align) -> bool {
+        let (readable, known) = self.readable(body, address.base);
+        address.offset >= 0
+            && size.saturating_add(address.offset as u64) <= readable
+            && known.at_offset(address.offset as u64) >= align
+    }
+}
