@@ -175,7 +175,9 @@ fn set_immediate(instruction: &mut Instruction, index: u32, kind: Kind, value: &
 
 fn set_address(instruction: &mut Instruction, index: u32, address: &Address) -> Option<()> {
     let displacement = address.displacement.as_constant();
-    matches!(address.scale, 1 | 2 | 4 | 8).then_some(())?;
+    let addresses = |register| register == Register::None || (Register::EAX..=Register::RIP).contains(&register);
+    let is_vector = (Register::XMM0..=Register::YMM31).contains(&address.index);
+    (matches!(address.scale, 1 | 2 | 4 | 8) && addresses(address.base) && (addresses(address.index) || is_vector)).then_some(())?;
     instruction.set_op_kind(index, OpKind::Memory);
     instruction.set_segment_prefix(address.segment);
     instruction.set_memory_base(address.base);
@@ -183,6 +185,8 @@ fn set_address(instruction: &mut Instruction, index: u32, address: &Address) -> 
     instruction.set_memory_index_scale(address.scale);
     let narrow =
         [address.base, address.index].iter().any(|register| (Register::EAX..=Register::R15D).contains(register));
+    let wide = [address.base, address.index].iter().any(|register| (Register::RAX..=Register::RIP).contains(register));
+    (!(narrow && wide) && address.base != Register::EIP && address.index != Register::EIP).then_some(())?;
     instruction.set_memory_displacement64(displacement.filter(|_| address.base != Register::RIP).unwrap_or(0) as u64);
     instruction.set_memory_displ_size(match displacement {
         Some(0) if address.base != Register::None && address.base != Register::RIP => 0,
@@ -246,6 +250,9 @@ fn encode(code: Code, operands: &[Operand], size: Option<usize>) -> Option<Encod
         && stated.or(size) != Some(2)
         && !operands.iter().any(is_word);
     if stated.is_some_and(|bytes| memory_bytes != 0 && bytes != memory_bytes) || unasked_word {
+        return None;
+    }
+    if instruction.memory_index() > Register::RIP && !form.op_kinds().iter().any(|kind| format!("{kind:?}").starts_with("mem_vsib")) {
         return None;
     }
     let mut encoder = Encoder::new(64);

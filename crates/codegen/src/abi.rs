@@ -3,9 +3,9 @@
 //! The front end has already applied C's rules. What is left is to flatten aggregates, cut each scalar and vector into
 //! register-sized pieces, and hand out registers and stack in order.
 
-use crate::repr::{Class, LARGEST_VALUE, Repr, Types};
+use crate::repr::{Class, LARGEST_VALUE, Lanes, Repr, Types};
 use crate::{Result, policy, unsupported};
-use irmill_ir::{AttrKind, AttrSet, Convention, Source, Type};
+use irmill_ir::{AttrKind, AttrSet, Convention, Source, Type, TypeKind};
 use irmill_target::x86::Features;
 use irmill_x64::{Reg, RegSet};
 
@@ -76,6 +76,8 @@ pub struct Assignment {
     pub stack_align: u32,
     pub general_used: u8,
     pub vector_used: u8,
+    /// Whether a type was met that must first be converted to its [`passed_as`]. Then the pieces mean nothing.
+    pub needs_conversion: bool,
 }
 
 #[derive(Clone, Copy)]
@@ -102,6 +104,33 @@ pub fn preserved(convention: Convention) -> RegSet {
     }
 }
 
+/// A vector whose lanes no register has is passed with wider lanes if they fill a register, and otherwise lane by lane.
+pub fn passed_as(types: &Types, ty: Type) -> Type {
+    let cx = types.cx;
+    match cx.ty(ty) {
+        _ if types.objection(ty).is_some() || types.layout.store_size(ty) == 0 => ty,
+        TypeKind::Vector { element, lanes, .. } if types.lanes(ty).is_none() => {
+            let registers = [128, 256].into_iter().take(1 + usize::from(types.features.has(Features::AVX)));
+            let fits = |&bits: &u32| (8..=64).contains(&bits) && Some(bits) >= element.scalar_bits();
+            let widened = registers.filter(|_| lanes.is_power_of_two()).map(|bits| bits / lanes).find(fits);
+            widened.map_or_else(|| cx.array_type(element, lanes.into()), |bits| cx.vector_type(Type::int(bits), lanes))
+        }
+        TypeKind::Array { element, len } => cx.array_type(passed_as(types, element), len),
+        TypeKind::Struct(data) => {
+            let fields: Vec<Type> = data.fields().iter().map(|&field| passed_as(types, field)).collect();
+            if fields == data.fields() { ty } else { cx.struct_type(&fields, false) }
+        }
+        _ => ty,
+    }
+}
+
+/// A result that goes through memory keeps its own layout there.
+pub fn returned_as(types: &Types, ty: Type) -> Type {
+    let caller = Caller { types: *types, convention: Convention::C, varargs: false, source: Source::UNKNOWN };
+    let (mut trial, passed) = (Assignment::default(), passed_as(types, ty));
+    if passed == ty || trial.place_result(&caller, passed, 0).is_err() || trial.hidden_result { ty } else { passed }
+}
+
 fn extension_of(mask: u128) -> Extension {
     match mask {
         _ if mask & AttrKind::ZeroExt.bit() != 0 => Extension::Zero,
@@ -121,12 +150,16 @@ struct Part {
 #[derive(Clone, Copy, PartialEq)]
 enum PartKind {
     Integer,
+/// A word of a wider integer.
+Limb,
     /// The low half of an `i128`, which is never split between a register and the stack.
     PairStart,
     PairEnd,
     Float,
     Vector,
-    X87,
+ X87,
+ /// A vector that should have been converted.
+ Unconverted,
 }
 
 impl Caller<'_> {
@@ -142,18 +175,19 @@ impl Caller<'_> {
             })
         };
         let lanes = types.lanes(ty);
+// Other vectors of odd length go lane by lane.
+let is_padded = |lanes: Lanes| repr.class == Class::Vector && (repr.bits > 64 || lanes.element.is_float());
         let register_bits = if types.features.has(Features::AVX) { 256 } else { 128 };
         match lanes {
             _ if repr.bits == 0 => Ok(()),
             Some(_) if repr.bits > 256 && types.features.has(Features::AVX512F) => {
                 Err(unsupported(self.source, format_args!("passing {} in an AVX-512 register", types.cx.describe(ty))))
             }
-            Some(lanes) if lanes.count > 1 && (repr.class == Class::Vector || lanes.count.is_power_of_two()) => {
+            Some(lanes) if lanes.count > 1 && (lanes.count.is_power_of_two() || is_padded(lanes)) => {
                 chunks(Class::Vector, PartKind::Vector, register_bits)
             }
-            _ if ty.is_aggregate()
-                || lanes.is_some()
-                || ty.is_vector() && types.layout.bits_of(types.cx.scalar_of(ty)) % 64 == 0 =>
+            None if ty.is_vector() => chunks(Class::Memory, PartKind::Unconverted, repr.bits),
+ _ if ty.is_aggregate() || lanes.is_some() =>
             {
                 (0..types.cx.member_count(ty)).try_for_each(|index| {
                     let member = types.cx.member_type(ty, index).expect("the index is in range");
@@ -162,10 +196,10 @@ impl Caller<'_> {
             }
             _ if ty == Type::X86_FP80 => chunks(Class::Memory, PartKind::X87, 80),
             _ if ty.is_float() => chunks(Class::Vector, PartKind::Float, 128),
-            _ if ty == Type::I128 && self.convention != Convention::WIN64 => {
+            _ if ty == Type::I128 && depth == 0 && self.convention != Convention::WIN64 => {
                 chunks(Class::General, PartKind::PairStart, 64)
             }
-            _ => chunks(Class::General, PartKind::Integer, 64),
+            _ => chunks(Class::General, if repr.bits > 64 { PartKind::Limb } else { PartKind::Integer }, 64),
         }
     }
 
@@ -176,6 +210,12 @@ impl Caller<'_> {
 }
 
 impl Assignment {
+    /// Fails if a vector must be converted first.
+    #[inline]
+    pub fn finish(&self, caller: &Caller) -> Result<()> {
+        if self.needs_conversion { Err(unsupported(caller.source, "passing this vector")) } else { Ok(()) }
+    }
+
     /// Starts on a call by placing its result. The arguments follow in order.
     #[inline]
     pub fn start(&mut self, caller: &Caller, result: Type, attributes: [AttrSet; 2]) -> Result<()> {
@@ -189,13 +229,15 @@ impl Assignment {
                 format_args!("the calling convention '{}'", caller.convention.name()),
             ));
         }
-        if result == Type::VOID {
+        if caller.varargs && caller.convention == Convention::PRESERVE_NONE {
+ return Err(unsupported(caller.source, "a variadic function under 'preserve_nonecc'"));
+}
+if result == Type::VOID {
             return Ok(());
         }
         let cx = caller.types.cx;
         let (repr, mask) = (caller.types.repr(result), cx.attr_mask(attributes[0]) | cx.attr_mask(attributes[1]));
-        if repr.class == Class::General {
-            let (extension, place) = (extension_of(mask), Place::Reg(Reg::RAX));
+        if repr.class == Class::General && !result.is_vector() { let (extension, place) = (extension_of(mask), Place::Reg(Reg::RAX));
             self.results.push(Piece { owner: 0, offset: 0, repr, whole: true, extension, place });
             return Ok(());
         }
@@ -203,13 +245,17 @@ impl Assignment {
     }
 
     fn place_result(&mut self, caller: &Caller, ty: Type, mask: u128) -> Result<()> {
-        let (mut general, mut vector, mut x87) = (0, 0, 0);
+        let (mut general, mut vector, mut x87, mut is_unconverted) = (0, 0, 0, false);
         let next = |counter: &mut u8, limit: u8| (*counter < limit).then(|| std::mem::replace(counter, *counter + 1));
         caller.split(ty, 0, 0, &mut |part| {
             let place = match (part.kind, part.repr.bits) {
+ (PartKind::Unconverted, _) => {
+ is_unconverted = true;
+ None
+ }
                 (PartKind::X87, _) => next(&mut x87, 2).map(|_| Place::X87),
                 (PartKind::Float, 32 | 64) if vector >= 2 => next(&mut x87, 2).map(|_| Place::X87),
-                (PartKind::Float, _) => next(&mut vector, 2).map(|number| Place::Reg(Reg::xmm(number))),
+                (PartKind::Float, bits) => next(&mut vector, if bits == 16 { 3 } else { 2 }).map(|number| Place::Reg(Reg::xmm(number))),
                 (PartKind::Vector, _) => next(&mut vector, 4).map(|number| Place::Reg(Reg::xmm(number))),
                 _ => next(&mut general, 3).map(|number| Place::Reg(RESULT_REGS[number as usize])),
             };
@@ -217,7 +263,8 @@ impl Assignment {
             self.results.extend(place.map(|place| caller.piece(0, ty, part, mask, place)));
             Ok(())
         })?;
-        if self.hidden_result {
+        self.needs_conversion |= is_unconverted && returned_as(&caller.types, ty) != ty;
+if self.hidden_result {
             self.results.clear();
             self.argument(caller, HIDDEN_RESULT, Type::PTR, [AttrSet::NONE; 2])?;
         }
@@ -232,7 +279,7 @@ impl Assignment {
         let (repr, mask) = (caller.types.repr(ty), cx.attr_mask(attributes[0]) | cx.attr_mask(attributes[1]));
         if let Some(&reg) = ARGUMENT_REGS.get(self.general_used as usize)
             && repr.class == Class::General
-            && mask & SPECIAL == 0
+            && !ty.is_vector() && mask & SPECIAL == 0
             && matches!(caller.convention, Convention::C | Convention::FAST)
         {
             self.general_used += 1;
@@ -268,7 +315,7 @@ impl Assignment {
         if let Some(pointee) = attributes.into_iter().find_map(|set| cx.type_attr(set, AttrKind::ByVal)) {
             let stated = |set| cx.int_attr(set, AttrKind::AlignStack).or(cx.int_attr(set, AttrKind::Align));
             let align = attributes.into_iter().find_map(stated).unwrap_or(layout.align_of(pointee).bytes());
-            if win64 || layout.size_of(pointee).max(align) > 256 * LARGEST_VALUE {
+            if win64 || caller.convention == Convention::PRESERVE_NONE || layout.size_of(pointee).max(align) > 256 * LARGEST_VALUE {
                 return refuse(&format!("passing {} byval", cx.describe(pointee)));
             }
             let bytes = layout.size_of(pointee) as u32;
@@ -278,7 +325,8 @@ impl Assignment {
             self.arguments.push(caller.piece(owner, ty, pointer, 0, Place::Reg(Reg::R10)));
         } else {
             caller.split(ty, 0, 0, &mut |part| {
-                if win64 && (part.kind == PartKind::Vector || part.repr.bits > 64) {
+                self.needs_conversion |= part.kind == PartKind::Unconverted;
+if win64 && (part.kind == PartKind::Vector || part.repr.bits > 64) {
                     return refuse(&format!("passing {}", cx.describe(ty)));
                 }
                 let place = if win64 { self.place_win64(part) } else { self.place_system_v(caller, part) };
@@ -293,7 +341,8 @@ impl Assignment {
         }
     }
 
-    fn stack(&mut self, bytes: u32, align: u32) -> u32 {
+    /// Takes room in the outgoing area, and returns where.
+pub fn stack(&mut self, bytes: u32, align: u32) -> u32 {
         let at = self.stack_bytes.next_multiple_of(align.max(8));
         self.stack_bytes = at + bytes.next_multiple_of(8);
         self.stack_align = self.stack_align.max(align);
@@ -301,20 +350,28 @@ impl Assignment {
     }
 
     fn place_system_v(&mut self, caller: &Caller, part: Part) -> Place {
-        let general: &[Reg] =
-            if caller.convention == Convention::PRESERVE_NONE { &PRESERVE_NONE_REGS } else { &ARGUMENT_REGS };
-        let (left, is_ymm) = (general.len() - self.general_used as usize, part.repr.bits > 128);
+        let left = ARGUMENT_REGS.len() - self.general_used as usize;
         let first_half_in_register = matches!(self.arguments.last(), Some(Piece { place: Place::Reg(_), .. }));
         let in_general = match part.kind {
-            PartKind::Integer => left >= 1,
+            _ if caller.convention == Convention::PRESERVE_NONE => false,
+            PartKind::Integer | PartKind::Limb => left >= 1,
             PartKind::PairStart => left >= 2,
             PartKind::PairEnd => first_half_in_register,
             _ => false,
         };
         if in_general {
             self.general_used += 1;
-            return Place::Reg(general[self.general_used as usize - 1]);
+            return Place::Reg(ARGUMENT_REGS[self.general_used as usize - 1]);
         }
+        if caller.convention == Convention::PRESERVE_NONE && part.repr.class == Class::General {
+            // Bytes and words are passed as in C, in whichever of its registers are left.
+            let order: &[Reg] = if part.repr.bits <= 16 && part.kind == PartKind::Integer { &ARGUMENT_REGS } else { &PRESERVE_NONE_REGS };
+            let is_free = |&reg: &Reg| self.arguments.iter().all(|piece| piece.place != Place::Reg(reg));
+            if let Some(reg) = order.iter().copied().find(is_free) {
+                return Place::Reg(reg);
+            }
+        }
+        let is_ymm = part.repr.bits > 128;
         if part.repr.class == Class::Vector && self.vector_used < VECTOR_ARGUMENTS && !(is_ymm && caller.varargs) {
             self.vector_used += 1;
             return Place::Reg(Reg::xmm(self.vector_used - 1));

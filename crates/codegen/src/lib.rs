@@ -12,6 +12,7 @@ mod constraints;
 mod data;
 mod exceptions;
 mod frame;
+mod inline_copies;
 mod object;
 mod policy;
 mod repr;
@@ -86,7 +87,7 @@ impl<'m> Compiler<'m> {
     /// Compiles the verified body of a function. The unit is empty if the function needs no code.
     pub fn function(&self, worker: &mut Worker, id: GlobalId, body: &Body) -> Result<Unit> {
         let global = &self.module[id];
-        if !symbols::is_emitted(global) {
+        if !symbols::is_emitted(global) && !inline_copies::needs_copy(self.module, id) {
             return Ok(Unit::default());
         }
         let settings = worker.settings.of(self, global)?;

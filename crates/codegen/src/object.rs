@@ -71,7 +71,7 @@ impl<'m> Compiler<'m> {
     }
 
     /// Makes the object, given every function's unit in the module's order.
-    pub fn finish(&self, functions: Vec<(GlobalId, Unit)>) -> Result<Object<'m>> {
+    pub fn finish(&self, mut functions: Vec<(GlobalId, Unit)>) -> Result<Object<'m>> {
         let (module, cx) = (self.module, &*self.module.cx);
         let mut object = Object {
             source_name: module.source_filename.map_or(&[], |name| cx.bytes(name)),
@@ -92,7 +92,12 @@ impl<'m> Compiler<'m> {
             let fault = |message| Diagnostic::new(module.asm_source, format!("in module assembly: {message}"));
             object.units.push(assembly.map_err(fault)?.unit);
         }
-        let mut blocks = FxHashMap::default();
+        for (id, unit) in crate::inline_copies::redirect_calls(module, &mut functions) {
+let name = [&self.symbol_name(id), &b".inline"[..]].concat().into();
+object.symbols.push(irmill_link::Symbol { name, binding: Binding::Local, kind: SymbolKind::Function, ..Default::default() });
+functions.push((GlobalId::from_index(object.symbols.len() - 1), unit));
+}
+let mut blocks = FxHashMap::default();
         for (id, unit) in functions.into_iter().filter(|(_, unit)| !unit.fragments.is_empty()) {
             for declaration in unit.declarations.iter().filter(|_| !self.options.listing) {
                 if let Some(DeclaredValue::At { fragment: 0, offset }) = declaration.value {

@@ -81,7 +81,7 @@ const REFUSED_CONSTRUCTS: &[&str] = &[
     "Values of more than 1 MiB, and multiplication or division of integers of more than 16384 bits",
     "Floats and vectors in a function without SSE2, and `x86_fp80` in one without x87",
     "A vector of more than 256 bits that crosses a call in a function with AVX-512",
-    "`tailcc` with arguments on the stack",
+    "`tailcc` with arguments on the stack, and `preserve_nonecc` with `byval` or variadic arguments",
     "`win64cc` with `byval`, vector, `fp128` or `x86_fp80` arguments, or with `va_start`",
     "Funclets (`catchswitch`, `catchpad`, `cleanuppad`), garbage collection strategies and unsplit coroutines",
     "Comdats other than `any` and `nodeduplicate`",

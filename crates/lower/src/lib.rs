@@ -10,6 +10,7 @@
 //! or extract a member or a lane of whole bytes), and compute with `i64`, `float` and `double`.
 
 mod atomic;
+mod boundary;
 mod constant;
 mod emit;
 mod float;
@@ -20,6 +21,7 @@ mod vector;
 mod vector_intrinsic;
 mod wide;
 
+pub use boundary::convert_boundaries;
 use emit::Lowering;
 use irmill_ir::edit::Forwarding;
 use irmill_ir::*;

@@ -44,16 +44,18 @@ impl Emitter<'_> {
             let ty = self.type_of(arg);
             self.callee.argument(&caller, index as u32, ty, attrs.map(|attrs| attrs.param(index)))?;
         }
-        let is_tail = call.tail == TailKind::MustTail
+        self.callee.finish(&caller)?;
+let is_tail = call.tail == TailKind::MustTail
             || call.convention == Convention::TAIL && self.is_in_tail_position(inst, call);
         if is_tail {
             self.frame.check_guard(self.asm, &mut self.unit);
         }
-        let hidden_result = match self.callee.hidden_result {
-            true if is_tail => self.entry.result_pointer.map(Source::Memory),
-            true => Some(Source::Address(self.define_slot(inst))),
-            false => None,
-        };
+        // The callee counts on the result's alignment, which only the outgoing area can give.
+        let result_area = (self.callee.hidden_result && !is_tail).then(|| {
+            let (layout, ty) = (self.types.layout, self.body[inst].ty);
+            Mem::at(Reg::RSP, self.callee.stack(layout.size_of(ty) as u32, layout.align_of(ty).bytes() as u32) as i32)
+        });
+        let hidden_result = result_area.map(Source::Address).or(self.entry.result_pointer.map(Source::Memory));
         self.pass_arguments(args, hidden_result, &caller);
         let callee = self.name_callee(call.callee);
         if callee.is_none() && self.moves.iter().filter(|entry| entry.to == SCRATCH).count() > 1 {
@@ -80,7 +82,10 @@ impl Emitter<'_> {
                 self.asm.plain(ENDBR64);
             }
         }
-        self.receive_result(inst);
+        match result_area {
+Some(area) => self.define_loaded(inst, self.result_repr(inst), area),
+None => self.receive_result(inst),
+}
         Ok(())
     }
 
@@ -205,7 +210,7 @@ impl Emitter<'_> {
 
     fn receive_result(&mut self, inst: InstId) {
         match self.callee.results[..] {
-            [] if self.body[inst].ty.is_aggregate() && !self.callee.hidden_result => _ = self.define_slot(inst),
+            [] if self.body[inst].ty.is_aggregate() => _ = self.define_slot(inst),
             [] => {}
             [Piece { whole: true, place: Place::Reg(reg), repr, .. }] => self.define_in(inst.index(), repr, reg),
             _ => {

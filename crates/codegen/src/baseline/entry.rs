@@ -35,7 +35,7 @@ pub struct Entry {
 }
 
 impl Emitter<'_> {
-    pub fn enter(&mut self) -> Result<()> {
+    pub fn enter(&mut self, result: Type) -> Result<()> {
         let (global, function) = (&self.compiler.module[self.id], self.compiler.module.function(self.id));
         let (signature, attrs) = (self.cx.signature(global.ty), self.cx.attrs(function.attrs));
         let caller = Caller {
@@ -44,7 +44,7 @@ impl Emitter<'_> {
             varargs: signature.varargs,
             source: global.source,
         };
-        self.own.start(&caller, signature.ret, [attrs.ret, AttrSet::NONE])?;
+        self.own.start(&caller, result, [attrs.ret, AttrSet::NONE])?;
         for (index, &ty) in self.body.params.iter().enumerate() {
             self.own.argument(&caller, index as u32, ty, [attrs.param(index), AttrSet::NONE])?;
             let state = &mut self.states[self.body.inst_capacity() + index];
@@ -53,7 +53,8 @@ impl Emitter<'_> {
             // A value without bits has no piece, and needs no more than an address.
             state.home = if state.repr.bits == 0 { Home::Borrowed } else { Home::Nowhere };
         }
-        if self.settings.naked {
+        self.own.finish(&caller)?;
+if self.settings.naked {
             return Ok(());
         }
         let protected = self.needs_guard();
@@ -61,7 +62,11 @@ impl Emitter<'_> {
             self.frame.allocate(8, 8);
         }
         self.place_variables(protected);
-        for index in 0..self.own.arguments.len() {
+        // Storing the others may need the scratch register.
+if let Some(index) = self.own.arguments.iter().position(|piece| piece.place == Place::Reg(SCRATCH)) {
+self.own.arguments.swap(0, index);
+}
+for index in 0..self.own.arguments.len() {
             let piece = self.own.arguments[index];
             let is_result =
                 piece.owner == HIDDEN_RESULT || self.cx.has_attr(attrs.param(piece.owner as usize), AttrKind::SRet);

@@ -20,14 +20,14 @@ mod native;
 mod values;
 mod vector;
 
-use crate::abi::Assignment;
+use crate::abi::{self, Assignment};
 use crate::exceptions::Exceptions;
 use crate::frame::{Frame, Steps};
 use crate::repr::Types;
 use crate::settings::Settings;
 use crate::{Compiler, Result, unsupported};
 use analysis::{Analysis, Verdict};
-use irmill_ir::{Block, Body, Context, GlobalId, Inst, InstId, Op};
+use irmill_ir::{Block, Body, Context, GlobalId, Inst, InstId, Op, Type};
 use irmill_link::Unit;
 use irmill_x64::{Assembler, Cond, Label, Mem, RegSet};
 use native::Native;
@@ -99,12 +99,25 @@ pub fn compile(
 ) -> Result<Unit> {
     let types = Types { cx: &compiler.module.cx, layout: &compiler.layout, features: settings.features };
     let native = Native { compiler, types };
+    let result = types.cx.signature(compiler.module[id].ty).ret;
+    let unit = compile_native(&native, settings, buffers, id, body, result);
+    if !(std::mem::take(&mut buffers.own.needs_conversion) | std::mem::take(&mut buffers.callee.needs_conversion)) {
+        return unit;
+    }
+    let (passed_as, returned_as) = (|ty| abi::passed_as(&types, ty), |ty| abi::returned_as(&types, ty));
+    let converted = irmill_lower::convert_boundaries(compiler.module, &compiler.layout, body, &native, [&passed_as, &returned_as]);
+    compile_native(&native, settings, buffers, id, &converted, returned_as(result))
+}
+
+/// Lowers the body if need be, and emits it.
+fn compile_native(native: &Native, settings: &Settings, buffers: &mut Buffers, id: GlobalId, body: &Body, result: Type) -> Result<Unit> {
+    let Native { compiler, types } = *native;
     let lowered;
-    let body = match buffers.analysis.run(&native, body, &mut buffers.states)? {
+    let body = match buffers.analysis.run(native, body, &mut buffers.states)? {
         Verdict::Native => body,
         Verdict::NeedsLowering(_) => {
-            lowered = irmill_lower::lower(compiler.module, &compiler.layout, body, &native)?;
-            if let Verdict::NeedsLowering(inst) = buffers.analysis.run(&native, &lowered, &mut buffers.states)? {
+            lowered = irmill_lower::lower(compiler.module, &compiler.layout, body, native)?;
+            if let Verdict::NeedsLowering(inst) = buffers.analysis.run(native, &lowered, &mut buffers.states)? {
                 return Err(unsupported(lowered.source(inst), format_args!("this '{}'", lowered[inst].op.name())));
             }
             &lowered
@@ -114,6 +127,7 @@ pub fn compile(
     asm.clear();
     asm.avx = settings.features.has(irmill_target::x86::Features::AVX);
     slots.clear();
+ moves.clear();
     edges.reset(body);
     let mut emitter = Emitter {
         compiler,
@@ -146,7 +160,7 @@ pub fn compile(
         left_block: false,
         uses_ymm: false,
     };
-    emitter.enter()?;
+    emitter.enter(result)?;
     for (index, &block) in analysis.order.iter().enumerate() {
         emitter.next_block = analysis.order.get(index + 1).copied();
         emitter.emit_block(block)?;

@@ -39,7 +39,7 @@ pub fn load_library(name: &str, folders: &[PathBuf]) -> Result<(), Error> {
     if PARTS_OF_LIBC.contains(&name) {
         return Ok(());
     }
-    let file = format!("lib{name}.so");
+    let file = name.strip_prefix(':').map_or_else(|| format!("lib{name}.so"), str::to_owned);
     let found = folders.iter().any(|folder| open(&folder.join(&file)).is_ok())
         || open(Path::new(&file)).is_ok()
         || crate::find_versioned_library(name, folders).is_some_and(|path| open(&path).is_ok());

@@ -1,0 +1,103 @@
+//! Every operation on every type at edge values, against LLVM's code for the same function.
+//!
+//! Narrow integers are truncated from words with other bits set, so that stale high bits show.
+
+use crate::operations::{Operation, operations};
+use crate::types::Scalar::Int;
+use crate::types::*;
+use irmill_oracle::{Random, Run, Scratch, irmill, llvm};
+use std::fmt::Write;
+use std::process::Command;
+
+fn function(name: &str, attributes: &str, ty: Type, Operation { lines, result }: &Operation) -> String {
+    let mut text = format!("define void @{name}(ptr %out, ptr %pa, ptr %pb, ptr %pc) {attributes} {{\n");
+    for operand in ["a", "b", "c"] {
+        text += &match ty {
+            Type(Int(bits @ ..64), 0) => format!(
+                "%{operand}.0 = load {ty}, ptr %p{operand}\n%{operand}.1 = zext {ty} %{operand}.0 to i64\n\
+                 %{operand}.2 = or i64 %{operand}.1, {}\n%{operand} = trunc i64 %{operand}.2 to {ty}\n",
+                0xa5a5_a5a5_a5a5_a5a5_u64 << bits
+            ),
+            _ => format!("%{operand} = load {ty}, ptr %p{operand}\n"),
+        };
+    }
+    let (flags, ints) = (result.with(Int(1)), result.with(Int(result.0.bits())));
+    let whole_bytes = result.with(Int(result.0.bits().next_multiple_of(8)));
+    let ending = match result.0 {
+        // Which NaN an operation gives is open.
+        Scalar::Float(..) => format!(
+            "%nan = fcmp uno {result} %r, %r\n%bits = bitcast {result} %r to {ints}\n\
+             %shown = select {flags} %nan, {ints} {}, {ints} %bits\nstore {ints} %shown, ptr %out",
+            ints.splat(-1)
+        ),
+        _ if whole_bytes != *result => format!("%shown = zext {result} %r to {whole_bytes}\nstore {whole_bytes} %shown, ptr %out"),
+        _ => format!("store {result} %r, ptr %out"),
+    };
+    format!("{text}{lines}\n{ending}\nret void\n}}\n")
+}
+
+fn check(ty: Type, scratch: &Scratch, driver: &std::path::Path) -> String {
+    let mut random = Random(ty.bits().into());
+    let (values, operations) = (ty.edges(&mut random), operations(ty, &mut random));
+    let (mut theirs, mut ours, mut rows) = (String::new(), String::new(), String::new());
+    for (index, operation) in operations.iter().enumerate() {
+        let text = format!("{ty}: {}", operation.lines.replace('\n', "; "));
+        theirs += &function(&format!("llvm_{index}"), "", ty, operation);
+        writeln!(theirs, "@text{index} = private constant [{} x i8] c\"{text}\\00\"", text.len() + 1).unwrap();
+        write!(rows, "[6 x ptr] [ptr @text{index}, ptr @llvm_{index}").unwrap();
+        for cpu in crate::cpus() {
+            ours += &function(&format!("{cpu}.{index}"), &format!("\"target-cpu\"=\"{cpu}\""), ty, operation);
+            writeln!(theirs, "declare void @{cpu}.{index}(ptr, ptr, ptr, ptr)").unwrap();
+            write!(rows, ", ptr @{cpu}.{index}").unwrap();
+        }
+        writeln!(rows, "{}],", ", ptr null".repeat(4 - crate::cpus().len())).unwrap();
+    }
+    writeln!(theirs, "@cases = constant [{} x [6 x ptr]] [{rows} [6 x ptr] zeroinitializer]", operations.len() + 1).unwrap();
+    let listed: Vec<_> = values.iter().map(|value| format!("{ty} {value}")).collect();
+    writeln!(ours, "@values = constant [{} x {ty}] [{}]\n@value_count = constant i64 {0}", values.len(), listed.join(", ")).unwrap();
+    writeln!(ours, "@value_size = constant i64 ptrtoint (ptr getelementptr ({ty}, ptr null, i64 1) to i64)").unwrap();
+
+    let mut llc = llvm("llc");
+    llc.args(["-O0", "-filetype=obj", "-relocation-model=pic"]).arg(scratch.write("theirs.ll", theirs));
+    let mut build = irmill("build");
+    build.arg(scratch.write("ours.ll", ours)).arg(llc.make(scratch.path("theirs.o"))).arg(driver);
+    let done = Command::new(build.make(scratch.path("matrix"))).finish();
+    if done.status.success() { String::new() } else { format!("{ty}: {}\n{}", done.status, String::from_utf8_lossy(&done.stdout)) }
+}
+
+fn check_all(types: impl IntoIterator<Item = Type>) {
+    let scratch = Scratch::default();
+    let driver = Command::new("cc").args(["-O1", "-c"]).arg(scratch.write("matrix.c", include_str!("matrix.c"))).make(scratch.path("driver.o"));
+    let failures: String = types.into_iter().map(|ty| check(ty, &scratch, &driver)).collect();
+    assert!(failures.is_empty(), "{failures}");
+}
+
+#[test]
+fn narrow_integers() {
+    check_all([1, 3, 8, 16, 17, 24, 32, 33, 48, 63, 64].map(|bits| Type(Int(bits), 0)));
+}
+
+#[test]
+fn wide_integers() {
+    check_all([65, 96, 128, 129, 256, 1000, 4096].map(|bits| Type(Int(bits), 0)));
+}
+
+#[test]
+fn floats() {
+    check_all(FLOATS.map(|float| Type(float, 0)));
+}
+
+#[test]
+fn integer_vectors() {
+    check_all([(8, 16), (16, 8), (32, 4), (64, 2), (8, 32), (16, 16), (32, 8), (64, 4)].map(|(bits, lanes)| Type(Int(bits), lanes)));
+}
+
+#[test]
+fn float_vectors() {
+    check_all([(FLOAT, 4), (DOUBLE, 2), (FLOAT, 8), (DOUBLE, 4), (FLOAT, 3), (DOUBLE, 5), (HALF, 4)].map(|(float, lanes)| Type(float, lanes)));
+}
+
+#[test]
+fn odd_vectors() {
+    check_all([(1, 4), (1, 16), (7, 3), (8, 2), (16, 3), (32, 1), (32, 11), (24, 3), (128, 2)].map(|(bits, lanes)| Type(Int(bits), lanes)));
+}

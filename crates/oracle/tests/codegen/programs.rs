@@ -1,0 +1,42 @@
+//! Whole programs print what they print when LLVM compiles them.
+
+use irmill_oracle::programs::{Form, LUA};
+use irmill_oracle::{Run, Scratch, irmill, llvm, seeds};
+use std::path::Path;
+use std::process::Command;
+
+/// Runs a module in memory, as an object, and through the assembler.
+fn prints_in_every_way(module: &Path, wanted: &str, scratch: &Scratch) {
+    assert_eq!(irmill("run").arg(module).succeed(), wanted, "{} in memory", module.display());
+    let listing = irmill("llc").arg(module).make(scratch.path("listing.s"));
+    let assembled = Command::new("cc").arg(listing).arg("-lm").make(scratch.path("assembled"));
+    for program in [irmill("build").arg(module).make(scratch.path("built")), assembled] {
+        assert_eq!(Command::new(&program).succeed(), wanted, "{}", program.display());
+    }
+}
+
+#[test]
+fn csmith() {
+    for seed in seeds(24) {
+        let scratch = Scratch::default();
+        let source = Command::new("csmith").args(["--seed", &seed.to_string()]).current_dir(scratch.path("")).make(scratch.path("p.c"));
+        let clang = |flags: &[&str], name: &str| llvm("clang").args(["-w", "-I/usr/include/csmith"]).args(flags).arg(&source).make(scratch.path(name));
+        // Some programs never end.
+        let wanted = Command::new("timeout").arg("1").arg(clang(&["-O0"], "reference")).finish();
+        if wanted.status.success() {
+            let vectorized = format!("-march={}", crate::cpus().last().unwrap());
+            let flags = [["-O0", "-g"], ["-O2", "-fstack-protector-strong"], ["-O3", &vectorized]][seed as usize % 3];
+            let module = clang(&[&flags[..], &["-S", "-emit-llvm"]].concat(), "p.ll");
+            prints_in_every_way(&module, &String::from_utf8_lossy(&wanted.stdout), &scratch);
+        }
+    }
+}
+
+#[test]
+fn lua() {
+    let scratch = Scratch::default();
+    let wanted = Command::new(llvm("clang").arg(LUA.module(Form::O0)).arg("-lm").make(scratch.path("reference"))).succeed();
+    for form in [Form::O0, Form::O2] {
+        prints_in_every_way(&LUA.module(form), &wanted, &scratch);
+    }
+}

@@ -1,0 +1,46 @@
+//! `cargo xtask bench`: compares irmill with LLVM. Each comparison is a module that makes one table.
+
+mod baseline;
+mod measure;
+mod table;
+
+use irmill_oracle::programs::{self, Program};
+use std::path::PathBuf;
+use table::Table;
+
+type Comparison = fn(&Bench) -> Table;
+
+const COMPARISONS: &[(&str, Comparison)] = &[("baseline", baseline::compare)];
+
+/// Compare irmill with LLVM 22, and print tables of ratios in Markdown
+#[derive(clap::Args)]
+pub struct Args {
+    /// The comparisons to make [default: all]
+    #[arg(value_parser = clap::builder::PossibleValuesParser::new(COMPARISONS.iter().map(|row| row.0)))]
+    comparisons: Vec<String>,
+    /// Take only these programs
+    #[arg(long, value_parser = clap::builder::PossibleValuesParser::new(programs::ALL.iter().map(|program| program.name)))]
+    program: Vec<String>,
+    /// How often to run each command; the fastest run counts
+    #[arg(long, default_value_t = 5, value_parser = clap::value_parser!(u32).range(1..))]
+    runs: u32,
+}
+
+/// What every comparison is given.
+pub struct Bench {
+    irmill: PathBuf,
+    programs: Vec<&'static Program>,
+    runs: u32,
+}
+
+fn is_chosen(chosen: &[String], name: &str) -> bool {
+    chosen.is_empty() || chosen.iter().any(|wanted| wanted == name)
+}
+
+pub fn run(args: &Args) {
+    let programs = programs::ALL.iter().filter(|program| is_chosen(&args.program, program.name)).collect();
+    let bench = Bench { irmill: irmill_oracle::irmill_binary("release"), programs, runs: args.runs };
+    for (_, compare) in COMPARISONS.iter().filter(|row| is_chosen(&args.comparisons, row.0)) {
+        println!("{}", compare(&bench));
+    }
+}
