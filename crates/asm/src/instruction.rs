@@ -177,7 +177,8 @@ fn set_address(instruction: &mut Instruction, index: u32, address: &Address) -> 
     let displacement = address.displacement.as_constant();
     let addresses = |register| register == Register::None || (Register::EAX..=Register::RIP).contains(&register);
     let is_vector = (Register::XMM0..=Register::YMM31).contains(&address.index);
-    (matches!(address.scale, 1 | 2 | 4 | 8) && addresses(address.base) && (addresses(address.index) || is_vector)).then_some(())?;
+    (matches!(address.scale, 1 | 2 | 4 | 8) && addresses(address.base) && (addresses(address.index) || is_vector))
+        .then_some(())?;
     instruction.set_op_kind(index, OpKind::Memory);
     instruction.set_segment_prefix(address.segment);
     instruction.set_memory_base(address.base);
@@ -252,7 +253,9 @@ fn encode(code: Code, operands: &[Operand], size: Option<usize>) -> Option<Encod
     if stated.is_some_and(|bytes| memory_bytes != 0 && bytes != memory_bytes) || unasked_word {
         return None;
     }
-    if instruction.memory_index() > Register::RIP && !form.op_kinds().iter().any(|kind| format!("{kind:?}").starts_with("mem_vsib")) {
+    if instruction.memory_index() > Register::RIP
+        && !form.op_kinds().iter().any(|kind| format!("{kind:?}").starts_with("mem_vsib"))
+    {
         return None;
     }
     let mut encoder = Encoder::new(64);

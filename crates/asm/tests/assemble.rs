@@ -50,7 +50,9 @@ fn other_sections_and_symbols_become_relocations() {
 
 #[test]
 fn mistakes_are_quoted() {
-    for text in ["frob %eax", "inc (%rax)", "incl (%rax,%ecx)", "mov %eax, %rbx", ".subsection 1", ".rept 1000000000\n.endr"] {
+    for text in
+        ["frob %eax", "inc (%rax)", "incl (%rax,%ecx)", "mov %eax, %rbx", ".subsection 1", ".rept 1000000000\n.endr"]
+    {
         let error = assemble(text, Syntax::Att).err().expect(text);
         assert!(error.contains(text.lines().next().unwrap()), "{error}");
     }

@@ -125,8 +125,8 @@ pub fn passed_as(types: &Types, ty: Type) -> Type {
 }
 
 /// A result that goes through memory keeps its own layout there.
-pub fn returned_as(types: &Types, ty: Type) -> Type {
-    let caller = Caller { types: *types, convention: Convention::C, varargs: false, source: Source::UNKNOWN };
+pub fn returned_as(types: &Types, ty: Type, convention: Convention) -> Type {
+    let caller = Caller { types: *types, convention, varargs: false, source: Source::UNKNOWN };
     let (mut trial, passed) = (Assignment::default(), passed_as(types, ty));
     if passed == ty || trial.place_result(&caller, passed, 0).is_err() || trial.hidden_result { ty } else { passed }
 }
@@ -150,16 +150,16 @@ struct Part {
 #[derive(Clone, Copy, PartialEq)]
 enum PartKind {
     Integer,
-/// A word of a wider integer.
-Limb,
+    /// A word of a wider integer.
+    Limb,
     /// The low half of an `i128`, which is never split between a register and the stack.
     PairStart,
     PairEnd,
     Float,
     Vector,
- X87,
- /// A vector that should have been converted.
- Unconverted,
+    X87,
+    /// A vector that should have been converted.
+    Unconverted,
 }
 
 impl Caller<'_> {
@@ -175,8 +175,8 @@ impl Caller<'_> {
             })
         };
         let lanes = types.lanes(ty);
-// Other vectors of odd length go lane by lane.
-let is_padded = |lanes: Lanes| repr.class == Class::Vector && (repr.bits > 64 || lanes.element.is_float());
+        // Other vectors of odd length go lane by lane.
+        let is_padded = |lanes: Lanes| repr.class == Class::Vector && (repr.bits > 64 || lanes.element.is_float());
         let register_bits = if types.features.has(Features::AVX) { 256 } else { 128 };
         match lanes {
             _ if repr.bits == 0 => Ok(()),
@@ -187,13 +187,10 @@ let is_padded = |lanes: Lanes| repr.class == Class::Vector && (repr.bits > 64 ||
                 chunks(Class::Vector, PartKind::Vector, register_bits)
             }
             None if ty.is_vector() => chunks(Class::Memory, PartKind::Unconverted, repr.bits),
- _ if ty.is_aggregate() || lanes.is_some() =>
-            {
-                (0..types.cx.member_count(ty)).try_for_each(|index| {
-                    let member = types.cx.member_type(ty, index).expect("the index is in range");
-                    self.split(member, offset + types.layout.member_offset(ty, index) as u32, depth + 1, visit)
-                })
-            }
+            _ if ty.is_aggregate() || lanes.is_some() => (0..types.cx.member_count(ty)).try_for_each(|index| {
+                let member = types.cx.member_type(ty, index).expect("the index is in range");
+                self.split(member, offset + types.layout.member_offset(ty, index) as u32, depth + 1, visit)
+            }),
             _ if ty == Type::X86_FP80 => chunks(Class::Memory, PartKind::X87, 80),
             _ if ty.is_float() => chunks(Class::Vector, PartKind::Float, 128),
             _ if ty == Type::I128 && depth == 0 && self.convention != Convention::WIN64 => {
@@ -230,14 +227,15 @@ impl Assignment {
             ));
         }
         if caller.varargs && caller.convention == Convention::PRESERVE_NONE {
- return Err(unsupported(caller.source, "a variadic function under 'preserve_nonecc'"));
-}
-if result == Type::VOID {
+            return Err(unsupported(caller.source, "a variadic function under 'preserve_nonecc'"));
+        }
+        if result == Type::VOID {
             return Ok(());
         }
         let cx = caller.types.cx;
         let (repr, mask) = (caller.types.repr(result), cx.attr_mask(attributes[0]) | cx.attr_mask(attributes[1]));
-        if repr.class == Class::General && !result.is_vector() { let (extension, place) = (extension_of(mask), Place::Reg(Reg::RAX));
+        if repr.class == Class::General && !result.is_vector() {
+            let (extension, place) = (extension_of(mask), Place::Reg(Reg::RAX));
             self.results.push(Piece { owner: 0, offset: 0, repr, whole: true, extension, place });
             return Ok(());
         }
@@ -246,16 +244,18 @@ if result == Type::VOID {
 
     fn place_result(&mut self, caller: &Caller, ty: Type, mask: u128) -> Result<()> {
         let (mut general, mut vector, mut x87, mut is_unconverted) = (0, 0, 0, false);
+        let sse_floats = if matches!(caller.convention, Convention::FAST | Convention::TAIL) { 3 } else { 2 };
         let next = |counter: &mut u8, limit: u8| (*counter < limit).then(|| std::mem::replace(counter, *counter + 1));
         caller.split(ty, 0, 0, &mut |part| {
             let place = match (part.kind, part.repr.bits) {
- (PartKind::Unconverted, _) => {
- is_unconverted = true;
- None
- }
+                (PartKind::Unconverted, _) => {
+                    is_unconverted = true;
+                    None
+                }
                 (PartKind::X87, _) => next(&mut x87, 2).map(|_| Place::X87),
-                (PartKind::Float, 32 | 64) if vector >= 2 => next(&mut x87, 2).map(|_| Place::X87),
-                (PartKind::Float, bits) => next(&mut vector, if bits == 16 { 3 } else { 2 }).map(|number| Place::Reg(Reg::xmm(number))),
+                (PartKind::Float, 32 | 64) if vector >= sse_floats => next(&mut x87, 2).map(|_| Place::X87),
+                (PartKind::Float, 128) => next(&mut vector, 2).map(|number| Place::Reg(Reg::xmm(number))),
+                (PartKind::Float, _) => next(&mut vector, 3).map(|number| Place::Reg(Reg::xmm(number))),
                 (PartKind::Vector, _) => next(&mut vector, 4).map(|number| Place::Reg(Reg::xmm(number))),
                 _ => next(&mut general, 3).map(|number| Place::Reg(RESULT_REGS[number as usize])),
             };
@@ -263,8 +263,8 @@ if result == Type::VOID {
             self.results.extend(place.map(|place| caller.piece(0, ty, part, mask, place)));
             Ok(())
         })?;
-        self.needs_conversion |= is_unconverted && returned_as(&caller.types, ty) != ty;
-if self.hidden_result {
+        self.needs_conversion |= is_unconverted && returned_as(&caller.types, ty, caller.convention) != ty;
+        if self.hidden_result {
             self.results.clear();
             self.argument(caller, HIDDEN_RESULT, Type::PTR, [AttrSet::NONE; 2])?;
         }
@@ -279,7 +279,8 @@ if self.hidden_result {
         let (repr, mask) = (caller.types.repr(ty), cx.attr_mask(attributes[0]) | cx.attr_mask(attributes[1]));
         if let Some(&reg) = ARGUMENT_REGS.get(self.general_used as usize)
             && repr.class == Class::General
-            && !ty.is_vector() && mask & SPECIAL == 0
+            && !ty.is_vector()
+            && mask & SPECIAL == 0
             && matches!(caller.convention, Convention::C | Convention::FAST)
         {
             self.general_used += 1;
@@ -315,7 +316,10 @@ if self.hidden_result {
         if let Some(pointee) = attributes.into_iter().find_map(|set| cx.type_attr(set, AttrKind::ByVal)) {
             let stated = |set| cx.int_attr(set, AttrKind::AlignStack).or(cx.int_attr(set, AttrKind::Align));
             let align = attributes.into_iter().find_map(stated).unwrap_or(layout.align_of(pointee).bytes());
-            if win64 || caller.convention == Convention::PRESERVE_NONE || layout.size_of(pointee).max(align) > 256 * LARGEST_VALUE {
+            if win64
+                || caller.convention == Convention::PRESERVE_NONE
+                || layout.size_of(pointee).max(align) > 256 * LARGEST_VALUE
+            {
                 return refuse(&format!("passing {} byval", cx.describe(pointee)));
             }
             let bytes = layout.size_of(pointee) as u32;
@@ -326,7 +330,7 @@ if self.hidden_result {
         } else {
             caller.split(ty, 0, 0, &mut |part| {
                 self.needs_conversion |= part.kind == PartKind::Unconverted;
-if win64 && (part.kind == PartKind::Vector || part.repr.bits > 64) {
+                if win64 && (part.kind == PartKind::Vector || part.repr.bits > 64) {
                     return refuse(&format!("passing {}", cx.describe(ty)));
                 }
                 let place = if win64 { self.place_win64(part) } else { self.place_system_v(caller, part) };
@@ -342,7 +346,7 @@ if win64 && (part.kind == PartKind::Vector || part.repr.bits > 64) {
     }
 
     /// Takes room in the outgoing area, and returns where.
-pub fn stack(&mut self, bytes: u32, align: u32) -> u32 {
+    pub fn stack(&mut self, bytes: u32, align: u32) -> u32 {
         let at = self.stack_bytes.next_multiple_of(align.max(8));
         self.stack_bytes = at + bytes.next_multiple_of(8);
         self.stack_align = self.stack_align.max(align);
@@ -365,7 +369,11 @@ pub fn stack(&mut self, bytes: u32, align: u32) -> u32 {
         }
         if caller.convention == Convention::PRESERVE_NONE && part.repr.class == Class::General {
             // Bytes and words are passed as in C, in whichever of its registers are left.
-            let order: &[Reg] = if part.repr.bits <= 16 && part.kind == PartKind::Integer { &ARGUMENT_REGS } else { &PRESERVE_NONE_REGS };
+            let order: &[Reg] = if part.repr.bits <= 16 && part.kind == PartKind::Integer {
+                &ARGUMENT_REGS
+            } else {
+                &PRESERVE_NONE_REGS
+            };
             let is_free = |&reg: &Reg| self.arguments.iter().all(|piece| piece.place != Place::Reg(reg));
             if let Some(reg) = order.iter().copied().find(is_free) {
                 return Place::Reg(reg);

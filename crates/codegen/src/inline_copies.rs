@@ -16,7 +16,8 @@ pub fn needs_copy(module: &Module, id: GlobalId) -> bool {
 /// to follow those of the module's globals in this order.
 pub fn redirect_calls(module: &Module, functions: &mut [(GlobalId, Unit)]) -> Vec<(GlobalId, Unit)> {
     let copies = functions.iter_mut().filter(|(id, _)| needs_copy(module, *id));
-    let mut waiting: FxHashMap<u32, Unit> = copies.map(|(id, unit)| (id.index() as u32, std::mem::take(unit))).collect();
+    let mut waiting: FxHashMap<u32, Unit> =
+        copies.map(|(id, unit)| (id.index() as u32, std::mem::take(unit))).collect();
     let (mut called, mut symbols) = (Vec::new(), FxHashMap::default());
     if waiting.is_empty() {
         return called;

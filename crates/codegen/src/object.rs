@@ -93,11 +93,16 @@ impl<'m> Compiler<'m> {
             object.units.push(assembly.map_err(fault)?.unit);
         }
         for (id, unit) in crate::inline_copies::redirect_calls(module, &mut functions) {
-let name = [&self.symbol_name(id), &b".inline"[..]].concat().into();
-object.symbols.push(irmill_link::Symbol { name, binding: Binding::Local, kind: SymbolKind::Function, ..Default::default() });
-functions.push((GlobalId::from_index(object.symbols.len() - 1), unit));
-}
-let mut blocks = FxHashMap::default();
+            let name = [&self.symbol_name(id), &b".inline"[..]].concat().into();
+            object.symbols.push(irmill_link::Symbol {
+                name,
+                binding: Binding::Local,
+                kind: SymbolKind::Function,
+                ..Default::default()
+            });
+            functions.push((GlobalId::from_index(object.symbols.len() - 1), unit));
+        }
+        let mut blocks = FxHashMap::default();
         for (id, unit) in functions.into_iter().filter(|(_, unit)| !unit.fragments.is_empty()) {
             for declaration in unit.declarations.iter().filter(|_| !self.options.listing) {
                 if let Some(DeclaredValue::At { fragment: 0, offset }) = declaration.value {

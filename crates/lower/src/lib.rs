@@ -36,6 +36,11 @@ pub trait Target {
     fn takes_constant(&self, value: Value) -> bool;
     /// If no value can have this type, the words that follow its name in the error.
     fn objection(&self, ty: Type) -> Option<&'static str>;
+    /// The type in which an argument travels. It keeps the shape of an aggregate, and may turn a vector into one of
+    /// wider integers, or into an array of its lanes.
+    fn passed_as(&self, ty: Type) -> Type;
+    /// Likewise for a result.
+    fn returned_as(&self, ty: Type, convention: Convention) -> Type;
     /// The bytes of the widest `cmpxchg`.
     fn widest_atomic(&self) -> u64;
 }

@@ -29,7 +29,10 @@ pub fn target_folder() -> PathBuf {
 /// The binary under test, built with a profile if `IRMILL` names none.
 pub fn irmill_binary(profile: &str) -> PathBuf {
     std::env::var_os("IRMILL").map(|path| repository().join(path)).unwrap_or_else(|| {
-        cargo().args(["build", "--quiet", "--package=irmill", "--profile", profile]).current_dir(repository()).succeed();
+        cargo()
+            .args(["build", "--quiet", "--package=irmill", "--profile", profile])
+            .current_dir(repository())
+            .succeed();
         target_folder().join(if profile == "dev" { "debug" } else { profile }).join("irmill")
     })
 }
@@ -117,6 +120,7 @@ impl Random {
 
 /// The seeds of a generated test: `SEEDS=FIRST..END`, or so many from 1.
 pub fn seeds(count: u64) -> std::ops::Range<u64> {
-    let range = |text: String| text.split_once("..").and_then(|(first, end)| Some(first.parse().ok()?..end.parse().ok()?));
+    let range =
+        |text: String| text.split_once("..").and_then(|(first, end)| Some(first.parse().ok()?..end.parse().ok()?));
     std::env::var("SEEDS").ok().and_then(range).unwrap_or(1..count + 1)
 }

@@ -29,14 +29,31 @@ pub struct Program {
 
 const PLAIN: Program = Program { name: "", driver: "", upstream: None, sources: &[], flags: &[] };
 
-pub const LUA: Program =
-    Program { name: "lua", driver: "lua.c", upstream: Some(("lua-src", "lua-5.4.9")), sources: &["."], flags: &["-DLUA_USE_POSIX"] };
+pub const LUA: Program = Program {
+    name: "lua",
+    driver: "lua.c",
+    upstream: Some(("lua-src", "lua-5.4.9")),
+    sources: &["."],
+    flags: &["-DLUA_USE_POSIX"],
+};
 
 pub static ALL: [Program; 6] = [
-    Program { name: "zlib", driver: "zlib.c", upstream: Some(("libz-sys", "src/zlib")), sources: &["."], flags: &["-DHAVE_UNISTD_H"] },
+    Program {
+        name: "zlib",
+        driver: "zlib.c",
+        upstream: Some(("libz-sys", "src/zlib")),
+        sources: &["."],
+        flags: &["-DHAVE_UNISTD_H"],
+    },
     LUA,
     Program { name: "cxxapp", driver: "cxxapp.cpp", ..PLAIN },
-    Program { name: "sqlite", driver: "sqlite.c", upstream: Some(("libsqlite3-sys", "sqlite3")), sources: &["sqlite3.c"], flags: &[] },
+    Program {
+        name: "sqlite",
+        driver: "sqlite.c",
+        upstream: Some(("libsqlite3-sys", "sqlite3")),
+        sources: &["sqlite3.c"],
+        flags: &[],
+    },
     Program {
         name: "zstd",
         driver: "zstd.c",
@@ -50,15 +67,19 @@ pub static ALL: [Program; 6] = [
 /// Downloads the crates that `bench/upstream` pins, and returns the folder of one.
 fn crate_folder(name: &str) -> PathBuf {
     let manifest = repository().join("bench/upstream/Cargo.toml");
-    let metadata = cargo().args(["metadata", "--quiet", "--format-version=1", "--manifest-path"]).arg(manifest).succeed();
-    let folders = metadata.split("\"manifest_path\":\"").skip(1).filter_map(|rest| Path::new(rest.split('"').next()?).parent());
-    let is_wanted = |folder: &&Path| folder.file_name().is_some_and(|last| last.to_string_lossy().starts_with(&format!("{name}-")));
+    let metadata =
+        cargo().args(["metadata", "--quiet", "--format-version=1", "--manifest-path"]).arg(manifest).succeed();
+    let folders =
+        metadata.split("\"manifest_path\":\"").skip(1).filter_map(|rest| Path::new(rest.split('"').next()?).parent());
+    let is_wanted =
+        |folder: &&Path| folder.file_name().is_some_and(|last| last.to_string_lossy().starts_with(&format!("{name}-")));
     folders.into_iter().find(is_wanted).unwrap_or_else(|| panic!("bench/upstream does not depend on {name}")).to_owned()
 }
 
 fn c_files(path: PathBuf) -> Vec<PathBuf> {
     let Ok(entries) = std::fs::read_dir(&path) else { return vec![path] };
-    let mut files: Vec<_> = entries.flatten().map(|entry| entry.path()).filter(|file| file.extension().is_some_and(|c| c == "c")).collect();
+    let mut files: Vec<_> =
+        entries.flatten().map(|entry| entry.path()).filter(|file| file.extension().is_some_and(|c| c == "c")).collect();
     files.sort();
     files
 }
@@ -70,7 +91,8 @@ impl Program {
         let path = folder.join(format!("{}.{form:?}.ll", self.name));
         if !path.exists() {
             std::fs::create_dir_all(&folder).expect("the target folder is writable");
-            let (driver, partial) = (repository().join("bench/drivers").join(self.driver), path.with_extension("partial"));
+            let (driver, partial) =
+                (repository().join("bench/drivers").join(self.driver), path.with_extension("partial"));
             let made = match form {
                 Form::O2 => llvm("opt").args(["-S", "-O2"]).arg(self.module(Form::Raw)).make(partial),
                 _ if driver.is_dir() => rust_module(&driver, form, partial),

@@ -26,7 +26,8 @@ fn row(bench: &Bench, program: &Program) -> Vec<f64> {
         compiling(irmill, "ours.o")
     };
     let [llc, single, parallel] = costs([compiling(llvm("llc"), "theirs.o"), ours("-j1"), ours("-j2")], bench.runs);
-    let programs = ["ours", "theirs"].map(|name| Command::new("cc").arg(scratch.path(format!("{name}.o"))).args(LIBRARIES).make(scratch.path(name)));
+    let programs = ["ours", "theirs"]
+        .map(|name| Command::new("cc").arg(scratch.path(format!("{name}.o"))).args(LIBRARIES).make(scratch.path(name)));
     let [got, wanted] = programs.each_ref().map(|program| Command::new(program).succeed());
     assert_eq!(got, wanted, "{} prints something else than it does under LLVM", program.name);
     let [our_run, their_run] = costs(programs.each_ref().map(Command::new), bench.runs);

@@ -21,7 +21,12 @@ fn seconds(command: &mut Command) -> f64 {
 fn megabytes(command: &Command) -> f64 {
     let scratch = Scratch::default();
     let mut timed = Command::new("time");
-    timed.args(["-f", "%M", "-o"]).arg(scratch.path("peak")).arg(command.get_program()).args(command.get_args()).succeed();
+    timed
+        .args(["-f", "%M", "-o"])
+        .arg(scratch.path("peak"))
+        .arg(command.get_program())
+        .args(command.get_args())
+        .succeed();
     let report = std::fs::read_to_string(scratch.path("peak")).expect("`time` writes its report");
     report.trim().parse::<f64>().expect("the report is a number") / 1024.0
 }

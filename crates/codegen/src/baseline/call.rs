@@ -45,7 +45,7 @@ impl Emitter<'_> {
             self.callee.argument(&caller, index as u32, ty, attrs.map(|attrs| attrs.param(index)))?;
         }
         self.callee.finish(&caller)?;
-let is_tail = call.tail == TailKind::MustTail
+        let is_tail = call.tail == TailKind::MustTail
             || call.convention == Convention::TAIL && self.is_in_tail_position(inst, call);
         if is_tail {
             self.frame.check_guard(self.asm, &mut self.unit);
@@ -83,9 +83,9 @@ let is_tail = call.tail == TailKind::MustTail
             }
         }
         match result_area {
-Some(area) => self.define_loaded(inst, self.result_repr(inst), area),
-None => self.receive_result(inst),
-}
+            Some(area) => self.define_loaded(inst, self.result_repr(inst), area),
+            None => self.receive_result(inst),
+        }
         Ok(())
     }
 

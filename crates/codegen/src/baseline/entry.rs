@@ -54,7 +54,7 @@ impl Emitter<'_> {
             state.home = if state.repr.bits == 0 { Home::Borrowed } else { Home::Nowhere };
         }
         self.own.finish(&caller)?;
-if self.settings.naked {
+        if self.settings.naked {
             return Ok(());
         }
         let protected = self.needs_guard();
@@ -63,10 +63,10 @@ if self.settings.naked {
         }
         self.place_variables(protected);
         // Storing the others may need the scratch register.
-if let Some(index) = self.own.arguments.iter().position(|piece| piece.place == Place::Reg(SCRATCH)) {
-self.own.arguments.swap(0, index);
-}
-for index in 0..self.own.arguments.len() {
+        if let Some(index) = self.own.arguments.iter().position(|piece| piece.place == Place::Reg(SCRATCH)) {
+            self.own.arguments.swap(0, index);
+        }
+        for index in 0..self.own.arguments.len() {
             let piece = self.own.arguments[index];
             let is_result =
                 piece.owner == HIDDEN_RESULT || self.cx.has_attr(attrs.param(piece.owner as usize), AttrKind::SRet);

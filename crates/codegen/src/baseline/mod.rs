@@ -104,13 +104,20 @@ pub fn compile(
     if !(std::mem::take(&mut buffers.own.needs_conversion) | std::mem::take(&mut buffers.callee.needs_conversion)) {
         return unit;
     }
-    let (passed_as, returned_as) = (|ty| abi::passed_as(&types, ty), |ty| abi::returned_as(&types, ty));
-    let converted = irmill_lower::convert_boundaries(compiler.module, &compiler.layout, body, &native, [&passed_as, &returned_as]);
-    compile_native(&native, settings, buffers, id, &converted, returned_as(result))
+    let convention = compiler.module.function(id).convention;
+    let converted = irmill_lower::convert_boundaries(compiler.module, &compiler.layout, body, convention, &native);
+    compile_native(&native, settings, buffers, id, &converted, abi::returned_as(&types, result, convention))
 }
 
 /// Lowers the body if need be, and emits it.
-fn compile_native(native: &Native, settings: &Settings, buffers: &mut Buffers, id: GlobalId, body: &Body, result: Type) -> Result<Unit> {
+fn compile_native(
+    native: &Native,
+    settings: &Settings,
+    buffers: &mut Buffers,
+    id: GlobalId,
+    body: &Body,
+    result: Type,
+) -> Result<Unit> {
     let Native { compiler, types } = *native;
     let lowered;
     let body = match buffers.analysis.run(native, body, &mut buffers.states)? {
@@ -127,7 +134,7 @@ fn compile_native(native: &Native, settings: &Settings, buffers: &mut Buffers, i
     asm.clear();
     asm.avx = settings.features.has(irmill_target::x86::Features::AVX);
     slots.clear();
- moves.clear();
+    moves.clear();
     edges.reset(body);
     let mut emitter = Emitter {
         compiler,

@@ -42,6 +42,14 @@ impl irmill_lower::Target for Native<'_> {
         self.types.objection(ty)
     }
 
+    fn passed_as(&self, ty: Type) -> Type {
+        crate::abi::passed_as(&self.types, ty)
+    }
+
+    fn returned_as(&self, ty: Type, convention: Convention) -> Type {
+        crate::abi::returned_as(&self.types, ty, convention)
+    }
+
     fn widest_atomic(&self) -> u64 {
         if self.types.features.has(Features::CX16) { 16 } else { 8 }
     }

@@ -17,7 +17,10 @@ fn cross_call(scratch: &Scratch, modules: [PathBuf; 2], cpu: &str) {
     let show = Command::new("cc").arg("-c").arg(scratch.write("show.c", SHOW)).make(scratch.path("show.o"));
     let cpu = format!("-mcpu={cpu}");
     let objects = modules.clone().map(|module| {
-        llvm("llc").args(["-O1", "-filetype=obj", "-relocation-model=pic", &cpu]).arg(&module).make(module.with_extension("o"))
+        llvm("llc")
+            .args(["-O1", "-filetype=obj", "-relocation-model=pic", &cpu])
+            .arg(&module)
+            .make(module.with_extension("o"))
     });
     let output = |caller: &PathBuf, callee: &PathBuf| {
         let program = irmill("build").arg(&cpu).args([caller, callee, &show]).make(scratch.path("program"));
@@ -26,7 +29,8 @@ fn cross_call(scratch: &Scratch, modules: [PathBuf; 2], cpu: &str) {
     let wanted = String::from_utf8(output(&objects[0], &objects[1])).unwrap();
     for (caller, callee) in [(&modules[0], &objects[1]), (&objects[0], &modules[1]), (&modules[0], &modules[1])] {
         let got = String::from_utf8(output(caller, callee)).unwrap();
-        let differs = wanted.lines().zip(got.lines().chain(std::iter::repeat("nothing"))).find(|(wanted, got)| wanted != got);
+        let differs =
+            wanted.lines().zip(got.lines().chain(std::iter::repeat("nothing"))).find(|(wanted, got)| wanted != got);
         assert_eq!(differs, None, "{} calling {} under {cpu}", caller.display(), callee.display());
     }
 }
@@ -42,12 +46,31 @@ impl Argument {
     fn random(random: &mut Random, convention: &str) -> Argument {
         let mut leaves = [1, 8, 16, 24, 32, 32, 64, 64, 64, 65, 128, 128, 200].map(|bits| Type(Int(bits), 0)).to_vec();
         leaves.extend([HALF, FLOAT, FLOAT, DOUBLE, DOUBLE, X87, QUAD].map(|float| Type(float, 0)));
-        leaves.extend([(Int(8), 2), (Int(16), 4), (Int(32), 4), (Int(64), 1), (Int(32), 8), (Int(8), 64), (Int(16), 3), (Int(8), 9)].map(|(lane, count)| Type(lane, count)));
-        leaves.extend([(FLOAT, 2), (FLOAT, 3), (FLOAT, 6), (DOUBLE, 1), (DOUBLE, 3), (DOUBLE, 4), (HALF, 3), (BFLOAT, 4)].map(|(lane, count)| Type(lane, count)));
-        leaves.extend([(1, 2), (1, 4), (1, 8), (1, 16), (1, 3), (1, 32), (4, 4), (24, 2), (128, 2)].map(|(bits, count)| Type(Int(bits), count)));
+        leaves.extend(
+            [
+                (Int(8), 2),
+                (Int(16), 4),
+                (Int(32), 4),
+                (Int(64), 1),
+                (Int(32), 8),
+                (Int(8), 64),
+                (Int(16), 3),
+                (Int(8), 9),
+            ]
+            .map(|(lane, count)| Type(lane, count)),
+        );
+        leaves.extend(
+            [(FLOAT, 2), (FLOAT, 3), (FLOAT, 6), (DOUBLE, 1), (DOUBLE, 3), (DOUBLE, 4), (HALF, 3), (BFLOAT, 4)]
+                .map(|(lane, count)| Type(lane, count)),
+        );
+        leaves.extend(
+            [(1, 2), (1, 4), (1, 8), (1, 16), (1, 3), (1, 32), (4, 4), (24, 2), (128, 2)]
+                .map(|(bits, count)| Type(Int(bits), count)),
+        );
         leaves.retain(|leaf| convention != "win64cc" || leaf.1 == 0 && leaf.bits() <= 64);
         let is_struct = random.below(4) == 0;
-        let leaves: Vec<_> = (0..if is_struct { 1 + random.below(4) } else { 1 }).map(|_| *random.pick(&leaves)).collect();
+        let leaves: Vec<_> =
+            (0..if is_struct { 1 + random.below(4) } else { 1 }).map(|_| *random.pick(&leaves)).collect();
         let attribute = match leaves[0] {
             _ if is_struct && !matches!(convention, "win64cc" | "preserve_nonecc") => *random.pick(&["", "byval"]),
             Type(Int(..32), 0) if !is_struct => *random.pick(&["", "zeroext", "signext"]),
@@ -66,27 +89,50 @@ impl Argument {
     }
 
     fn parameter(&self) -> String {
-        if self.attribute == "byval" { format!("ptr byval({})", self.ty()) } else { format!("{} {}", self.ty(), self.attribute) }
+        if self.attribute == "byval" {
+            format!("ptr byval({})", self.ty())
+        } else {
+            format!("{} {}", self.ty(), self.attribute)
+        }
     }
 
     fn constant(&self, random: &mut Random) -> String {
         self.spell(|ty| {
             let edges = ty.edges(random);
-            format!("{} {}", if self.is_struct { ty.to_string() } else { String::new() }, edges[edges.len() - 1 - random.below(3)])
+            format!(
+                "{} {}",
+                if self.is_struct { ty.to_string() } else { String::new() },
+                edges[edges.len() - 1 - random.below(3)]
+            )
         })
     }
 
     /// Lines that print `%name`. A narrow integer is extended first, which LLVM skips if the attribute promises it.
     fn show(&self, function: usize, name: &str) -> String {
         let (ty, mut text) = (self.ty(), String::new());
-        let value = if self.attribute == "byval" { format!("load {ty}, ptr %{name}") } else { format!("freeze {ty} %{name}") };
+        let value =
+            if self.attribute == "byval" { format!("load {ty}, ptr %{name}") } else { format!("freeze {ty} %{name}") };
         writeln!(text, "%{name}.v = {value}").unwrap();
         for (index, leaf) in self.leaves.iter().enumerate() {
             let (at, bits) = (format!("%{name}.{index}"), leaf.bits());
-            let value = if self.is_struct { format!("extractvalue {ty} %{name}.v, {index}") } else { format!("freeze {ty} %{name}.v") };
-            let (extend, wide) = (if self.attribute == "signext" { "sext" } else { "zext" }, (bits + 1).next_multiple_of(32));
-            writeln!(text, "{at} = {value}\n{at}.b = bitcast {leaf} {at} to i{bits}\n{at}.w = {extend} i{bits} {at}.b to i{wide}").unwrap();
-            writeln!(text, "store i{wide} {at}.w, ptr %buffer\ncall void @show(i32 {function}, ptr %buffer, i64 {})", wide / 8).unwrap();
+            let value = if self.is_struct {
+                format!("extractvalue {ty} %{name}.v, {index}")
+            } else {
+                format!("freeze {ty} %{name}.v")
+            };
+            let (extend, wide) =
+                (if self.attribute == "signext" { "sext" } else { "zext" }, (bits + 1).next_multiple_of(32));
+            writeln!(
+                text,
+                "{at} = {value}\n{at}.b = bitcast {leaf} {at} to i{bits}\n{at}.w = {extend} i{bits} {at}.b to i{wide}"
+            )
+            .unwrap();
+            writeln!(
+                text,
+                "store i{wide} {at}.w, ptr %buffer\ncall void @show(i32 {function}, ptr %buffer, i64 {})",
+                wide / 8
+            )
+            .unwrap();
         }
         text
     }
@@ -103,11 +149,26 @@ fn ir_modules(random: &mut Random) -> [String; 2] {
         result.attribute = if result.is_struct { "" } else { result.attribute };
         let head = format!("{convention} {} {} @f{function}", result.attribute, result.ty());
         let list = |spell: &mut dyn FnMut(usize, &Argument) -> String| {
-            arguments.iter().enumerate().map(|(index, argument)| format!("{} {}", argument.parameter(), spell(index, argument))).collect::<Vec<_>>().join(", ")
+            arguments
+                .iter()
+                .enumerate()
+                .map(|(index, argument)| format!("{} {}", argument.parameter(), spell(index, argument)))
+                .collect::<Vec<_>>()
+                .join(", ")
         };
         let parameters = list(&mut |index, _| format!("%a{index}"));
-        let shown: String = arguments.iter().enumerate().map(|(index, argument)| argument.show(function, &format!("a{index}"))).collect();
-        writeln!(callee, "define {head}({parameters}) {{\n{START}{shown}ret {} {}\n}}", result.ty(), result.constant(random)).unwrap();
+        let shown: String = arguments
+            .iter()
+            .enumerate()
+            .map(|(index, argument)| argument.show(function, &format!("a{index}")))
+            .collect();
+        writeln!(
+            callee,
+            "define {head}({parameters}) {{\n{START}{shown}ret {} {}\n}}",
+            result.ty(),
+            result.constant(random)
+        )
+        .unwrap();
         let mut loads = String::new();
         let passed = list(&mut |index, argument| {
             let (global, constant) = (format!("@g{function}.{index}"), argument.constant(random));
@@ -133,13 +194,26 @@ fn signatures_in_ir() {
 
 /// Each with the bytes that hold its value. Those that a variadic call would promote come first.
 const C_TYPES: [(&str, usize); 13] = [
-    ("_Bool", 1), ("signed char", 1), ("unsigned short", 2), ("float", 4), ("_Float16", 2), ("int", 4), ("long", 8),
-    ("__int128", 16), ("double", 8), ("long double", 10), ("_Complex float", 8), ("_Complex double", 16), ("vector", 16),
+    ("_Bool", 1),
+    ("signed char", 1),
+    ("unsigned short", 2),
+    ("float", 4),
+    ("_Float16", 2),
+    ("int", 4),
+    ("long", 8),
+    ("__int128", 16),
+    ("double", 8),
+    ("long double", 10),
+    ("_Complex float", 8),
+    ("_Complex double", 16),
+    ("vector", 16),
 ];
 const PROMOTED: usize = 5;
 
 fn c_sources(random: &mut Random) -> [String; 2] {
-    let mut header = String::from("#include <stdarg.h>\nvoid show(int, void *, long);\ntypedef float vector __attribute__((vector_size(16)));\n");
+    let mut header = String::from(
+        "#include <stdarg.h>\nvoid show(int, void *, long);\ntypedef float vector __attribute__((vector_size(16)));\n",
+    );
     let (mut caller, mut callee) = (String::new(), String::new());
     for function in 0..FUNCTIONS {
         let count = 2 + random.below(12);
@@ -148,31 +222,50 @@ fn c_sources(random: &mut Random) -> [String; 2] {
         let values = (0..count).map(|index| {
             let (name, is_struct) = (format!("v{index}"), random.below(3) == 0);
             let choices = if index + 1 >= named && !is_struct { &C_TYPES[PROMOTED..] } else { &C_TYPES[..] };
-            let fields: Vec<_> = (0..if is_struct { 1 + random.below(4) } else { 1 }).map(|_| *random.pick(choices)).collect();
-            let numbers: Vec<_> = fields.iter().map(|field| if field.0 == "vector" { format!("{{1, {}}}", random.below(99)) } else { format!("{}", random.below(200) as i32 - 100) }).collect();
+            let fields: Vec<_> =
+                (0..if is_struct { 1 + random.below(4) } else { 1 }).map(|_| *random.pick(choices)).collect();
+            let numbers: Vec<_> = fields
+                .iter()
+                .map(|field| {
+                    if field.0 == "vector" {
+                        format!("{{1, {}}}", random.below(99))
+                    } else {
+                        format!("{}", random.below(200) as i32 - 100)
+                    }
+                })
+                .collect();
             if !is_struct {
-                return (fields[0].0.to_owned(), numbers.concat(), format!("show({function}, &{name}, {});", fields[0].1));
+                return (
+                    fields[0].0.to_owned(),
+                    numbers.concat(),
+                    format!("show({function}, &{name}, {});", fields[0].1),
+                );
             }
             let members: String = fields.iter().enumerate().map(|(at, field)| format!("{} m{at};", field.0)).collect();
             writeln!(header, "struct s{function}_{index} {{ {members} }};").unwrap();
-            let shown = fields.iter().enumerate().map(|(at, field)| format!("show({function}, &{name}.m{at}, {});", field.1));
+            let shown =
+                fields.iter().enumerate().map(|(at, field)| format!("show({function}, &{name}.m{at}, {});", field.1));
             (format!("struct s{function}_{index}"), format!("{{{}}}", numbers.join(", ")), shown.collect())
         });
         let values: Vec<(String, String, String)> = values.collect();
-        let mut parameters: Vec<_> = (1..named.min(count)).map(|index| format!("{} v{index}", values[index].0)).collect();
+        let mut parameters: Vec<_> =
+            (1..named.min(count)).map(|index| format!("{} v{index}", values[index].0)).collect();
         let mut body = String::new();
         if named <= count {
             parameters.push("...".into());
             write!(body, "va_list list; va_start(list, v{});", named - 1).unwrap();
-            (named..count).for_each(|index| write!(body, "{0} v{index} = va_arg(list, {0});", values[index].0).unwrap());
+            (named..count)
+                .for_each(|index| write!(body, "{0} v{index} = va_arg(list, {0});", values[index].0).unwrap());
         }
         let head = format!("{} f{function}({})", values[0].0, parameters.join(", "));
         let shown: String = values[1..].iter().map(|value| value.2.as_str()).collect();
         writeln!(header, "{head};").unwrap();
         writeln!(callee, "{head} {{ {body} {shown} {} v0 = {}; return v0; }}", values[0].0, values[0].1).unwrap();
-        let locals: String = (1..count).map(|index| format!("{} v{index} = {};", values[index].0, values[index].1)).collect();
+        let locals: String =
+            (1..count).map(|index| format!("{} v{index} = {};", values[index].0, values[index].1)).collect();
         let passed: Vec<_> = (1..count).map(|index| format!("v{index}")).collect();
-        writeln!(caller, "{{ {locals} {} v0 = f{function}({}); {} }}", values[0].0, passed.join(", "), values[0].2).unwrap();
+        writeln!(caller, "{{ {locals} {} v0 = f{function}({}); {} }}", values[0].0, passed.join(", "), values[0].2)
+            .unwrap();
     }
     [format!("{header}int main(void) {{\n{caller}}}"), header + &callee]
 }

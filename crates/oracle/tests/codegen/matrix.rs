@@ -30,7 +30,9 @@ fn function(name: &str, attributes: &str, ty: Type, Operation { lines, result }:
              %shown = select {flags} %nan, {ints} {}, {ints} %bits\nstore {ints} %shown, ptr %out",
             ints.splat(-1)
         ),
-        _ if whole_bytes != *result => format!("%shown = zext {result} %r to {whole_bytes}\nstore {whole_bytes} %shown, ptr %out"),
+        _ if whole_bytes != *result => {
+            format!("%shown = zext {result} %r to {whole_bytes}\nstore {whole_bytes} %shown, ptr %out")
+        }
         _ => format!("store {result} %r, ptr %out"),
     };
     format!("{text}{lines}\n{ending}\nret void\n}}\n")
@@ -52,9 +54,16 @@ fn check(ty: Type, scratch: &Scratch, driver: &std::path::Path) -> String {
         }
         writeln!(rows, "{}],", ", ptr null".repeat(4 - crate::cpus().len())).unwrap();
     }
-    writeln!(theirs, "@cases = constant [{} x [6 x ptr]] [{rows} [6 x ptr] zeroinitializer]", operations.len() + 1).unwrap();
+    writeln!(theirs, "@cases = constant [{} x [6 x ptr]] [{rows} [6 x ptr] zeroinitializer]", operations.len() + 1)
+        .unwrap();
     let listed: Vec<_> = values.iter().map(|value| format!("{ty} {value}")).collect();
-    writeln!(ours, "@values = constant [{} x {ty}] [{}]\n@value_count = constant i64 {0}", values.len(), listed.join(", ")).unwrap();
+    writeln!(
+        ours,
+        "@values = constant [{} x {ty}] [{}]\n@value_count = constant i64 {0}",
+        values.len(),
+        listed.join(", ")
+    )
+    .unwrap();
     writeln!(ours, "@value_size = constant i64 ptrtoint (ptr getelementptr ({ty}, ptr null, i64 1) to i64)").unwrap();
 
     let mut llc = llvm("llc");
@@ -62,12 +71,19 @@ fn check(ty: Type, scratch: &Scratch, driver: &std::path::Path) -> String {
     let mut build = irmill("build");
     build.arg(scratch.write("ours.ll", ours)).arg(llc.make(scratch.path("theirs.o"))).arg(driver);
     let done = Command::new(build.make(scratch.path("matrix"))).finish();
-    if done.status.success() { String::new() } else { format!("{ty}: {}\n{}", done.status, String::from_utf8_lossy(&done.stdout)) }
+    if done.status.success() {
+        String::new()
+    } else {
+        format!("{ty}: {}\n{}", done.status, String::from_utf8_lossy(&done.stdout))
+    }
 }
 
 fn check_all(types: impl IntoIterator<Item = Type>) {
     let scratch = Scratch::default();
-    let driver = Command::new("cc").args(["-O1", "-c"]).arg(scratch.write("matrix.c", include_str!("matrix.c"))).make(scratch.path("driver.o"));
+    let driver = Command::new("cc")
+        .args(["-O1", "-c"])
+        .arg(scratch.write("matrix.c", include_str!("matrix.c")))
+        .make(scratch.path("driver.o"));
     let failures: String = types.into_iter().map(|ty| check(ty, &scratch, &driver)).collect();
     assert!(failures.is_empty(), "{failures}");
 }
@@ -89,15 +105,24 @@ fn floats() {
 
 #[test]
 fn integer_vectors() {
-    check_all([(8, 16), (16, 8), (32, 4), (64, 2), (8, 32), (16, 16), (32, 8), (64, 4)].map(|(bits, lanes)| Type(Int(bits), lanes)));
+    check_all(
+        [(8, 16), (16, 8), (32, 4), (64, 2), (8, 32), (16, 16), (32, 8), (64, 4)]
+            .map(|(bits, lanes)| Type(Int(bits), lanes)),
+    );
 }
 
 #[test]
 fn float_vectors() {
-    check_all([(FLOAT, 4), (DOUBLE, 2), (FLOAT, 8), (DOUBLE, 4), (FLOAT, 3), (DOUBLE, 5), (HALF, 4)].map(|(float, lanes)| Type(float, lanes)));
+    check_all(
+        [(FLOAT, 4), (DOUBLE, 2), (FLOAT, 8), (DOUBLE, 4), (FLOAT, 3), (DOUBLE, 5), (HALF, 4)]
+            .map(|(float, lanes)| Type(float, lanes)),
+    );
 }
 
 #[test]
 fn odd_vectors() {
-    check_all([(1, 4), (1, 16), (7, 3), (8, 2), (16, 3), (32, 1), (32, 11), (24, 3), (128, 2)].map(|(bits, lanes)| Type(Int(bits), lanes)));
+    check_all(
+        [(1, 4), (1, 16), (7, 3), (8, 2), (16, 3), (32, 1), (32, 11), (24, 3), (128, 2)]
+            .map(|(bits, lanes)| Type(Int(bits), lanes)),
+    );
 }

@@ -24,7 +24,8 @@ impl List {
 
     /// A call whose arguments are the first operands and then `rest`.
     fn call(&self, name: &str, result: impl std::fmt::Display, operands: usize, rest: &str) -> String {
-        let args: Vec<_> = ["%a", "%b", "%c"][..operands].iter().map(|operand| format!("{} {operand}", self.ty)).collect();
+        let args: Vec<_> =
+            ["%a", "%b", "%c"][..operands].iter().map(|operand| format!("{} {operand}", self.ty)).collect();
         format!("call {result} @llvm.{name}.{}({}{rest})", self.ty.suffix(), args.join(", "))
     }
 
@@ -48,10 +49,14 @@ impl List {
 
     fn integer(&mut self, random: &mut Random) {
         let (ty, bits, flags) = (self.ty, self.ty.0.bits(), self.ty.with(BOOL));
-        let count = if bits == 1 { format!("%n = xor {ty} %b, %b") } else { format!("%n = urem {ty} %b, {}", ty.splat(bits)) };
+        let count =
+            if bits == 1 { format!("%n = xor {ty} %b, %b") } else { format!("%n = urem {ty} %b, {}", ty.splat(bits)) };
         let count = if bits > 128 { format!("%n = and {ty} %b, {}", ty.splat((1 << bits.ilog2()) - 1)) } else { count };
         let constants = ty.edges(random);
-        for op in ["add", "sub", "mul", "and", "or", "xor"].into_iter().filter(|&op| op != "mul" || bits <= 4 * WIDEST_THOROUGH) {
+        for op in ["add", "sub", "mul", "and", "or", "xor"]
+            .into_iter()
+            .filter(|&op| op != "mul" || bits <= 4 * WIDEST_THOROUGH)
+        {
             self.add(ty, format!("%r = {op} {ty} %a, %b"));
             self.add(ty, format!("%r = {op} {ty} %a, %a"));
             for constant in [&constants[8], &constants[11], &constants[13], &constants[16]] {
@@ -61,10 +66,18 @@ impl List {
         }
         for op in ["shl", "lshr", "ashr"] {
             self.add(ty, format!("{count}\n%r = {op} {ty} %a, %n"));
-            [0, bits / 2, bits - 1, 65 % bits].into_iter().for_each(|by| self.add(ty, format!("%r = {op} {ty} %a, {}", ty.splat(by))));
+            [0, bits / 2, bits - 1, 65 % bits]
+                .into_iter()
+                .for_each(|by| self.add(ty, format!("%r = {op} {ty} %a, {}", ty.splat(by))));
         }
-        self.comparisons("icmp", if bits > WIDEST_THOROUGH { "eq slt" } else { "eq ne ugt uge ult ule sgt sge slt sle" });
-        for other in [1, 7, 8, 16, 32, 48, 64, 65, 128, 200].into_iter().filter(|&other| other != bits && (ty.1 == 0 || other <= 64)) {
+        self.comparisons(
+            "icmp",
+            if bits > WIDEST_THOROUGH { "eq slt" } else { "eq ne ugt uge ult ule sgt sge slt sle" },
+        );
+        for other in [1, 7, 8, 16, 32, 48, 64, 65, 128, 200]
+            .into_iter()
+            .filter(|&other| other != bits && (ty.1 == 0 || other <= 64))
+        {
             let to = ty.with(Scalar::Int(other));
             let ops: &[&str] = if other < bits { &["trunc"] } else { &["zext", "sext"] };
             ops.iter().for_each(|op| self.add(to, format!("%r = {op} {ty} %a to {to}")));
@@ -75,12 +88,24 @@ impl List {
         self.integer_intrinsics(&count);
         for op in ["udiv", "urem", "sdiv", "srem"].into_iter().filter(|_| bits > 2) {
             let unsafe_divisor = format!("%n = add {ty} %b, {}\n%z = icmp ult {ty} %n, {}", ty.splat(1), ty.splat(2));
-            self.add(ty, format!("{unsafe_divisor}\n%d = select {flags} %z, {ty} {}, {ty} %b\n%r = {op} {ty} %a, %d", ty.splat(3)));
+            self.add(
+                ty,
+                format!(
+                    "{unsafe_divisor}\n%d = select {flags} %z, {ty} {}, {ty} %b\n%r = {op} {ty} %a, %d",
+                    ty.splat(3)
+                ),
+            );
             self.add(ty, format!("%r = {op} {ty} %a, {}", ty.splat(2)));
         }
         // LLVM rounds twice from more than 128 bits, and needs a runtime routine for `bfloat`.
-        for float in FLOATS.into_iter().filter(|&float| float != BFLOAT && (ty.1 == 0 || float.bits() <= 64) && (bits <= 64 || float == DOUBLE || bits <= 128 && float != HALF)) {
-            ["sitofp", "uitofp"].iter().for_each(|op| self.add(ty.with(float), format!("%r = {op} {ty} %a to {}", ty.with(float))));
+        for float in FLOATS.into_iter().filter(|&float| {
+            float != BFLOAT
+                && (ty.1 == 0 || float.bits() <= 64)
+                && (bits <= 64 || float == DOUBLE || bits <= 128 && float != HALF)
+        }) {
+            ["sitofp", "uitofp"]
+                .iter()
+                .for_each(|op| self.add(ty.with(float), format!("%r = {op} {ty} %a to {}", ty.with(float))));
         }
     }
 
@@ -90,8 +115,8 @@ impl List {
         self.intrinsics("abs ctlz cttz", 1, ", i1 false");
         self.intrinsics("smin smax umin umax sadd.sat uadd.sat ssub.sat usub.sat", 2, "");
         // LLVM cannot reduce the count of a wider one.
-for name in ["fshl", "fshr"].into_iter().filter(|_| bits <= 128 || bits.is_power_of_two()) {
-self.intrinsics(name, 3, "");
+        for name in ["fshl", "fshr"].into_iter().filter(|_| bits <= 128 || bits.is_power_of_two()) {
+            self.intrinsics(name, 3, "");
             self.add(ty, format!("%r = {}", self.call(name, ty, 1, &format!(", {ty} %a, {ty} %b"))));
             self.intrinsics(name, 2, &format!(", {ty} {}", ty.splat(bits / 3)));
         }
@@ -102,7 +127,9 @@ self.intrinsics(name, 3, "");
             self.intrinsics("smul.fix.sat umul.fix.sat smul.fix umul.fix", 2, &format!(", i32 {}", bits / 2));
         }
         let bytes = ty.with(Scalar::Int(8));
-        ["scmp", "ucmp"].iter().for_each(|name| self.add(bytes, format!("%r = {}", self.call(&format!("{name}.{}", bytes.suffix()), bytes, 2, ""))));
+        ["scmp", "ucmp"].iter().for_each(|name| {
+            self.add(bytes, format!("%r = {}", self.call(&format!("{name}.{}", bytes.suffix()), bytes, 2, "")))
+        });
         for name in ["sadd", "uadd", "ssub", "usub", "smul", "umul"] {
             let pair = format!("{{{ty}, {flags}}}");
             let both = format!("%p = {}", self.call(&format!("{name}.with.overflow"), &pair, 2, ""));
@@ -113,41 +140,56 @@ self.intrinsics(name, 3, "");
 
     fn float(&mut self) {
         let (ty, flags) = (self.ty, self.ty.with(BOOL));
-        
+
         ["fadd", "fsub", "fmul", "fdiv", "frem"].iter().for_each(|op| self.add(ty, format!("%r = {op} {ty} %a, %b")));
         self.add(ty, format!("%r = fneg {ty} %a"));
         self.comparisons("fcmp", "false oeq ogt oge olt ole one ord uno ueq ugt uge ult ule une true");
         self.intrinsics("fabs sqrt floor ceil trunc rint nearbyint round roundeven sin exp2", 1, "");
         // LLVM cannot compile these for the two widest types.
-self.intrinsics(if ty.0.bits() > 64 { "pow" } else { "pow minimum maximum minimumnum maximumnum" }, 2, "");
-        self.add(ty, format!("%s = fcmp uno {ty} %b, %b\n%n = select {flags} %s, {ty} zeroinitializer, {ty} %b\n%r = {}", self.call("copysign", ty, 1, &format!(", {ty} %n"))));
+        self.intrinsics(if ty.0.bits() > 64 { "pow" } else { "pow minimum maximum minimumnum maximumnum" }, 2, "");
+        self.add(
+            ty,
+            format!(
+                "%s = fcmp uno {ty} %b, %b\n%n = select {flags} %s, {ty} zeroinitializer, {ty} %b\n%r = {}",
+                self.call("copysign", ty, 1, &format!(", {ty} %n"))
+            ),
+        );
         for name in ["minnum", "maxnum"] {
             self.add(ty, format!("%m = {}\n%r = fadd {ty} %m, zeroinitializer", self.call(name, ty, 2, "")));
         }
         if ty.0.bits() > 16 {
             self.intrinsics("fma", 3, "");
         }
-        [3, 12, 96, 144, 264, 516, 0x155, 0x2aa].iter().for_each(|mask| self.add(flags, format!("%r = {}", self.call("is.fpclass", flags, 1, &format!(", i32 {mask}")))));
-        for other in FLOATS.into_iter().filter(|other| other.bits() != ty.0.bits() && (ty.1 == 0 || other.bits() <= 64)) {
+        [3, 12, 96, 144, 264, 516, 0x155, 0x2aa].iter().for_each(|mask| {
+            self.add(flags, format!("%r = {}", self.call("is.fpclass", flags, 1, &format!(", i32 {mask}"))))
+        });
+        for other in FLOATS.into_iter().filter(|other| other.bits() != ty.0.bits() && (ty.1 == 0 || other.bits() <= 64))
+        {
             let op = if other.bits() < ty.0.bits() { "fptrunc" } else { "fpext" };
             // The driver supplies only one of the routines with which LLVM rounds to `bfloat`.
-if other != BFLOAT || ty.0 == FLOAT {
+            if other != BFLOAT || ty.0 == FLOAT {
                 self.add(ty.with(other), format!("%r = {op} {ty} %a to {}", ty.with(other)));
             }
         }
         if ty == Type(DOUBLE, 0) {
-let finite = "%m = call double @llvm.fabs.f64(double %a)\n%k = fcmp olt double %m, 1.0e59\n%x = select i1 %k, double %a, double 0.0";
-self.add(Type(Scalar::Int(200), 0), format!("{finite}\n%r = fptosi double %x to i200"));
-}
-for bits in [8, 32, 33, 64, 128].into_iter().filter(|&bits| bits <= 64 || ty.1 == 0 && ty.0.bits() > 16) {
+            let finite = "%m = call double @llvm.fabs.f64(double %a)\n%k = fcmp olt double %m, 1.0e59\n%x = select i1 %k, double %a, double 0.0";
+            self.add(Type(Scalar::Int(200), 0), format!("{finite}\n%r = fptosi double %x to i200"));
+        }
+        for bits in [8, 32, 33, 64, 128].into_iter().filter(|&bits| bits <= 64 || ty.1 == 0 && ty.0.bits() > 16) {
             let to = ty.with(Scalar::Int(bits));
             for (op, least, greatest) in [("fptosi", "smin", "smax"), ("fptoui", "umin", "umax")] {
                 let saturated = self.call(&format!("{op}.sat.{}", to.suffix()), to, 1, "");
                 self.add(to, format!("%r = {saturated}"));
                 // The plain conversion agrees wherever the saturating one stays off its limits.
                 let [low, high] = [least, greatest].map(|limit| limit_of(limit, bits));
-                let inside = format!("%l = icmp ne {to} %s, {}\n%h = icmp ne {to} %s, {}\n%o = fcmp ord {ty} %a, %a", to.splat(low), to.splat(high));
-                let guard = format!("%i = and {flags} %l, %h\n%k = and {flags} %i, %o\n%x = select {flags} %k, {ty} %a, {ty} zeroinitializer");
+                let inside = format!(
+                    "%l = icmp ne {to} %s, {}\n%h = icmp ne {to} %s, {}\n%o = fcmp ord {ty} %a, %a",
+                    to.splat(low),
+                    to.splat(high)
+                );
+                let guard = format!(
+                    "%i = and {flags} %l, %h\n%k = and {flags} %i, %o\n%x = select {flags} %k, {ty} %a, {ty} zeroinitializer"
+                );
                 self.add(to, format!("%s = {saturated}\n{inside}\n{guard}\n%r = {op} {ty} %x to {to}"));
             }
         }
@@ -156,25 +198,48 @@ for bits in [8, 32, 33, 64, 128].into_iter().filter(|&bits| bits <= 64 || ty.1 =
     fn lanes(&mut self, random: &mut Random) {
         let (ty, scalar, count) = (self.ty, Type(self.ty.0, 0), self.ty.1 as usize);
         let first = Type(Scalar::Int(ty.bits()), 0);
-        let index = format!("%w = bitcast {ty} %c to {first}\n%v = zext {first} %w to i8192\n%u = trunc i8192 %v to i32\n%i = urem i32 %u, {count}");
+        let index = format!(
+            "%w = bitcast {ty} %c to {first}\n%v = zext {first} %w to i8192\n%u = trunc i8192 %v to i32\n%i = urem i32 %u, {count}"
+        );
         for index in [index, format!("%i = add i32 0, {}", count - 1)] {
             self.add(scalar, format!("{index}\n%r = extractelement {ty} %a, i32 %i"));
-            self.add(ty, format!("{index}\n%e = extractelement {ty} %b, i32 0\n%r = insertelement {ty} %a, {scalar} %e, i32 %i"));
+            self.add(
+                ty,
+                format!("{index}\n%e = extractelement {ty} %b, i32 0\n%r = insertelement {ty} %a, {scalar} %e, i32 %i"),
+            );
         }
-        let mut masks: Vec<Vec<usize>> = vec![vec![0; count], vec![0; 2 * count], (0..count).rev().collect(), (0..2 * count).collect(), (count / 2..count).collect()];
-        masks.extend([(count, count), (count, 2 * count), (3, 2 * count), (2, count)].map(|(length, limit)| (0..length).map(|_| random.below(limit)).collect()));
+        let mut masks: Vec<Vec<usize>> = vec![
+            vec![0; count],
+            vec![0; 2 * count],
+            (0..count).rev().collect(),
+            (0..2 * count).collect(),
+            (count / 2..count).collect(),
+        ];
+        masks.extend(
+            [(count, count), (count, 2 * count), (3, 2 * count), (2, count)]
+                .map(|(length, limit)| (0..length).map(|_| random.below(limit)).collect()),
+        );
         for mask in masks {
             let lanes: Vec<_> = mask.iter().map(|lane| format!("i32 {lane}")).collect();
-            self.add(Type(ty.0, mask.len() as u32), format!("%r = shufflevector {ty} %a, {ty} %b, <{} x i32> <{}>", mask.len(), lanes.join(", ")));
+            self.add(
+                Type(ty.0, mask.len() as u32),
+                format!("%r = shufflevector {ty} %a, {ty} %b, <{} x i32> <{}>", mask.len(), lanes.join(", ")),
+            );
         }
-        let reductions = if let Scalar::Int(_) = ty.0 { "add mul and or xor smin smax umin umax" } else { "fminimum fmaximum" };
-        reductions.split(' ').for_each(|name| self.add(scalar, format!("%r = {}", self.call(&format!("vector.reduce.{name}"), scalar, 1, ""))));
+        let reductions =
+            if let Scalar::Int(_) = ty.0 { "add mul and or xor smin smax umin umax" } else { "fminimum fmaximum" };
+        reductions.split(' ').for_each(|name| {
+            self.add(scalar, format!("%r = {}", self.call(&format!("vector.reduce.{name}"), scalar, 1, "")))
+        });
         // LLVM pads lanes of other widths here, though not in a plain load.
-if ty.0.bits() >= 8 && ty.0.bits().is_power_of_two() {
+        if ty.0.bits() >= 8 && ty.0.bits().is_power_of_two() {
             let (flags, suffix) = (ty.with(BOOL), ty.suffix());
             let mask = format!("%m = {} {ty} %a, %b", if let Scalar::Int(_) = ty.0 { "icmp ult" } else { "fcmp olt" });
             let memory = format!("{mask}\n%p = alloca {ty}\nstore {ty} %b, ptr %p");
-            self.add(ty, format!("{memory}\n%r = call {ty} @llvm.masked.load.{suffix}.p0(ptr align 1 %p, {flags} %m, {ty} %c)"));
+            self.add(
+                ty,
+                format!("{memory}\n%r = call {ty} @llvm.masked.load.{suffix}.p0(ptr align 1 %p, {flags} %m, {ty} %c)"),
+            );
             self.add(ty, format!("{memory}\ncall void @llvm.masked.compressstore.{suffix}({ty} %c, ptr %p, {flags} %m)\n%r = load {ty}, ptr %p"));
         }
     }
@@ -194,7 +259,11 @@ fn limit_of(limit: &str, bits: u32) -> String {
 pub fn operations(ty: Type, random: &mut Random) -> Vec<Operation> {
     let mut list = List { ty, all: Vec::new() };
     list.add(ty, format!("%r = freeze {ty} %a"));
-    if let Scalar::Int(_) = ty.0 { list.integer(random) } else { list.float() }
+    if let Scalar::Int(_) = ty.0 {
+        list.integer(random)
+    } else {
+        list.float()
+    }
     if ty.1 > 0 {
         list.lanes(random);
     }

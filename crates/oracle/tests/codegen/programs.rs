@@ -19,8 +19,13 @@ fn prints_in_every_way(module: &Path, wanted: &str, scratch: &Scratch) {
 fn csmith() {
     for seed in seeds(24) {
         let scratch = Scratch::default();
-        let source = Command::new("csmith").args(["--seed", &seed.to_string()]).current_dir(scratch.path("")).make(scratch.path("p.c"));
-        let clang = |flags: &[&str], name: &str| llvm("clang").args(["-w", "-I/usr/include/csmith"]).args(flags).arg(&source).make(scratch.path(name));
+        let source = Command::new("csmith")
+            .args(["--seed", &seed.to_string()])
+            .current_dir(scratch.path(""))
+            .make(scratch.path("p.c"));
+        let clang = |flags: &[&str], name: &str| {
+            llvm("clang").args(["-w", "-I/usr/include/csmith"]).args(flags).arg(&source).make(scratch.path(name))
+        };
         // Some programs never end.
         let wanted = Command::new("timeout").arg("1").arg(clang(&["-O0"], "reference")).finish();
         if wanted.status.success() {
@@ -35,7 +40,8 @@ fn csmith() {
 #[test]
 fn lua() {
     let scratch = Scratch::default();
-    let wanted = Command::new(llvm("clang").arg(LUA.module(Form::O0)).arg("-lm").make(scratch.path("reference"))).succeed();
+    let wanted =
+        Command::new(llvm("clang").arg(LUA.module(Form::O0)).arg("-lm").make(scratch.path("reference"))).succeed();
     for form in [Form::O0, Form::O2] {
         prints_in_every_way(&LUA.module(form), &wanted, &scratch);
     }

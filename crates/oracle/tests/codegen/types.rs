@@ -36,7 +36,8 @@ impl Scalar {
                 let words: Vec<u64> = (0..self.bits().div_ceil(64)).map(|_| random.bits()).collect();
                 integer(self.bits(), |bit| words[bit as usize / 64] >> (bit % 64) & 1 != 0)
             });
-            let small = [0i64, 1, 2, 3, 7, 64, 127, 128, -1, -2, -128].map(|n| integer(bits, |bit| n >> bit.min(63) & 1 != 0));
+            let small =
+                [0i64, 1, 2, 3, 7, 64, 127, 128, -1, -2, -128].map(|n| integer(bits, |bit| n >> bit.min(63) & 1 != 0));
             let shaped = [
                 integer(bits, |bit| bit == bits - 1),
                 integer(bits, |bit| bit != bits - 1),
@@ -47,14 +48,31 @@ impl Scalar {
             return small.into_iter().chain(shaped).chain([noise(), noise(), noise()]).collect();
         };
         let fraction_bits = below - u32::from(self == X87);
-        let (bias, top, half) = ((1u128 << (exponent_bits - 1)) - 1, (1u128 << exponent_bits) - 1, 1u128 << (fraction_bits - 1));
+        let (bias, top, half) =
+            ((1u128 << (exponent_bits - 1)) - 1, (1u128 << exponent_bits) - 1, 1u128 << (fraction_bits - 1));
         let mut noise = || (u128::from(random.bits()) << 64 | u128::from(random.bits())) % (2 * half);
         let finite = |exponent: u128| (bias + exponent).min(top - 1);
         let values = [
-            (0, 0, 0), (1, 0, 0), (0, bias, 0), (1, bias, 0), (0, bias - 1, 0), (1, bias, half), (0, bias + 1, half / 2),
-            (0, 0, 1), (0, 1, 0), (0, top - 1, 2 * half - 1), (0, top, 0), (1, top, 0), (0, top, half),
-            (0, finite(31), 0), (0, finite(63), noise()), (1, finite(62), noise()), (0, finite(100), noise()),
-            (1, finite(150), noise()), (0, bias + 6, noise()), (1, bias - 3, noise()),
+            (0, 0, 0),
+            (1, 0, 0),
+            (0, bias, 0),
+            (1, bias, 0),
+            (0, bias - 1, 0),
+            (1, bias, half),
+            (0, bias + 1, half / 2),
+            (0, 0, 1),
+            (0, 1, 0),
+            (0, top - 1, 2 * half - 1),
+            (0, top, 0),
+            (1, top, 0),
+            (0, top, half),
+            (0, finite(31), 0),
+            (0, finite(63), noise()),
+            (1, finite(62), noise()),
+            (0, finite(100), noise()),
+            (1, finite(150), noise()),
+            (0, bias + 6, noise()),
+            (1, bias - 3, noise()),
         ];
         let encode = |(sign, exponent, fraction): (u128, u128, u128)| {
             (sign << exponent_bits | exponent) << below | u128::from(self == X87 && exponent != 0) << 63 | fraction
@@ -73,7 +91,9 @@ impl Scalar {
 }
 
 fn integer(bits: u32, is_set: impl Fn(u32) -> bool) -> String {
-    let digit = |index: u32| (0..4).filter(|bit| 4 * index + bit < bits && is_set(4 * index + bit)).map(|bit| 1 << bit).sum::<u32>();
+    let digit = |index: u32| {
+        (0..4).filter(|bit| 4 * index + bit < bits && is_set(4 * index + bit)).map(|bit| 1 << bit).sum::<u32>()
+    };
     (0..bits.div_ceil(4)).rev().fold("u0x".into(), |text, index| format!("{text}{:X}", digit(index)))
 }
 
@@ -87,7 +107,8 @@ impl Type {
     }
 
     pub fn suffix(self) -> String {
-        let scalar = if let Scalar::Float(_, suffix, ..) = self.0 { suffix.into() } else { Type(self.0, 0).to_string() };
+        let scalar =
+            if let Scalar::Float(_, suffix, ..) = self.0 { suffix.into() } else { Type(self.0, 0).to_string() };
         if self.1 == 0 { scalar } else { format!("v{}{scalar}", self.1) }
     }
 
@@ -99,7 +120,8 @@ impl Type {
     pub fn edges(self, random: &mut Random) -> Vec<String> {
         let (edges, scalar) = (self.0.edges(random), Type(self.0, 0));
         let vector = |first: &String| {
-            let lanes = (0..self.1).map(|lane| format!("{scalar} {}", if lane == 0 { first } else { random.pick(&edges) }));
+            let lanes =
+                (0..self.1).map(|lane| format!("{scalar} {}", if lane == 0 { first } else { random.pick(&edges) }));
             format!("<{}>", lanes.collect::<Vec<_>>().join(", "))
         };
         if self.1 == 0 { edges.clone() } else { edges.iter().map(vector).collect() }
