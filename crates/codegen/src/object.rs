@@ -56,7 +56,7 @@ impl<'m> Compiler<'m> {
     /// Puts a compiled function in its section. Whatever refers to its code is kept or dropped with it.
     pub(crate) fn place_function(&self, id: GlobalId, unit: &mut Unit) -> Result<()> {
         let (code, others) = unit.fragments.split_first_mut().expect("a function has code");
-        code.section = self.section(id, ".text");
+        code.section = self.section(id, Section::TEXT);
         code.align = code.align.max(self.module[id].align.map_or(1, |align| align.bytes()));
         if code.align > 1 << 24 {
             return Err(unsupported(self.module[id].source, "aligning a function to more than 16 MiB"));
@@ -176,7 +176,7 @@ impl<'m> Compiler<'m> {
             (.., true) => ".bss",
             _ => ".data",
         };
-        let section = self.section(id, usual);
+        let section = self.section(id, Section::named(usual));
         if section.kind == SectionKind::Zeros {
             bytes = Vec::new();
         } else if size.max(align) > 1 << 30 {

@@ -91,7 +91,8 @@ fn read(compiler: &Compiler, set: AttrSet, source: Source) -> Result<Settings> {
         buffer_size: number("stack-protector-buffer-size").unwrap_or(8).into(),
         probe: match text("probe-stack") {
             None => Probe::None,
-            Some(name) if name == "inline-asm" => Probe::Inline,
+            // The two front ends' own routines only touch each page, and live in runtimes that nobody else has.
+            Some(name) if matches!(&*name, "inline-asm" | "__rust_probestack" | "__zig_probe_stack") => Probe::Inline,
             Some(name) => Probe::Function(name.into_owned()),
         },
         probe_interval: number("stack-probe-size").unwrap_or(4096).clamp(16, 1 << 20) & !15,

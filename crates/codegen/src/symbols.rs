@@ -5,7 +5,8 @@
 use crate::policy::{HonouredMetadata, ModuleFlags};
 use crate::{Compiler, Options, Relocation, Result, unsupported};
 use irmill_ir::{
-    CodeModel, ComdatSelection, Global, GlobalId, GlobalKind, Linkage, Module, Symbol, TlsModel, Visibility,
+    AttrKind, CodeModel, ComdatSelection, Const, Global, GlobalId, GlobalKind, Intrinsic, Linkage, Module, Symbol,
+    TlsModel, Value, Visibility,
 };
 use irmill_link as link;
 use irmill_link::{Section, SectionKind};
@@ -21,8 +22,36 @@ pub enum Reach {
     ThreadLocal(TlsModel),
 }
 
+/// What a call's callee is.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Callee {
+    Function,
+    /// A function such as `setjmp`.
+    ReturnsTwice,
+    Intrinsic(Intrinsic),
+    /// Any other `llvm.*` function.
+    NamedIntrinsic,
+    Assembly,
+}
+
+/// What code needs to know about a global, in few enough bytes to stay in cache.
+#[derive(Clone, Copy)]
+struct Facts {
+    reach: Reach,
+    callee: Callee,
+}
+
+fn callee_named(name: &[u8]) -> Callee {
+    match name {
+        [b'l', b'l', b'v', b'm', b'.', ..] => Intrinsic::lookup(name).map_or(Callee::NamedIntrinsic, Callee::Intrinsic),
+        // Old IR, and IR written by hand, may leave out `returns_twice`.
+        [.., b's', b'e', b't', b'j', b'm', b'p'] | b"vfork" | b"getcontext" => Callee::ReturnsTwice,
+        _ => Callee::Function,
+    }
+}
+
 pub struct Symbols {
-    reach: Vec<Reach>,
+    facts: Vec<Facts>,
     group_of: Vec<Option<u32>>,
     /// Each group's name, and whether it is deduplicated.
     pub groups: Vec<(Symbol, bool)>,
@@ -63,7 +92,7 @@ fn reach(global: &Global, relocation: Relocation, flags: &ModuleFlags) -> Reach 
 impl Symbols {
     pub fn new(module: &Module, options: &Options, flags: &ModuleFlags) -> Result<Symbols> {
         let mut symbols = Symbols {
-            reach: vec![Reach::Table; module.global_capacity()],
+            facts: vec![Facts { reach: Reach::Table, callee: Callee::Function }; module.global_capacity()],
             group_of: vec![None; module.global_capacity()],
             groups: Vec::new(),
             retained: FxHashSet::default(),
@@ -71,7 +100,16 @@ impl Symbols {
         };
         let mut known = FxHashMap::default();
         for (id, global) in module.globals() {
-            symbols.reach[id.index()] = reach(global, options.relocation, flags);
+            let callee = match global.as_function().map(|function| module.cx.attrs(function.attrs).function) {
+                Some(attrs)
+                    if module.cx.has_attr(attrs, AttrKind::ReturnsTwice) && !module.name(id).starts_with(b"llvm.") =>
+                {
+                    Callee::ReturnsTwice
+                }
+                Some(_) => callee_named(module.name(id)),
+                None => Callee::Function,
+            };
+            symbols.facts[id.index()] = Facts { reach: reach(global, options.relocation, flags), callee };
             if let Some(model) =
                 global.as_variable().and_then(|variable| variable.code_model).filter(|&model| model > CodeModel::Small)
             {
@@ -94,7 +132,7 @@ impl Symbols {
 
     #[inline]
     pub fn reach(&self, id: GlobalId) -> Reach {
-        self.reach[id.index()]
+        self.facts[id.index()].reach
     }
 
     pub fn group(&self, id: GlobalId) -> Option<u32> {
@@ -109,6 +147,16 @@ pub fn block_symbol(module: &Module, function: GlobalId, label: Symbol) -> Strin
 }
 
 impl<'m> Compiler<'m> {
+    #[inline]
+    pub(crate) fn callee(&self, callee: Value) -> Callee {
+        match callee.as_global() {
+            Some(id) => self.symbols.facts[id.index()].callee,
+            None if !callee.is_constant() => Callee::Function,
+            None if matches!(self.module.cx.const_kind(callee), Some(Const::InlineAsm(_))) => Callee::Assembly,
+            None => callee_named(self.module.callee_name(callee)),
+        }
+    }
+
     pub(crate) fn symbol_name(&self, id: GlobalId) -> Cow<'m, [u8]> {
         match self.module.name(id) {
             [] => format!("__unnamed_{}", id.index()).into_bytes().into(),
@@ -143,7 +191,7 @@ impl<'m> Compiler<'m> {
     }
 
     /// The section of a global that would usually be in `usual`.
-    pub(crate) fn section(&self, id: GlobalId, usual: &'static str) -> Section {
+    pub(crate) fn section(&self, id: GlobalId, usual: Section) -> Section {
         let (global, cx) = (&self.module[id], &self.module.cx);
         let retained = !self.symbols.retained.is_empty() && self.symbols.retained.contains(&id);
         let associated = global.attachment(self.symbols.metadata.associated).and_then(|node| {
@@ -153,8 +201,9 @@ impl<'m> Compiler<'m> {
             });
             leader
         });
-        let separate = if usual == ".text" { self.options.function_sections } else { self.options.data_sections };
-        let mut section = Section::named(usual);
+        let separate =
+            if usual.has(Section::EXECUTE) { self.options.function_sections } else { self.options.data_sections };
+        let mut section = usual;
         if let Some(name) = global.section {
             let named = Section::named(cx.text(name).into_owned());
             let has_zeros_only = section.kind == SectionKind::Zeros;
@@ -162,7 +211,7 @@ impl<'m> Compiler<'m> {
                 if named.kind == SectionKind::Zeros && !has_zeros_only { SectionKind::Bytes } else { named.kind };
             section = Section { flags: named.flags | section.flags, kind, ..named };
         } else if separate || retained || associated.is_some() {
-            section.name = format!("{usual}.{}", String::from_utf8_lossy(&self.symbol_name(id))).into();
+            section.name = format!("{}.{}", section.name, String::from_utf8_lossy(&self.symbol_name(id))).into();
         }
         if global.attachment(self.symbols.metadata.exclude).is_some() {
             section.flags = Section::EXCLUDE;

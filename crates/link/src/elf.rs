@@ -228,11 +228,14 @@ impl<'a> Writer<'a> {
             let (size, info) = (4 * self.group_words(*group, members).len() as u64, symbols.of_group[*group as usize]);
             Header { name, kind: 17, flags: 0, size, link, info, align: 4, entry_size: 4 }
         }));
-        let mut known = rustc_hash::FxHashMap::default();
+        let (mut known, mut latest) = (rustc_hash::FxHashMap::default(), ("", names.add(b".rela")));
         for (placed, &(index, relocs)) in self.layout.sections.iter().zip(&self.indices) {
             let section = &placed.section;
-            let name =
-                *known.entry(&section.name).or_insert_with(|| names.add(format!(".rela{}", section.name).as_bytes()));
+            if latest.0 != section.name {
+                let add = || names.add(format!(".rela{}", section.name).as_bytes());
+                latest = (&section.name, *known.entry(&section.name).or_insert_with(add));
+            }
+            let name = latest.1;
             let grouped = if section.group.is_some() { IN_GROUP } else { 0 };
             let leader = section.associated.and_then(|symbol| self.layout.place_of_symbol(symbol));
             headers.push(Header {

@@ -59,15 +59,28 @@ impl<'a> Layout<'a> {
 
     fn place_fragments(&mut self) -> Result<(), Error> {
         let mut known: FxHashMap<&Section, u32> = FxHashMap::default();
-        let mut names = 0;
+        let (mut names, mut latest, mut first_in_group) = (0, 0, vec![None; self.object.groups.len()]);
+        self.sections.reserve(self.object.groups.len() + 16);
         for (unit_index, unit) in self.object.units.iter().enumerate() {
             self.starts.push((self.places.len() as u32, names));
             names += unit.names.len() as u32;
             for (fragment_index, fragment) in unit.fragments.iter().enumerate() {
-                let section = *known.entry(&fragment.section).or_insert_with(|| {
+                let next = self.sections.len() as u32;
+                let section = match fragment.section.group {
+                    // Most groups have one section, which is found without hashing.
+                    Some(group) if *first_in_group[group as usize].get_or_insert(next) == next => next,
+                    group => {
+                        let likely = group.map_or(Some(latest), |group| first_in_group[group as usize]);
+                        let is_it = |index: &u32| {
+                            self.sections.get(*index as usize).is_some_and(|placed| placed.section == fragment.section)
+                        };
+                        likely.filter(is_it).unwrap_or_else(|| *known.entry(&fragment.section).or_insert(next))
+                    }
+                };
+                if section == next {
                     self.sections.push(PlacedSection::new(fragment.section.clone(), 1));
-                    self.sections.len() as u32 - 1
-                });
+                }
+                latest = section;
                 let placed = &mut self.sections[section as usize];
                 let offset = placed.size.next_multiple_of(fragment.align);
                 placed.size = offset.saturating_add(fragment.size);

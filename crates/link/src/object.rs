@@ -173,6 +173,14 @@ impl Section {
     pub const RETAIN: u32 = 0x20_0000;
     pub const EXCLUDE: u32 = 0x8000_0000;
 
+    pub const TEXT: Section = Section {
+        name: Cow::Borrowed(".text"),
+        kind: SectionKind::Bytes,
+        flags: Section::ALLOC | Section::EXECUTE,
+        group: None,
+        associated: None,
+    };
+
     /// A section with the kind and flags that its name has by convention; none if the name says nothing.
     pub fn named(name: impl Into<Cow<'static, str>>) -> Section {
         const DATA: u32 = Section::ALLOC | Section::WRITE;

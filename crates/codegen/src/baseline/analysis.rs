@@ -17,6 +17,7 @@ pub enum Verdict {
 pub struct BlockFacts {
     edges_in: u32,
     placed: bool,
+    has_phis: bool,
     /// Its only edge comes from the block before it, so the registers are as that block left them.
     pub inherits: bool,
     /// It is also that block's only normal successor, so the two are one straight line.
@@ -45,6 +46,9 @@ pub struct Analysis {
 impl Analysis {
     #[inline]
     pub fn moves_on(&self, from: Block, to: Block) -> &[PhiMove] {
+        if !self.blocks[to.index()].has_phis {
+            return &[];
+        }
         let rest = &self.phi_moves[self.phi_moves.partition_point(|entry| (entry.from, entry.to) < (from, to))..];
         &rest[..rest.iter().take_while(|entry| (entry.from, entry.to) == (from, to)).count()]
     }
@@ -65,7 +69,7 @@ impl Analysis {
         self.find_lines(body);
         let mut uses = Uses { native, body, states, blocks: &self.blocks, line: u32::MAX, epoch: 0, foreign: false };
         self.phi_moves.clear();
-        for &to in &self.order {
+        for &to in self.order.iter().filter(|to| self.blocks[to.index()].has_phis) {
             for (phi, edges) in body.phis(to) {
                 uses.check_type(phi, body[phi].ty)?;
                 uses.states[phi.index()] = State { skipped: true, local: false, ..State::UNUSED };
@@ -99,6 +103,7 @@ impl Analysis {
         for block in candidates {
             if self.blocks[block.index()].edges_in > 0 {
                 self.blocks[block.index()].placed = true;
+                self.blocks[block.index()].has_phis = body.phis(block).next().is_some();
                 self.order.push(block);
                 for to in body.successors(block) {
                     reached += usize::from(self.blocks[to.index()].edges_in == 0);

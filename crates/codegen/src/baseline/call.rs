@@ -11,6 +11,7 @@ use crate::abi::{self, Caller, Extension, HIDDEN_RESULT, Piece, Place};
 use crate::data::Linear;
 use crate::frame::{FIRST_ARGUMENT, local};
 use crate::repr::{Class, Repr};
+use crate::symbols::Callee;
 use crate::{Result, policy, unsupported};
 use irmill_ir::{AttrKind, Block, Call, Const, Convention, Flags, InstId, Op, TailKind, Value};
 use irmill_x64::forms::*;
@@ -24,25 +25,25 @@ impl Emitter<'_> {
                 .bundles(self.cx, call)
                 .try_for_each(|(tag, _)| policy::check_bundle(&self.cx.text(tag), source))?;
         }
-        if let Some(intrinsic) = module.intrinsic(call.callee) {
-            return self.intrinsic(inst, intrinsic, &self.body[call.args]);
-        }
-        match (module.callee_name(call.callee), self.cx.const_kind(call.callee)) {
-            (name, _) if name.starts_with(b"llvm.") => self.target_intrinsic(inst, name, &self.body[call.args]),
+        match (self.compiler.callee(call.callee), self.cx.const_kind(call.callee)) {
+            (Callee::Intrinsic(intrinsic), _) => self.intrinsic(inst, intrinsic, &self.body[call.args]),
+            (Callee::NamedIntrinsic, _) => {
+                self.target_intrinsic(inst, module.callee_name(call.callee), &self.body[call.args])
+            }
             (_, Some(Const::InlineAsm(asm))) => self.inline_asm(inst, call, asm),
-            _ => self.call_function(inst, call),
+            (callee, _) => self.call_function(inst, call, callee == Callee::ReturnsTwice),
         }
     }
 
-    fn call_function(&mut self, inst: InstId, call: &Call) -> Result<()> {
+    fn call_function(&mut self, inst: InstId, call: &Call, returns_twice: bool) -> Result<()> {
         let (module, args) = (self.compiler.module, &self.body[call.args]);
         let varargs = self.cx.signature(call.ty).varargs;
         let caller = Caller { types: self.types, convention: call.convention, varargs, source: self.body.source(inst) };
-        let attrs = [self.cx.attrs(call.attrs), module.callee_attrs(call)];
-        self.callee.start(&caller, self.body[inst].ty, attrs.map(|attrs| attrs.ret))?;
+        let (own, declared) = (self.cx.attrs(call.attrs), module.callee_attrs(call));
+        self.callee.start(&caller, self.body[inst].ty, [own.ret, declared.ret])?;
         for (index, &arg) in args.iter().enumerate() {
             let ty = self.type_of(arg);
-            self.callee.argument(&caller, index as u32, ty, attrs.map(|attrs| attrs.param(index)))?;
+            self.callee.argument(&caller, index as u32, ty, [own.param(index), declared.param(index)])?;
         }
         self.callee.finish(&caller)?;
         let is_tail = call.tail == TailKind::MustTail
@@ -74,9 +75,7 @@ impl Emitter<'_> {
             return Ok(());
         }
         self.emit_call(inst, callee);
-        if attrs.iter().any(|attrs| self.cx.has_attr(attrs.function, AttrKind::ReturnsTwice))
-            || is_setjmp(module.callee_name(call.callee))
-        {
+        if returns_twice || self.cx.has_attr(own.function, AttrKind::ReturnsTwice) {
             self.slots.frozen = true;
             if self.compiler.flags.protects_branches {
                 self.asm.plain(ENDBR64);
@@ -103,6 +102,9 @@ impl Emitter<'_> {
 
     /// The symbol of a direct callee. An indirect one is moved to the scratch register.
     fn name_callee(&mut self, callee: Value) -> Option<Target> {
+        if let Some(id) = callee.as_global() {
+            return Some(Target::Symbol(id.index() as u32));
+        }
         if let Some(Linear { plus: Some(base), constant: 0, .. }) =
             callee.is_constant().then(|| self.compiler.linear(callee)).flatten()
         {
@@ -265,7 +267,7 @@ impl Emitter<'_> {
 
     pub fn invoke(&mut self, inst: InstId, call: &Call, normal: Block, unwind: Block) -> Result<()> {
         // A call spills what the landing pad needs, but an intrinsic would not.
-        if self.compiler.module.callee_name(call.callee).starts_with(b"llvm.") {
+        if matches!(self.compiler.callee(call.callee), Callee::Intrinsic(_) | Callee::NamedIntrinsic) {
             self.spill_all();
         }
         let (after_plain_call, start) = (self.exceptions.has_plain_call(), self.asm.here());
@@ -305,9 +307,4 @@ impl Emitter<'_> {
         self.pass(Reg::RDI, Source::Memory(image), Repr::POINTER);
         self.call_runtime(inst, "_Unwind_Resume");
     }
-}
-
-/// Old IR, and IR written by hand, may leave out `returns_twice`.
-fn is_setjmp(name: &[u8]) -> bool {
-    name.ends_with(b"setjmp") || name == b"vfork" || name == b"getcontext"
 }

@@ -105,6 +105,9 @@ impl Emitter<'_> {
 
     fn move_phis(&mut self, to: Block) {
         let moves = self.analysis.moves_on(self.block, to);
+        if moves.is_empty() {
+            return;
+        }
         let mut sources: SmallVec<[Source; 8]> = SmallVec::new();
         for entry in moves {
             let (mut source, repr) = self.source(entry.value);

@@ -306,7 +306,9 @@ impl Emitter<'_> {
         let steps = first_steps.iter().map(|&(label, step)| (prologue.offset_of(label), step));
         let mut steps: Vec<_> =
             steps.chain(self.steps.iter().map(|&(label, step)| (asm.offset_of(label), step))).collect();
-        steps.sort_by_key(|step| step.0);
+        if !self.assembly.steps.is_empty() {
+            steps.sort_by_key(|step| step.0);
+        }
         let personality =
             function.personality.filter(|_| !self.exceptions.is_empty()).and_then(|value| compiler.linear(value)?.plus);
         let personality = personality.map(|base| compiler.target(base, &mut unit));
@@ -323,8 +325,7 @@ impl Emitter<'_> {
         }
         raw_ranges.extend(self.assembly.raw_ranges(asm));
         let align = self.settings.align.max(self.assembly.align);
-        unit.fragments
-            .push(Fragment { raw_ranges, ..Fragment::new(Section::named(".text"), align, code.bytes, code.relocs) });
+        unit.fragments.push(Fragment { raw_ranges, ..Fragment::new(Section::TEXT, align, code.bytes, code.relocs) });
         let mut pool = self.pool;
         if !pool.bytes.is_empty() || self.assembly.has_fragments() {
             pool.relocs.iter_mut().for_each(|reloc| asm.resolve(reloc));

@@ -7,7 +7,7 @@ use super::vector::{lane_cast, lane_compare, lane_intrinsic, lane_operation, lan
 use crate::Compiler;
 use crate::data::{Base, Linear};
 use crate::repr::{Class, Types};
-use crate::symbols::Reach;
+use crate::symbols::{Callee, Reach};
 use irmill_ir::*;
 use irmill_target::x86::Features;
 
@@ -88,17 +88,17 @@ impl Native<'_> {
     pub fn takes_operand_as_symbol(&self, body: &Body, inst: &Inst) -> bool {
         let Op::Call(call) = inst.op else { return matches!(inst.op, Op::LandingPad(_)) };
         matches!(body[body[call].args], [variable] if variable.as_global().is_some())
-            && self.compiler.module.intrinsic(body[call].callee) == Some(Intrinsic::ThreadLocalAddress)
+            && self.compiler.callee(body[call].callee) == Callee::Intrinsic(Intrinsic::ThreadLocalAddress)
     }
 
     #[inline]
     pub fn does_nothing(&self, call: &Call) -> bool {
         use Intrinsic::*;
         matches!(
-            self.compiler.module.intrinsic(call.callee),
-            Some(
-                LifetimeStart | LifetimeEnd | Assume | NoAliasScopeDecl | InvariantEnd | VaEnd | SideEffect | DoNothing
-            ) | Some(FakeUse | VarAnnotation | ClearCache)
+            self.compiler.callee(call.callee),
+            Callee::Intrinsic(
+                LifetimeStart | LifetimeEnd | Assume | NoAliasScopeDecl | InvariantEnd | VaEnd | SideEffect
+            ) | Callee::Intrinsic(DoNothing | FakeUse | VarAnnotation | ClearCache)
         )
     }
 
@@ -115,9 +115,12 @@ impl Native<'_> {
             Op::Binary { .. } if is_word(inst.ty) => true,
             Op::ICmp { lhs, .. } if is_word(type_of(lhs)) => true,
             Op::Alloca { count: value, .. } | Op::Switch { value, .. } => is_word(type_of(value)),
-            Op::Call(call) | Op::Invoke { call, .. } => match self.compiler.module.intrinsic(body[call].callee) {
-                Some(intrinsic) => self.takes_intrinsic(body, intrinsic, inst.ty, &body[call]),
-                None => !irmill_lower::expands_by_name(self.compiler.module.callee_name(body[call].callee)),
+            Op::Call(call) | Op::Invoke { call, .. } => match self.compiler.callee(body[call].callee) {
+                Callee::Intrinsic(intrinsic) => self.takes_intrinsic(body, intrinsic, inst.ty, &body[call]),
+                Callee::NamedIntrinsic => {
+                    !irmill_lower::expands_by_name(self.compiler.module.callee_name(body[call].callee))
+                }
+                _ => true,
             },
             Op::Br(_) | Op::CondBr { .. } | Op::Ret(_) | Op::ExtractValue { .. } | Op::InsertValue { .. } => true,
             _ => self.takes_rare(body, inst),

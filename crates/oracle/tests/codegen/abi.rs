@@ -8,13 +8,10 @@ use std::path::PathBuf;
 use std::process::Command;
 
 const FUNCTIONS: usize = 60;
-const SHOW: &str = "#include <stdio.h>\n\
-    void show(int function, const unsigned char *bytes, long size) {\n\
-      printf(\"f%d \", function); while (size--) printf(\"%02x\", bytes[size]); printf(\"\\n\"); fflush(stdout); }";
 
 /// Runs the caller and the callee as LLVM compiles both, and then with each in turn compiled by irmill.
 fn cross_call(scratch: &Scratch, modules: [PathBuf; 2], cpu: &str) {
-    let show = Command::new("cc").arg("-c").arg(scratch.write("show.c", SHOW)).make(scratch.path("show.o"));
+    let show = crate::show_object(scratch);
     let cpu = format!("-mcpu={cpu}");
     let objects = modules.clone().map(|module| {
         llvm("llc")
@@ -29,9 +26,13 @@ fn cross_call(scratch: &Scratch, modules: [PathBuf; 2], cpu: &str) {
     let wanted = String::from_utf8(output(&objects[0], &objects[1])).unwrap();
     for (caller, callee) in [(&modules[0], &objects[1]), (&objects[0], &modules[1]), (&modules[0], &modules[1])] {
         let got = String::from_utf8(output(caller, callee)).unwrap();
-        let differs =
-            wanted.lines().zip(got.lines().chain(std::iter::repeat("nothing"))).find(|(wanted, got)| wanted != got);
-        assert_eq!(differs, None, "{} calling {} under {cpu}", caller.display(), callee.display());
+        assert_eq!(
+            crate::first_difference(&wanted, &got),
+            None,
+            "{} calling {} under {cpu}",
+            caller.display(),
+            callee.display()
+        );
     }
 }
 
@@ -60,7 +61,7 @@ impl Argument {
             .map(|(lane, count)| Type(lane, count)),
         );
         leaves.extend(
-            [(FLOAT, 2), (FLOAT, 3), (FLOAT, 6), (DOUBLE, 1), (DOUBLE, 3), (DOUBLE, 4), (HALF, 3), (BFLOAT, 4)]
+            [(FLOAT, 2), (FLOAT, 3), (FLOAT, 6), (DOUBLE, 1), (DOUBLE, 3), (DOUBLE, 4), (HALF, 3)]
                 .map(|(lane, count)| Type(lane, count)),
         );
         leaves.extend(

@@ -32,6 +32,12 @@ define void @variables(i32 %count) "probe-stack"="inline-asm" {
   ret void
 }
 
+define void @zig() "probe-stack"="__zig_probe_stack" {
+  %large = alloca [9000 x i8]
+  store volatile i8 0, ptr %large
+  ret void
+}
+
 define i64 @twice(i64 %x) {
   %buffer = alloca [32 x i64], align 16
   %before = mul i64 %x, 3
