@@ -221,3 +221,46 @@ impl NodeKind {
         self != Self::Tuple
     }
 }
+
+impl crate::Node {
+    /// What makes this node malformed on its own, which is an error even where nothing uses it.
+    pub fn fault(&self) -> Option<String> {
+        use crate::Md;
+        use NodeKind::*;
+        let has = |field| self.fields().any(|(spec, _)| spec.field == field);
+        let never_null: &[Field] = match self.kind {
+            LexicalBlock | LexicalBlockFile | LocalVariable | Label => &[Field::Scope],
+            CompileUnit => &[Field::File],
+            _ => &[],
+        };
+        if let Some(field) = never_null.iter().find(|&&field| self.get(field) == Md::Null) {
+            return Some(format!("`{field}` cannot be null"));
+        }
+        let fault = match self.kind {
+            CompileUnit | AssignId if !self.distinct => "this node must be `distinct`",
+            Subprogram if self.is_definition() && !self.distinct => {
+                "a subprogram that is a definition must be `distinct`"
+            }
+            CompileUnit if has(Field::Language) == has(Field::SourceLanguageName) => {
+                "a compile unit has either `language` or `sourceLanguageName`"
+            }
+            CompileUnit if has(Field::SourceLanguageVersion) && !has(Field::SourceLanguageName) => {
+                "`sourceLanguageVersion` needs `sourceLanguageName`"
+            }
+            File if has(Field::ChecksumKind) != has(Field::Checksum) => "`checksumkind` and `checksum` go together",
+            Subrange if self.get(Field::Count).as_int().is_some_and(|count| (count as i64) < -1) => {
+                "`count` is at least -1"
+            }
+            _ => return None,
+        };
+        Some(fault.into())
+    }
+
+    /// Whether a subprogram is a definition, in either spelling.
+    pub fn is_definition(&self) -> bool {
+        match self.get(Field::SpFlags).as_int() {
+            Some(flags) => flags & 8 != 0,
+            None => self.get(Field::IsDefinition).as_int() != Some(0),
+        }
+    }
+}

@@ -11,22 +11,42 @@ use irmill_ir::verify::{BodyVerifier, verify_globals};
 use irmill_ir::{Body, Diagnostic, GlobalId, Module};
 use irmill_link::{Object, Unit};
 use irmill_text::{BodyScratch, Reader};
+use rayon::prelude::*;
 use std::sync::OnceLock;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
 /// The module is never freed: the object borrows its names, and the process ends as soon as that is used.
 pub fn compile(input: &Input, options: &Options, stopwatch: &Stopwatch) -> Result<Object<'static>, Failure> {
+    if input.is_bitcode() {
+        let module = Box::leak(Box::new(stopwatch.time("read and verify bitcode", || input.module())?));
+        return compile_module(module, options, stopwatch).map_err(|error| input.failure(&error));
+    }
     // Whatever stopped us, input that is not valid IR is reported as such first.
-    stream(input.bytes(), options, stopwatch)
-        .map_err(|error| input.module().err().unwrap_or_else(|| input.failure(&error)))
+    stream(input, options, stopwatch).map_err(|error| input.module().err().unwrap_or_else(|| input.failure(&error)))
 }
 
-fn stream(text: &[u8], options: &Options, stopwatch: &Stopwatch) -> Result<Object<'static>, Diagnostic> {
-    let (module, reader) = stopwatch.time("read globals and metadata", || Reader::new(text))?;
+/// Compiles a verified module that has all its bodies.
+fn compile_module(
+    module: &'static Module,
+    options: &Options,
+    stopwatch: &Stopwatch,
+) -> Result<Object<'static>, Diagnostic> {
+    let compiler = stopwatch.time("make data and symbols", || Compiler::new(module, options.clone()))?;
+    let generate = |worker: &mut Worker, &(id, body): &(GlobalId, &Body)| {
+        Ok((id, stopwatch.time("generate code", || compiler.function(worker, id, body))?))
+    };
+    let units: Vec<_> = module.bodies().collect::<Vec<_>>().par_iter().map_init(Worker::default, generate).collect();
+    let functions = units.into_iter().collect::<Result<_, Diagnostic>>()?;
+    stopwatch.time("make data and symbols", || compiler.finish(functions))
+}
+
+fn stream(input: &Input, options: &Options, stopwatch: &Stopwatch) -> Result<Object<'static>, Diagnostic> {
+    let (module, reader) = stopwatch.time("read globals and metadata", || Reader::new(input.bytes()))?;
     let module: &'static Module = Box::leak(Box::new(module));
     stopwatch.time("verify globals", || verify_globals(module))?;
     let compiler = stopwatch.time("make data and symbols", || Compiler::new(module, options.clone()))?;
     let functions = compile_bodies(module, &reader, &compiler, stopwatch)?;
+    input.warn(&reader.warnings());
     std::mem::forget(reader);
     stopwatch.time("make data and symbols", || compiler.finish(functions))
 }

@@ -1,11 +1,13 @@
 //! An input file: its bytes, the verified module in them, and messages that point into them.
 
+use crate::contents::{self, Encoding};
 use crate::failure::Failure;
-use irmill_ir::verify::{BodyVerifier, verify_globals};
+use irmill_dialect::Parsed;
+use irmill_ir::verify::{BodyVerifier, verify_debug_info, verify_globals};
 use irmill_ir::{Diagnostic, Module, Source};
 use rayon::prelude::*;
 use std::fs::File;
-use std::io::Read;
+use std::io::{Read, Write};
 use std::path::Path;
 
 /// Below this size, reading is cheaper than mapping.
@@ -15,6 +17,7 @@ const CONTEXT_BYTES: usize = 100;
 
 pub struct Input {
     pub name: String,
+    pub encoding: Encoding,
     contents: Box<dyn AsRef<[u8]> + Send + Sync>,
 }
 
@@ -28,18 +31,52 @@ impl Input {
             None => read(std::io::stdin()),
         };
         let contents = contents.map_err(|error| Failure::new(format_args!("cannot read {name}: {error}")))?;
-        Ok(Self { name, contents })
+        let encoding = Encoding::of((*contents).as_ref());
+        let contents = encoding.decode((*contents).as_ref()).map_or(contents, |text| Box::new(text));
+        let input = Self { name, encoding, contents };
+        match (!input.is_bitcode()).then(|| contents::foreign(input.bytes())).flatten() {
+            Some(message) => Err(Failure(format!("{}:1:1: error: {message}", input.name))),
+            None => Ok(input),
+        }
     }
 
+    pub fn is_bitcode(&self) -> bool {
+        irmill_bitcode::is_bitcode(self.bytes())
+    }
+
+    /// Bitcode, or text without a byte order mark and not in UTF-16.
     pub fn bytes(&self) -> &[u8] {
         (*self.contents).as_ref()
     }
 
-    /// Reads and verifies the whole module.
+    /// Reads and verifies the whole module, and prints any warnings.
     pub fn module(&self) -> Result<Module, Failure> {
-        let module = irmill_text::read_module(self.bytes()).map_err(|error| self.failure(&error))?;
-        verify(&module).map_err(|error| self.failure(&error))?;
-        Ok(module)
+        let parsed = self.parse()?;
+        self.warn(&parsed.warnings);
+        Ok(parsed.module)
+    }
+
+    /// Reads and verifies the whole module. As in LLVM, invalid debug info is dropped with a warning.
+    pub fn parse(&self) -> Result<Parsed, Failure> {
+        let read = if self.is_bitcode() { irmill_bitcode::read } else { irmill_text::read };
+        let checked = read(self.bytes()).and_then(|mut parsed| {
+            verify(&parsed.module)?;
+            if let Err(fault) = verify_debug_info(&parsed.module) {
+                irmill_dialect::strip_debug_info(&mut parsed.module);
+                // What other metadata still leads to cannot be dropped.
+                verify_debug_info(&parsed.module)?;
+                parsed.warnings.push(Diagnostic::new(fault.source(), format!("dropping invalid debug info: {fault}")));
+            }
+            Ok(parsed)
+        });
+        checked.map_err(|error| self.failure(&error))
+    }
+
+    pub fn warn(&self, warnings: &[Diagnostic]) {
+        for warning in warnings {
+            // With the stream closed, there is nobody left to tell.
+            _ = writeln!(std::io::stderr(), "{}", self.render("warning", warning.source(), warning.message()));
+        }
     }
 
     pub fn failure(&self, error: &Diagnostic) -> Failure {

@@ -2,6 +2,7 @@
 
 mod cli;
 mod compile;
+mod contents;
 mod failure;
 mod input;
 mod interpret;

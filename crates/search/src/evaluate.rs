@@ -3,7 +3,10 @@
 //! Operators combine the verdicts on the whole file, as in OpenGrok. The hits are those of the terms that helped:
 //! not those under a `NOT`, nor those of an alternative that failed.
 
+use std::cell::OnceCell;
 use std::ops::Range;
+
+use irmill_ir::Module;
 
 use crate::query::Expression;
 
@@ -11,6 +14,23 @@ pub(crate) struct File<'a> {
     pub path: &'a [u8],
     /// Without comments, if they are left out.
     pub text: &'a [u8],
+    /// Whether it should hold IR, going by its name.
+    pub is_ir: bool,
+    /// Filled by the first term that needs it, with `None` if the file does not parse.
+    pub module: OnceCell<Option<Module>>,
+}
+
+impl File<'_> {
+    fn module(&self) -> Option<&Module> {
+        let text = Some(self.text).filter(|_| self.is_ir)?;
+        self.module.get_or_init(|| irmill_text::read_module(text).ok()).as_ref()
+    }
+
+    /// From `start` to the last visible character of its line.
+    fn rest_of_line(&self, start: usize) -> Range<usize> {
+        let line = self.text[start..].split(|&byte| byte == b'\n').next().unwrap_or_default();
+        start..start + line.trim_ascii_end().len()
+    }
 }
 
 impl Expression {
@@ -46,6 +66,13 @@ impl Expression {
             }
             Expression::Definition(pattern) => {
                 pattern.find_all(file.text, hits);
+                hits.len() > before
+            }
+            Expression::Instruction(pattern) => {
+                if let Some(module) = file.module() {
+                    let offset = |(function, inst)| module.function(function).body()?.source(inst).offset();
+                    hits.extend(pattern.find_all(module).filter_map(offset).map(|start| file.rest_of_line(start)));
+                }
                 hits.len() > before
             }
             Expression::Not(operand) => !operand.holds(file, hits),

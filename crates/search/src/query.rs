@@ -3,6 +3,7 @@
 use std::fmt;
 
 use crate::definitions::NamePattern;
+use crate::instructions::InstPattern;
 use crate::tokens::{Symbol, TokenPattern, Written};
 
 const MAX_NESTING: usize = 100;
@@ -17,6 +18,7 @@ pub(crate) enum Expression {
     Text(TokenPattern),
     Path(TokenPattern),
     Definition(NamePattern),
+    Instruction(Box<InstPattern>),
     Not(Box<Expression>),
     All(Vec<Expression>),
     Any(Vec<Expression>),
@@ -62,10 +64,11 @@ enum Field {
     Defs,
     Refs,
     Path,
+    Inst,
 }
 
-const FIELDS: [(&str, Field); 4] =
-    [("full", Field::Full), ("defs", Field::Defs), ("refs", Field::Refs), ("path", Field::Path)];
+const FIELDS: [(&str, Field); 5] =
+    [("full", Field::Full), ("defs", Field::Defs), ("refs", Field::Refs), ("path", Field::Path), ("inst", Field::Inst)];
 
 struct Parser<'a> {
     text: &'a str,
@@ -186,6 +189,7 @@ impl<'a> Parser<'a> {
             Field::Full => TokenPattern::new(&written, true).map(Expression::Text),
             Field::Refs => TokenPattern::new(&written, false).map(Expression::Text),
             Field::Path => TokenPattern::for_path(&written).map(Expression::Path),
+            Field::Inst => return self.instruction(start),
             Field::Defs => NamePattern::new(&written).map(Expression::Definition),
         };
         term.or_else(|error| {
@@ -194,6 +198,18 @@ impl<'a> Parser<'a> {
             let reason = error.lines().last().unwrap_or_default().trim_start_matches("error: ");
             self.fail(start, format!("invalid regex: {reason}"))
         })
+    }
+
+    /// Parses the term from `start` to here as an instruction pattern.
+    fn instruction(&self, start: usize) -> Parsed<Expression> {
+        let term = &self.text[start..self.offset];
+        let quotes = usize::from(term.starts_with('"'));
+        // Keeping the length keeps the caret in its place.
+        let pattern = term[quotes..term.len() - quotes].replace("(\\\"", "( \"").replace("\\\")", "\" )");
+        match InstPattern::parse(&pattern) {
+            Ok(pattern) => Ok(Expression::Instruction(Box::new(pattern))),
+            Err(error) => self.fail(start + quotes + error.offset, error.message),
+        }
     }
 
     /// Reads from after an opening `delimiter` through the closing one. A regex keeps its other escapes.

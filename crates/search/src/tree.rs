@@ -5,6 +5,7 @@
 
 use std::io::{self, Read, Write};
 use std::path::{Path, PathBuf};
+use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::mpsc;
 
 use ignore::{WalkBuilder, WalkState};
@@ -23,6 +24,8 @@ const BINARY_PROBE: usize = 1024;
 #[derive(Debug, Default)]
 pub struct Summary {
     pub matching_files: usize,
+    /// How many files `inst:` could not look into.
+    pub unparsed_files: usize,
     /// A message for each file or folder that could not be read.
     pub errors: Vec<String>,
 }
@@ -33,7 +36,8 @@ pub fn search(query: &Query, paths: &[PathBuf], options: &Options, out: &mut imp
     let mut summary = Summary::default();
     let roots = paths.iter().map(|path| Some(path.as_path())).chain(paths.is_empty().then_some(None));
     let files: Vec<_> = roots.flat_map(|root| list_files(root, options, &mut summary.errors)).collect();
-    let searcher = Searcher { query, options, is_only_file: paths.len() == 1 && files == paths };
+    let searcher =
+        Searcher { query, options, is_only_file: paths.len() == 1 && files == paths, unparsed: AtomicUsize::new(0) };
     if options.format == Format::Page {
         writeln!(out, "Lines Matching {}", query.text)?;
     }
@@ -56,6 +60,7 @@ pub fn search(query: &Query, paths: &[PathBuf], options: &Options, out: &mut imp
         out.flush()?;
     }
     out.flush()?;
+    summary.unparsed_files = searcher.unparsed.into_inner();
     Ok(summary)
 }
 
@@ -88,6 +93,7 @@ struct Searcher<'a> {
     query: &'a Query,
     options: &'a Options,
     is_only_file: bool,
+    unparsed: AtomicUsize,
 }
 
 impl Searcher<'_> {
@@ -100,7 +106,11 @@ impl Searcher<'_> {
         let text = read_text(path, buffer)?;
         let code = self.options.code_only.then(|| CommentSyntax::of(path).blank_out(text));
         let mut hits = Vec::new();
-        if !self.query.root.holds(&File { path: name, text: code.as_deref().unwrap_or(text) }, &mut hits) {
+        let is_ir = self.is_only_file || path.extension().is_some_and(|extension| extension == "ll");
+        let file = File { path: name, text: code.as_deref().unwrap_or(text), is_ir, module: Default::default() };
+        let holds = self.query.root.holds(&file, &mut hits);
+        self.unparsed.fetch_add(usize::from(matches!(file.module.get(), Some(None))), Ordering::Relaxed);
+        if !holds {
             return Ok(None);
         }
         let mut printer =

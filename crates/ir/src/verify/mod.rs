@@ -7,11 +7,13 @@ mod attributes;
 mod calls;
 mod constants;
 mod control_flow;
+mod debug_info;
 mod globals;
 mod instructions;
 
 use crate::*;
 pub use control_flow::BodyVerifier;
+pub use debug_info::verify_debug_info;
 pub use globals::verify_globals;
 
 /// A broken rule, before it is given a place.

@@ -3,6 +3,7 @@
 
 mod build;
 mod code_flags;
+mod dialect;
 mod filecheck;
 mod flags;
 mod llc;
@@ -10,6 +11,7 @@ mod opt;
 mod run;
 mod search;
 mod threads;
+mod upgrade;
 mod verify;
 
 use std::ffi::OsString;
@@ -35,6 +37,7 @@ enum Command {
     Llc(llc::Args),
     Opt(opt::Args),
     Verify(verify::Args),
+    Upgrade(upgrade::Args),
     Filecheck(filecheck::Args),
     Search(search::Args),
 }
@@ -47,6 +50,7 @@ impl Command {
             Command::Llc(args) => llc::run(args),
             Command::Opt(args) => opt::run(args),
             Command::Verify(args) => verify::run(args),
+            Command::Upgrade(args) => upgrade::run(args),
             Command::Filecheck(args) => filecheck::run(args),
             Command::Search(args) => search::run(args),
         }

@@ -1,9 +1,10 @@
 //! `irmill opt`.
 
+use super::dialect::Dialect;
 use super::threads::Threads;
 use crate::failure::{Failure, exit_status};
 use crate::input::Input;
-use crate::output;
+
 use std::path::PathBuf;
 use std::process::ExitCode;
 
@@ -23,6 +24,8 @@ pub struct Args {
     #[arg(long)]
     disable_output: bool,
     #[command(flatten)]
+    dialect: Dialect,
+    #[command(flatten)]
     threads: Threads,
 }
 
@@ -35,7 +38,7 @@ fn transform(args: &Args) -> Result<(), Failure> {
     let input = Input::open(args.file.as_deref())?;
     let module = input.module()?;
     if !args.disable_output {
-        output::write(args.output.as_deref(), &irmill_text::print_module(&module))?;
+        args.dialect.write(&input, &module, args.output.as_deref())?;
     }
     // The process is about to end, which frees the module faster than its destructor would.
     std::mem::forget(module);

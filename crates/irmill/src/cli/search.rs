@@ -10,12 +10,13 @@ use irmill_search::{Format, Options, Query, search};
 const NOTHING_FOUND: u8 = 1;
 const TROUBLE: u8 = 2;
 
-/// Find lines and names in a tree, with OpenGrok's queries
+/// Find lines, names and instructions in a tree, with OpenGrok's queries
 #[derive(clap::Args)]
 #[command(after_help = r#"Queries:
   word  "a phrase"  wild*  w?ld  /regex/   whole tokens, in any case
   refs:Name                                the same, in this case
   defs:name                                where a function, global, type, value, label or variable is defined
+  inst:"add nsw i32 $a, $a"                parsed instructions; _ is any operand
   path:X86                                 files with this in their path
   a b    a OR b    a -b    a NOT (b OR c)  combine the verdicts on each file
 
@@ -82,7 +83,13 @@ pub fn run(args: Args) -> ExitCode {
         Ok(query) => query,
         Err(error) => return trouble(&[error]),
     };
-    match search(&query, &args.paths, &args.options(), &mut BufWriter::new(io::stdout().lock())) {
+    let result = search(&query, &args.paths, &args.options(), &mut BufWriter::new(io::stdout().lock()));
+    match result.as_ref().map_or(0, |summary| summary.unparsed_files) {
+        0 => {}
+        1 => eprintln!("warning: 1 file does not parse, so only its text was searched"),
+        files => eprintln!("warning: {files} files do not parse, so only their text was searched"),
+    }
+    match result {
         Ok(summary) if !summary.errors.is_empty() => trouble(&summary.errors),
         Ok(summary) if summary.matching_files == 0 => ExitCode::from(NOTHING_FOUND),
         Ok(_) => ExitCode::SUCCESS,

@@ -1,6 +1,7 @@
 //! `irmill verify`.
 
 use super::threads::Threads;
+use crate::failure::Failure;
 use crate::input::Input;
 use rayon::prelude::*;
 use std::path::PathBuf;
@@ -19,7 +20,17 @@ pub struct Args {
 
 pub fn run(args: Args) -> ExitCode {
     args.threads.start();
-    let check = |file: &PathBuf| Input::open(Some(file)).and_then(|input| input.module()).err();
-    let failures: Vec<_> = args.files.par_iter().filter_map(check).collect();
-    failures.iter().fold(ExitCode::SUCCESS, |_, failure| failure.report())
+    let check = |file: &PathBuf| {
+        let input = Input::open(Some(file))?;
+        let warnings = input.parse()?.warnings;
+        Ok(((!warnings.is_empty()).then_some(input), warnings))
+    };
+    let verdicts: Vec<Result<_, Failure>> = args.files.par_iter().map(check).collect();
+    verdicts.iter().fold(ExitCode::SUCCESS, |status, verdict| match verdict {
+        Ok((input, warnings)) => {
+            input.iter().for_each(|input| input.warn(warnings));
+            status
+        }
+        Err(failure) => failure.report(),
+    })
 }

@@ -1,6 +1,7 @@
 //! Attributes.
 
 use super::writer::{Put, Writer, put};
+use irmill_dialect::{Change, old_memory_words};
 use irmill_ir::*;
 
 /// The names for the bits of `mask`, from a table in which a name comes before those that it includes.
@@ -81,6 +82,10 @@ impl Put for &Attr {
         match *self {
             Attr::Flag(kind) | Attr::Int(kind @ AttrKind::UwTable, 2) => w.put(kind.name()),
             Attr::Int(AttrKind::Align, bytes) => put!(w, "align ", bytes),
+            Attr::Int(AttrKind::Captures, 0) if !w.printer.version.has(Change::Captures) => w.put("nocapture"),
+            Attr::Int(AttrKind::Memory, bits) if !w.printer.version.has(Change::MemoryAttribute) => {
+                w.separated(" ", old_memory_words(MemoryEffects(bits as u16)), Writer::put)
+            }
             Attr::Int(kind, number) => {
                 put!(w, kind.name(), '(');
                 w.attribute_number(kind.shape(), number);

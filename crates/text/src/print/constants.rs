@@ -45,6 +45,11 @@ impl Writer<'_> {
         self.put(close);
     }
 
+    fn spells_lanes(&self, vector: Type) -> bool {
+        let is_short = self.cx.member_count(vector) <= 1 << 16;
+        self.cx.scalar_of(vector).is_ptr() && is_short || !self.printer.version.has(irmill_dialect::Change::Splats)
+    }
+
     fn constant(&mut self, Constant { ty, kind }: &Constant) {
         match kind {
             Const::Int(value) => self.put(value.to_string()),
@@ -55,7 +60,7 @@ impl Writer<'_> {
             Const::Poison => self.put("poison"),
             Const::Aggregate(members) => self.aggregate(*ty, members.iter().copied()),
             Const::Bytes(bytes) => put!(self, 'c', Quoted(bytes)),
-            Const::Splat(lane) if self.cx.scalar_of(*ty).is_ptr() && !ty.is_scalable_vector() => {
+            Const::Splat(lane) if !ty.is_scalable_vector() && self.spells_lanes(*ty) => {
                 self.aggregate(*ty, (0..self.cx.member_count(*ty)).map(|_| *lane));
             }
             Const::Splat(lane) => put!(self, "splat (", Typed(*lane), ')'),

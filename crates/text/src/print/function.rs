@@ -28,6 +28,10 @@ impl<'p> FunctionPrinter<'p> {
         self.print(|w| w.inst(self.locals.body, inst))
     }
 
+    pub fn record(&self, record: &DebugRecord) -> String {
+        self.print(|w| w.put(record))
+    }
+
     /// A value or a block, without its type.
     pub fn operand(&self, value: impl Into<Value>) -> String {
         self.print(|w| w.put(value.into()))

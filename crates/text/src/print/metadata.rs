@@ -28,8 +28,13 @@ impl Writer<'_> {
     }
 
     pub fn node_definition(&mut self, id: NodeId) {
-        let node = self.cx.node(id);
-        put!(self, id, " = ", node.distinct.then_some("distinct "), '!', node.kind.name());
+        put!(self, id, " = ");
+        self.node_literal(self.cx.node(id));
+        self.put('\n');
+    }
+
+    fn node_literal(&mut self, node: &Node) {
+        put!(self, node.distinct.then_some("distinct "), '!', node.kind.name());
         if node.kind == NodeKind::Tuple {
             self.braced_operands(node);
         } else {
@@ -40,7 +45,6 @@ impl Writer<'_> {
             });
             self.put(')');
         }
-        self.put('\n');
     }
 
     fn braced_operands(&mut self, node: &Node) {
@@ -50,7 +54,10 @@ impl Writer<'_> {
     }
 
     fn named_number(&mut self, names: &dwarf::Names, number: u64) {
-        match names.name(number) {
+        // Older versions know fewer names for these, but take any number.
+        let is_late = ["DW_LANG_", "DW_CC_", "DW_ATE_"].contains(&names.prefix)
+            && (number > 0x25 || names.prefix == "DW_ATE_" && number > 0x12);
+        match names.name(number).filter(|_| !is_late || self.printer.version == irmill_dialect::Version::CURRENT) {
             Some(name) => self.put(name),
             None => self.put(number),
         }
@@ -121,6 +128,10 @@ impl Put for NodeId {
         match w.printer.slots.node_number(self) {
             Some(number) => put!(w, '!', number),
             None if w.cx.node(self).kind == NodeKind::Expression => w.di_expression(w.cx.node(self)),
+            // A node that was spelled in place cannot lead back to itself.
+            None if w.cx.node(self).source != Source::UNKNOWN && w.printer.slots.is_renumbered => {
+                w.node_literal(w.cx.node(self))
+            }
             None => w.put("!<new>"),
         }
     }

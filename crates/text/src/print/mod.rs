@@ -11,8 +11,10 @@ mod slots;
 mod writer;
 
 pub use function::FunctionPrinter;
+use irmill_dialect::Version;
 use irmill_ir::*;
 use rayon::prelude::*;
+pub(crate) use slots::Numbering;
 use slots::Slots;
 use writer::{Writer, put};
 
@@ -21,11 +23,23 @@ pub fn print_module(module: &Module) -> Vec<u8> {
     Printer::new(module).module()
 }
 
+/// The module as text that `version` reads with the same meaning, and warnings about what was left out. Fails with
+/// the first thing that the version cannot express. The module must have passed the verifier.
+pub fn print_module_for(module: &Module, version: Version) -> Result<(Vec<u8>, Vec<Diagnostic>), Diagnostic> {
+    if version >= Version::CURRENT {
+        return Ok((print_module(module), Vec::new()));
+    }
+    let older = irmill_dialect::downgrade(module, version)?;
+    let printer = Printer { version, ..Printer::new(&older.module) };
+    Ok((printer.module(), older.warnings))
+}
+
 /// Prints a module, or pieces of it with the numbers that they have in the whole.
 pub struct Printer<'m> {
     module: &'m Module,
     slots: Slots,
     program_address_space: u32,
+    version: Version,
 }
 
 impl<'m> Printer<'m> {
@@ -34,8 +48,34 @@ impl<'m> Printer<'m> {
         Self {
             module,
             slots: Slots::new(module),
+            version: Version::CURRENT,
             program_address_space: module.layout_or("").spec.program_address_space,
         }
+    }
+
+    /// Uses the given numbers instead of its own. What has none is printed in place.
+    pub(crate) fn with_numbering(module: &'m Module, numbering: Numbering) -> Self {
+        let mut printer = Self::new(module);
+        printer.slots.renumber(numbering);
+        printer
+    }
+
+    fn print(&self, item: impl writer::Put) -> Vec<u8> {
+        let mut w = self.writer();
+        w.put(item);
+        w.out
+    }
+
+    pub(crate) fn typed_constant(&self, value: Value) -> Vec<u8> {
+        self.print(constants::Typed(value))
+    }
+
+    pub(crate) fn global_name(&self, id: GlobalId) -> Vec<u8> {
+        self.print(id)
+    }
+
+    pub(crate) fn attrs(&self, set: AttrSet) -> Vec<u8> {
+        self.print(set)
     }
 
     fn writer(&self) -> Writer<'_> {
@@ -85,7 +125,8 @@ impl<'m> Printer<'m> {
             nodes.iter().for_each(|&node| w.node_definition(node));
             w.out
         }));
-        parts.extend(self.module.summary.iter().map(|&entry| [self.module.cx.bytes(entry), b"\n"].concat()));
+        let summary = self.module.summary.iter().filter(|_| self.version == Version::CURRENT);
+        parts.extend(summary.map(|&entry| [self.module.cx.bytes(entry), b"\n"].concat()));
         if let Some(first) = parts.iter_mut().find(|part| !part.is_empty()).filter(|part| part[0] == b'\n') {
             first.remove(0);
         }

@@ -15,10 +15,20 @@ pub struct Slots {
     pub nodes: Vec<NodeId>,
     /// How each block whose address is taken is spelled.
     pub block_labels: FxHashMap<(GlobalId, Symbol), super::locals::Spelling>,
+    pub is_renumbered: bool,
     global_numbers: FxHashMap<GlobalId, u32>,
     type_numbers: FxHashMap<Type, u32>,
     group_numbers: FxHashMap<AttrSet, u32>,
     node_numbers: Vec<Option<u32>>,
+}
+
+/// The numbers that a text gave to what has no name.
+pub struct Numbering {
+    pub nodes: Vec<(NodeId, u32)>,
+    pub types: Vec<(Type, u32)>,
+    pub globals: Vec<(GlobalId, u32)>,
+    /// Of two numbers for one set, the later counts.
+    pub groups: Vec<(AttrSet, u32)>,
 }
 
 struct Walk<'m> {
@@ -59,6 +69,15 @@ impl Slots {
         functions.iter().for_each(|&id| walk.global(id));
         walk.slots.structs.sort_by_key(|&ty| module.cx.struct_of(ty).is_some_and(|data| data.name.is_some()));
         Slots { globals, ..walk.slots }
+    }
+
+    pub fn renumber(&mut self, numbering: Numbering) {
+        self.is_renumbered = true;
+        self.node_numbers.fill(None);
+        numbering.nodes.into_iter().for_each(|(node, number)| self.node_numbers[node.index()] = Some(number));
+        self.type_numbers = numbering.types.into_iter().collect();
+        self.global_numbers = numbering.globals.into_iter().collect();
+        self.group_numbers = numbering.groups.into_iter().collect();
     }
 
     pub fn global_number(&self, id: GlobalId) -> Option<u32> {

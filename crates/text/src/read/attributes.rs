@@ -2,24 +2,12 @@
 
 use super::cursor::{Name, Result, error_at};
 use super::parser::Parser;
+use crate::upgrade::edits::Piece;
+use irmill_dialect::{Change, old_memory_attribute};
 use irmill_ir::*;
 
 fn bits_of(table: &[(u64, &str)], word: &[u8]) -> Option<u64> {
     table.iter().find(|(_, name)| name.as_bytes() == word).map(|&(bits, _)| bits)
-}
-
-/// What the function attributes that `memory(...)` replaced in LLVM 16 allow.
-fn old_memory_attribute(word: &[u8]) -> Option<MemoryEffects> {
-    let only = |location| MemoryEffects::only(location, ModRef::BOTH);
-    Some(match word {
-        b"readnone" => MemoryEffects::NONE,
-        b"readonly" => MemoryEffects::everywhere(ModRef::READ),
-        b"writeonly" => MemoryEffects::everywhere(ModRef::WRITE),
-        b"argmemonly" => only(MemoryLocation::Args),
-        b"inaccessiblememonly" => only(MemoryLocation::Inaccessible),
-        b"inaccessiblemem_or_argmemonly" => only(MemoryLocation::Args) | only(MemoryLocation::Inaccessible),
-        _ => return None,
-    })
 }
 
 impl Parser<'_, '_> {
@@ -40,9 +28,12 @@ impl Parser<'_, '_> {
             }
             // Most words here are types or attributes, and every convention is one of these two shapes.
             _ if word.ends_with(b"cc") || word.contains(&b'_') => {
-                let current =
-                    |word: &[u8]| Convention::from_name(if word == b"x86_64_win64cc" { b"win64cc" } else { word });
-                return Ok(self.at.keyword(current).unwrap_or_default());
+                let start = self.at.pos;
+                if self.at.eat_word("x86_64_win64cc") {
+                    self.replace(Change::Keywords, start, "win64cc");
+                    return Ok(Convention::WIN64);
+                }
+                return Ok(self.at.keyword(Convention::from_name).unwrap_or_default());
             }
             _ => 0,
         };
@@ -62,9 +53,10 @@ impl Parser<'_, '_> {
     }
 
     fn some_value_attrs(&mut self, place: AttrPlaces) -> Result<AttrSet> {
-        let pointee = self.pointee;
+        let (pointee, span) = (self.pointee, self.pointee_span);
         while let Some(attr) = self.attribute(place, pointee)? {
             self.attrs.push(attr);
+            self.pointee_span = span;
         }
         self.pointee = pointee;
         Ok(self.finish_set())
@@ -73,7 +65,9 @@ impl Parser<'_, '_> {
     /// The attributes after a parameter list. On a function, `align` among them is its alignment.
     pub fn function_attrs(&mut self) -> Result<AttrSet> {
         let (mut groups, mut memory) = (AttrSet::NONE, MemoryEffects::ANY);
+        let mut first_old = None;
         loop {
+            let start = self.at.pos;
             if self.at.peek() == b'#' && self.at.byte_at(self.at.pos + 1).is_ascii_digit() {
                 let Name::Number(number) = self.at.name()? else { break };
                 // LLVM takes a group that is never defined as empty.
@@ -84,14 +78,22 @@ impl Parser<'_, '_> {
                 break;
             } else if let Some(allowed) = self.at.keyword(old_memory_attribute) {
                 memory = memory & allowed;
+                if first_old.is_some() {
+                    self.replace(Change::MemoryAttribute, start, "");
+                }
+                first_old.get_or_insert(start..self.at.pos);
             } else if let Some(attr) = self.attribute(AttrPlaces::FUNCTION, None)? {
                 self.attrs.push(attr);
             } else {
                 break;
             }
         }
-        if memory != MemoryEffects::ANY {
-            self.attrs.push(Attr::Int(AttrKind::Memory, memory.0.into()));
+        if let Some(first) = first_old {
+            let attr = Attr::Int(AttrKind::Memory, memory.0.into());
+            self.tables.respell(Change::MemoryAttribute, first, || {
+                vec![Piece::Attrs(self.cx.attr_set(std::slice::from_ref(&attr)))]
+            });
+            self.attrs.push(attr);
         }
         Ok(match self.finish_set() {
             AttrSet::NONE => groups,
@@ -125,7 +127,11 @@ impl Parser<'_, '_> {
             return Ok(Some(Attr::String(key, if self.at.eat(b'=') { self.symbol()? } else { self.cx.symbol("") })));
         }
         let Some(kind) = self.at.keyword(AttrKind::from_name) else {
-            return Ok(self.at.eat_word("nocapture").then_some(Attr::Int(AttrKind::Captures, 0)));
+            if !self.at.eat_word("nocapture") {
+                return Ok(None);
+            }
+            self.replace(Change::Captures, start, "captures(none)");
+            return Ok(Some(Attr::Int(AttrKind::Captures, 0)));
         };
         if !kind.places().has(place) && (kind, place) != (AttrKind::Align, AttrPlaces::FUNCTION) {
             let owner = if place == AttrPlaces::FUNCTION {
@@ -140,14 +146,17 @@ impl Parser<'_, '_> {
         if kind.shape() == AttrShape::Flag {
             Ok(Some(Attr::Flag(kind)))
         } else {
-            self.attribute_argument(kind, pointee).map(Some)
+            self.attribute_argument(kind, start, pointee).map(Some)
         }
     }
 
-    fn attribute_argument(&mut self, kind: AttrKind, pointee: Option<Type>) -> Result<Attr> {
+    fn attribute_argument(&mut self, kind: AttrKind, name: usize, pointee: Option<Type>) -> Result<Attr> {
         let (start, bare) = (self.at.pos, self.at.peek() != b'(');
         match (kind.shape(), pointee) {
-            (AttrShape::Type, Some(pointee)) if bare => return Ok(Attr::Type(kind, pointee)),
+            (AttrShape::Type, Some(pointee)) if bare => {
+                self.append(Change::TypedAttributes, name, || vec!["(".into(), self.pointee_text(), ")".into()]);
+                return Ok(Attr::Type(kind, pointee));
+            }
             (AttrShape::UnwindTable, _) if bare => return Ok(Attr::Int(kind, 2)),
             (AttrShape::Alignment, _) if bare => {
                 self.at.eat(b'=');
@@ -186,8 +195,14 @@ impl Parser<'_, '_> {
                 self.at.expect_keyword("`sync` or `async`", |word| bits_of(&[(1, "sync"), (2, "async")], word))?
             }
             AttrShape::FloatClass => self.float_classes()?,
-            AttrShape::Captures => self.captures()?,
-            AttrShape::Memory => self.memory_effects()?.0.into(),
+            AttrShape::Captures => {
+                self.tables.notes.saw_new(Change::Captures);
+                self.captures()?
+            }
+            AttrShape::Memory => {
+                self.tables.notes.saw_new(Change::MemoryAttribute);
+                self.memory_effects()?.0.into()
+            }
         };
         self.at.expect(b')').map(|()| Attr::Int(kind, number))
     }

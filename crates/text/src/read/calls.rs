@@ -3,6 +3,8 @@
 use super::cursor::{Name, Result, error_at};
 use super::function::BodyParser;
 use super::parser::{GlobalUse, mismatch};
+use crate::upgrade::edits::Piece;
+use irmill_dialect::{Change, element_typed_arguments};
 use irmill_ir::*;
 use smallvec::SmallVec;
 use std::borrow::Cow;
@@ -12,6 +14,15 @@ enum Callee<'a> {
     Known(Value),
     /// An intrinsic needs no declaration, but its type is known only after the arguments.
     Undeclared(Cow<'a, [u8]>),
+}
+
+/// An argument that was spelled as a typed pointer.
+struct TypedPointer {
+    index: usize,
+    pointee: Type,
+    text: Piece,
+    /// Where what follows its type starts.
+    end: usize,
 }
 
 impl<'a> BodyParser<'a, '_> {
@@ -33,7 +44,9 @@ impl<'a> BodyParser<'a, '_> {
     pub fn call_branch(&mut self) -> Result<Inst> {
         let (call, ty) = self.call_site(TailKind::None)?;
         self.p.at.expect_word("to")?;
-        Ok(Inst::new(Op::CallBr { call, fallthrough: self.target()?, indirect: self.target_list()? }, ty))
+        let (fallthrough, indirect) = (self.target()?, self.target_list()?);
+        self.p.needs_upgrade |= irmill_dialect::has_label_arguments(self.p.cx, self.body, call);
+        Ok(Inst::new(Op::CallBr { call, fallthrough, indirect }, ty))
     }
 
     #[inline(always)]
@@ -74,7 +87,8 @@ impl<'a> BodyParser<'a, '_> {
         let ret_attrs = self.p.value_attrs(AttrPlaces::RETURN)?;
         let space = self.p.address_space()?.unwrap_or(self.p.tables.data_layout.program_address_space);
         let (type_start, spelled) = (self.p.at.pos, self.p.any_type()?);
-        let pointee = self.p.pointee;
+        let (pointee, pointee_text, type_end) = (self.p.pointee, self.p.pointee_span, self.p.at.pos);
+        let mut typed_pointers = Vec::new();
         let callee = self.callee(Type::ptr(space))?;
 
         let (mut types, mut sets) = (SmallVec::<[Type; 8]>::new(), SmallVec::<[AttrSet; 8]>::new());
@@ -88,6 +102,14 @@ impl<'a> BodyParser<'a, '_> {
             }
             starts.push(parser.p.at.pos as u32);
             let ty = parser.p.value_type()?;
+            if let Some(pointee) = parser.p.pointee {
+                typed_pointers.push(TypedPointer {
+                    index: types.len(),
+                    pointee,
+                    text: parser.p.pointee_text(),
+                    end: parser.p.at.pos,
+                });
+            }
             types.push(ty);
             sets.push(parser.p.value_attrs(AttrPlaces::PARAM)?);
             let value = parser.argument(ty)?;
@@ -101,7 +123,11 @@ impl<'a> BodyParser<'a, '_> {
             Callee::Undeclared(_) => None,
         };
         let ty = match pointee.filter(|&pointee| self.is_callee_type(pointee, declared, &types)) {
-            Some(old_style) => old_style,
+            Some(old_style) => {
+                let pieces = || vec![Piece::Copy(pointee_text.0 as usize..pointee_text.1 as usize)];
+                self.p.tables.respell(Change::ExplicitTypes, type_start..type_end, pieces);
+                old_style
+            }
             None if spelled.is_function() => spelled,
             None if spelled == Type::LABEL || spelled == Type::METADATA => {
                 return Err(error_at(type_start, "a function cannot return this type"));
@@ -120,10 +146,22 @@ impl<'a> BodyParser<'a, '_> {
             Callee::Known(callee) => callee,
             Callee::Undeclared(name) => {
                 self.p.tables.has_pending.store(true, Ordering::Relaxed);
+                self.p.needs_upgrade = true;
                 let mangled = Intrinsic::lookup(&name).and_then(|intrinsic| intrinsic.mangled_name(cx, ty));
                 cx.pending_function(mangled.map_or(name, Cow::Owned), ty)
             }
         };
+        self.p.needs_upgrade |= self.upgrader.is_retired(callee);
+        if !typed_pointers.is_empty() {
+            for index in element_typed_arguments(self.module, callee) {
+                let Some(pointer) = typed_pointers.iter().find(|pointer| pointer.index == index) else { continue };
+                if !cx.has_attr(sets[index], AttrKind::ElementType) {
+                    sets[index] = cx.with_attrs(sets[index], &[Attr::Type(AttrKind::ElementType, pointer.pointee)]);
+                    let pieces = || vec!["elementtype(".into(), pointer.text.clone(), ") ".into()];
+                    self.p.tables.respell(Change::ElementTypes, pointer.end..pointer.end, pieces);
+                }
+            }
+        }
         let attrs = cx.attr_list(self.p.function_attrs()?, ret_attrs, &sets);
         let bundles = if self.p.at.eat(b'[') { Some(self.bundles()?) } else { None };
         Ok((self.body.add_call(Call { callee, ty, args, attrs, convention, tail, bundles }), signature.ret))
@@ -134,7 +172,11 @@ impl<'a> BodyParser<'a, '_> {
     fn is_callee_type(&self, pointee: Type, declared: Option<Type>, args: &[Type]) -> bool {
         let TypeKind::Function(function) = self.p.cx.ty(pointee) else { return false };
         let takes_args = if function.varargs { args.starts_with(&function.params) } else { *args == *function.params };
-        takes_args && declared.map_or(function.varargs || function.ret.is_ptr(), |declared| declared == pointee)
+        takes_args
+            && match declared {
+                Some(declared) => declared == pointee,
+                None => self.p.has_implicit_types().unwrap_or(function.varargs || function.ret.is_ptr()),
+            }
     }
 
     fn bundles(&mut self) -> Result<(BundleShape, List<Value>)> {

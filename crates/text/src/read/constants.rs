@@ -5,6 +5,7 @@
 use super::cursor::{Name, Result, error_at};
 use super::parser::{BlockUse, GlobalUse, Parser, mismatch};
 use crate::float;
+use irmill_dialect::Change;
 use irmill_ir::*;
 use num_bigint::BigInt;
 use smallvec::SmallVec;
@@ -218,6 +219,7 @@ impl Parser<'_, '_> {
                 )
             }
             b"splat" => {
+                self.tables.notes.saw_new(Change::Splats);
                 let (lane_type, lane) = self.nested(|parser| parser.parenthesized(Self::typed_constant))?;
                 (ty.is_vector() && self.cx.scalar_of(ty) == lane_type).then(|| self.cx.splat(ty, lane))
             }
@@ -273,6 +275,9 @@ impl Parser<'_, '_> {
             self.at.expect_word("to")?;
             let to = self.ty()?;
             let op = self.checked_cast(op, from, to, start)?;
+            if !ExprOp::Cast(op).is_current() {
+                self.note_removed_expression();
+            }
             self.at.expect(b')')?;
             let is_nothing = op == CastOp::Bitcast && from == to;
             return Ok((
@@ -307,6 +312,9 @@ impl Parser<'_, '_> {
             _ => None,
         };
         let ty = ty.ok_or_else(|| error_at(start, format!("these operands do not suit `{}`", word.escape_ascii())))?;
+        if !op.is_current() {
+            self.note_removed_expression();
+        }
         Ok((ty, self.cx.expr(ty, op, flags, &operands.iter().map(|operand| operand.1).collect::<Vec<_>>())))
     }
 
@@ -317,6 +325,10 @@ impl Parser<'_, '_> {
             return Ok(op);
         }
         if op == CastOp::Bitcast && self.pointee.is_some() && CastOp::AddrSpaceCast.is_valid(self.cx, from, to) {
+            let text = self.tables.text;
+            let word =
+                crate::upgrade::edits::tokens(text, pos..self.at.pos).find(|token| &text[token.clone()] == b"bitcast");
+            self.tables.respell(Change::AddrSpaceCast, word.unwrap_or(pos..pos), || vec!["addrspacecast".into()]);
             return Ok(CastOp::AddrSpaceCast);
         }
         Err(error_at(pos, format!("`{op}` cannot turn `{}` into `{}`", self.cx.describe(from), self.cx.describe(to))))
@@ -326,11 +338,13 @@ impl Parser<'_, '_> {
     /// LLVM 3.7 only the pointer's was spelled.
     #[inline(always)]
     pub fn accessed_and_pointer_types(&mut self) -> Result<(Type, Type)> {
-        let first = self.ty()?;
+        let (start, first) = (self.at.pos, self.ty()?);
         if self.at.eat(b',') {
             return Ok((first, self.ty()?));
         }
-        Ok((self.pointee.ok_or_else(|| self.at.expected("`,`"))?, first))
+        let pointee = self.pointee.ok_or_else(|| self.at.expected("`,`"))?;
+        self.tables.respell(Change::ExplicitTypes, start..start, || vec![self.pointee_text(), ", ".into()]);
+        Ok((pointee, first))
     }
 
     fn gep_expression(&mut self, start: usize) -> Result<Typed> {
@@ -346,7 +360,7 @@ impl Parser<'_, '_> {
         let (mut operands, mut ty) = (SmallVec::<[Value; 4]>::from_slice(&[self.constant(base_type)?]), base_type);
         while self.at.eat(b',') {
             // Until LLVM 18 this hint marked an index.
-            self.at.eat_word("inrange");
+            self.drop_word(Change::InRangeOffsets, "inrange");
             let (index_type, index) = self.typed_constant()?;
             ty = self.cx.gep_type(ty, [index_type].into_iter());
             operands.push(index);
@@ -356,6 +370,7 @@ impl Parser<'_, '_> {
     }
 
     fn member_expression(&mut self, start: usize, inserts: bool) -> Result<Typed> {
+        self.note_removed_expression();
         self.at.expect(b'(')?;
         let (whole, aggregate) = self.typed_constant()?;
         let inserted = if inserts { Some(self.at.expect(b',').and_then(|()| self.typed_constant())?) } else { None };

@@ -5,8 +5,9 @@
 
 use super::UnreadBody;
 use super::cursor::{Cursor, Name, Result, error_at};
-use super::parser::{BlockUse, Parser, mismatch};
+use super::parser::{BlockUse, Parser, Uses, mismatch};
 use super::tables::{NameMap, Tables};
+use irmill_dialect::{Change, Upgrader};
 use irmill_ir::*;
 
 /// Buffers that one thread reuses from body to body.
@@ -22,6 +23,10 @@ pub struct BodyScratch<'a> {
     attachments: Vec<Attachment>,
     records: Vec<DebugRecord>,
     attrs: Vec<Attr>,
+    /// The text of each statement, if this starts as `Some`.
+    pub(crate) statements: Option<Vec<std::ops::Range<usize>>>,
+    /// Each old `cmpxchg`, whose name went to an `extractvalue`.
+    pub(crate) split_results: Vec<InstId>,
 }
 
 pub struct BodyParser<'a, 'r> {
@@ -29,35 +34,42 @@ pub struct BodyParser<'a, 'r> {
     pub module: &'r Module,
     pub body: &'r mut Body,
     pub scratch: &'r mut BodyScratch<'a>,
+    pub upgrader: &'r Upgrader,
     next_number: u32,
+    pub statement_start: usize,
     /// Whether the instruction's own syntax consumed the comma before its attachments.
     pub ate_comma: bool,
 }
 
-/// Reads a body, and returns the `blockaddress` constants in it.
+/// Reads a body, and returns what it tells of others, and whether it needs an upgrade.
 pub fn read<'a>(
-    tables: &Tables<'a>,
+    (tables, upgrader): (&Tables<'a>, &Upgrader),
     module: &Module,
     unread: &UnreadBody,
     block_uses: &[BlockUse],
     scratch: &mut BodyScratch<'a>,
     body: &mut Body,
-) -> Result<Vec<BlockUse>> {
+) -> Result<(Uses, bool)> {
     body.clear();
     body.params.extend_from_slice(&module.cx.signature(module[unread.function].ty).params);
     scratch.locals.clear();
     scratch.forward.clear();
+    scratch.split_results.clear();
     scratch.records.clear();
     let mut p = Parser::new(tables, Some(module));
     p.attrs = std::mem::take(&mut scratch.attrs);
     p.start(Cursor { text: &tables.text[..unread.end as usize], pos: unread.start as usize });
-    let mut parser = BodyParser { p, module, body, scratch, next_number: 0, ate_comma: false };
+    let mut parser =
+        BodyParser { p, module, body, scratch, upgrader, next_number: 0, statement_start: 0, ate_comma: false };
     parser.parameters(&unread.param_names)?;
     parser.blocks()?;
     parser.check_forward_uses()?;
     parser.mark_address_taken(block_uses)?;
     parser.scratch.attrs = parser.p.attrs;
-    Ok(parser.p.uses.blocks)
+    if let Some(error) = parser.p.debug_info_error.filter(|_| !tables.notes.old_forms().has(Change::DebugInfoGraph)) {
+        return Err(error);
+    }
+    Ok((parser.p.uses, parser.p.needs_upgrade || upgrader.concerns(parser.body)))
 }
 
 impl<'a> BodyParser<'a, '_> {
@@ -162,7 +174,7 @@ impl<'a> BodyParser<'a, '_> {
         if name.is_some() {
             self.p.at.expect(b'=')?;
         }
-        self.ate_comma = false;
+        (self.ate_comma, self.statement_start) = (false, start);
         let inst = self.instruction()?;
         self.scratch.attachments.clear();
         let mut location = None;
@@ -176,6 +188,9 @@ impl<'a> BodyParser<'a, '_> {
             }
         }
         let id = self.place(block, inst, name, start)?;
+        if let Some(statements) = &mut self.scratch.statements {
+            statements.push(start..self.p.at.pos);
+        }
         if location.is_some() {
             self.body.set_location(id, location);
         }
@@ -319,7 +334,14 @@ impl<'a> BodyParser<'a, '_> {
                 (self.p.at, self.p.depth) = (before, depth);
                 let wrapped = self.p.at.eat(b'!') && self.p.at.eat(b'{');
                 match wrapped.then(|| self.typed_value()) {
-                    Some(Ok((_, value))) if self.p.at.eat(b'}') => Ok(MetaArg::Value(value)),
+                    Some(Ok((_, value))) if self.p.at.peek() == b'}' => {
+                        let inside = memchr::memchr(b'{', before.rest()).map_or(0, |brace| before.pos + brace + 1)
+                            ..self.p.at.pos;
+                        self.p.at.advance(1);
+                        let pieces = || vec![crate::upgrade::edits::Piece::Copy(inside)];
+                        self.p.tables.respell(Change::UntypedMetadata, before.pos..self.p.at.pos, pieces);
+                        Ok(MetaArg::Value(value))
+                    }
                     _ => Err(other.err().unwrap_or_else(|| before.expected("metadata"))),
                 }
             }

@@ -4,23 +4,39 @@ use super::UnreadBody;
 use super::cursor::{Name, Result, error_at};
 use super::outline::comdat_name;
 use super::parser::Parser;
+use crate::upgrade::edits::Piece;
+use irmill_dialect::{Change, old_linkage};
 use irmill_ir::*;
 use smallvec::SmallVec;
 
-/// A linkage of any era.
-fn linkage(word: &[u8]) -> Option<Linkage> {
-    Some(match word {
-        b"linker_private" | b"linker_private_weak" => Linkage::Private,
-        b"linkonce_odr_auto_hide" | b"linker_private_weak_def_auto" => Linkage::LinkOnceOdr,
-        _ => Linkage::from_name(word)?,
-    })
-}
-
 impl Parser<'_, '_> {
+    /// A linkage of any era.
+    fn linkage(&mut self) -> Option<Linkage> {
+        self.at.keyword(Linkage::from_name).or_else(|| {
+            let (start, linkage) = (self.at.pos, self.at.keyword(old_linkage)?);
+            self.replace(Change::Linkages, start, linkage.name());
+            Some(linkage)
+        })
+    }
+
+    /// Until LLVM 3.5 a local symbol could have a visibility, which meant nothing.
+    fn settle_visibility(&self, global: &mut Global, start: usize) {
+        if global.linkage.is_local()
+            && global.visibility != Visibility::Default
+            && self.has_implicit_types() == Some(true)
+        {
+            let (text, name) =
+                (self.tables.text, std::mem::replace(&mut global.visibility, Visibility::Default).name());
+            let word = crate::upgrade::edits::tokens(text, start..self.at.pos)
+                .find(|token| &text[token.clone()] == name.as_bytes());
+            self.tables.respell(Change::Linkages, word.unwrap_or(start..start), Vec::new);
+        }
+    }
+
     /// Parses what all globals have in front, and tells whether it makes a variable a declaration.
     fn global_prefix(&mut self, global: &mut Global) -> Result<bool> {
         let start = self.at.pos;
-        let spelled = self.at.keyword(linkage);
+        let spelled = self.linkage();
         global.linkage = spelled.unwrap_or(global.linkage);
         global.dso_local = self.at.eat_word("dso_local");
         if !global.dso_local {
@@ -30,6 +46,11 @@ impl Parser<'_, '_> {
         let as_linkage = if spelled.is_none() { self.at.keyword(DllStorage::from_name) } else { None };
         global.visibility = self.at.keyword(Visibility::from_name).unwrap_or(global.visibility);
         global.dll_storage = as_linkage.or_else(|| self.at.keyword(DllStorage::from_name));
+        self.settle_visibility(global, start);
+        let is_variable = self.tables.text.get(global.source.offset().unwrap_or(0)) == Some(&b'@');
+        if as_linkage == Some(DllStorage::Import) && is_variable {
+            self.tables.respell(Change::Linkages, start..start, || vec!["external ".into()]);
+        }
         if global.dso_local && global.dll_storage == Some(DllStorage::Import) {
             return Err(error_at(start, "an imported symbol cannot be `dso_local`"));
         }
@@ -51,6 +72,7 @@ impl Parser<'_, '_> {
         let mut global = self.empty_global();
         global.name = self.defined_name()?;
         self.at.expect(b'=')?;
+        let prefix = self.at.pos;
         let is_declaration = self.global_prefix(&mut global)?;
         if self.at.eat_word("thread_local") {
             let model =
@@ -60,12 +82,17 @@ impl Parser<'_, '_> {
         }
         global.unnamed_addr = self.at.keyword(UnnamedAddr::from_name);
         if self.at.eat_word("alias") {
-            global.kind = GlobalKind::Alias(self.aliasee(&mut global)?);
+            global.kind = GlobalKind::Alias(self.aliasee(&mut global, prefix)?);
+            self.settle_visibility(&mut global, prefix);
         } else if self.at.eat_word("ifunc") {
-            global.kind = GlobalKind::IFunc(self.aliasee(&mut global)?);
+            global.kind = GlobalKind::IFunc(self.aliasee(&mut global, prefix)?);
         } else {
+            let space = self.at.pos;
             global.address_space = self.address_space()?.unwrap_or(0);
-            global.unnamed_addr = global.unnamed_addr.or_else(|| self.at.keyword(UnnamedAddr::from_name));
+            if global.unnamed_addr.is_none() && self.drop_word(Change::Linkages, "unnamed_addr") {
+                global.unnamed_addr = Some(UnnamedAddr::Global);
+                self.tables.respell(Change::Linkages, space..space, || vec!["unnamed_addr ".into()]);
+            }
             let externally_initialized = self.at.eat_word("externally_initialized");
             let is_constant = self.at.eat_word("constant");
             if !is_constant && !self.at.eat_word("global") {
@@ -88,8 +115,13 @@ impl Parser<'_, '_> {
     }
 
     /// What follows `alias` or `ifunc`. Until LLVM 3.7 there was no value type, and until 3.5 the linkage came here.
-    fn aliasee(&mut self, global: &mut Global) -> Result<Value> {
-        global.linkage = self.at.keyword(linkage).unwrap_or(global.linkage);
+    fn aliasee(&mut self, global: &mut Global, prefix: usize) -> Result<Value> {
+        let start = self.at.pos;
+        if let Some(linkage) = self.linkage() {
+            global.linkage = linkage;
+            self.replace(Change::Linkages, start, "");
+            self.tables.respell(Change::Linkages, prefix..prefix, || vec![linkage.name().into(), " ".into()]);
+        }
         let at_expression =
             |parser: &Self| matches!(parser.at.word(), b"bitcast" | b"getelementptr" | b"addrspacecast" | b"inttoptr");
         let start = self.at.pos;
@@ -98,10 +130,18 @@ impl Parser<'_, '_> {
             Some((ty, _)) if self.at.eat(b',') => {
                 (Some(ty), if at_expression(self) { self.expression()? } else { self.typed_constant()? })
             }
-            Some((pointer, pointee)) => (pointee, (pointer, self.constant(pointer)?)),
+            Some((pointer, pointee)) => {
+                self.tables.respell(Change::AliasType, start..start, || vec![self.pointee_text(), ", ".into()]);
+                (pointee, (pointer, self.constant(pointer)?))
+            }
             None => {
                 let (pointer, target) = self.expression()?;
-                (self.pointee.or_else(|| self.addressed_type(target)), (pointer, target))
+                let is_cast = self.tables.text[start] != b'g';
+                let ty = if is_cast { self.pointee } else { self.addressed_type(target) };
+                self.tables.respell(Change::AliasType, start..start, || {
+                    vec![if is_cast { self.pointee_text() } else { Piece::Type(ty.unwrap_or(Type::I8)) }, ", ".into()]
+                });
+                (ty, (pointer, target))
             }
         };
         global.ty =
@@ -133,7 +173,12 @@ impl Parser<'_, '_> {
         } else if is_object && self.at.eat_word("comdat") {
             let name = match (self.at.peek(), global.name) {
                 (b'(', _) => self.parenthesized(|parser| comdat_name(&mut parser.at))?,
-                (b'$', _) => comdat_name(&mut self.at)?,
+                (b'$', _) => {
+                    let (sigil, name) = (self.at.pos, comdat_name(&mut self.at)?);
+                    let pieces = || vec!["comdat(".into(), Piece::Copy(sigil..self.at.pos), ")".into()];
+                    self.tables.respell(Change::Keywords, start..self.at.pos, pieces);
+                    name
+                }
                 (_, Some(own)) => self.cx.bytes(own).into(),
                 (_, None) => return Err(error_at(start, "a global without a name must name its comdat")),
             };

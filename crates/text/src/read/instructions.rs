@@ -4,6 +4,7 @@
 use super::constants::shuffle_mask;
 use super::cursor::{Result, error_at};
 use super::function::BodyParser;
+use irmill_dialect::Change;
 use irmill_ir::*;
 use smallvec::SmallVec;
 
@@ -108,8 +109,14 @@ impl BodyParser<'_, '_> {
             b"catchswitch" | b"catchpad" | b"cleanuppad" => (self.funclet_pad(word)?, Type::TOKEN),
             b"catchret" | b"cleanupret" => (self.funclet_return(word == b"catchret")?, Type::VOID),
             // In LLVM 3.0 `volatile` could come first.
-            b"volatile" if self.p.at.eat_word("load") => return self.load(Flags::VOLATILE),
-            b"volatile" if self.p.at.eat_word("store") => return self.store(Flags::VOLATILE),
+            b"volatile" if self.p.at.eat_word("load") => {
+                self.p.replace(Change::VolatileOrder, start, "load volatile");
+                return self.load(Flags::VOLATILE);
+            }
+            b"volatile" if self.p.at.eat_word("store") => {
+                self.p.replace(Change::VolatileOrder, start, "store volatile");
+                return self.store(Flags::VOLATILE);
+            }
             _ => {
                 self.p.at.pos = start;
                 return Err(self.no_instruction());
@@ -132,7 +139,12 @@ impl BodyParser<'_, '_> {
 
     fn sync_scope(&mut self) -> Result<SyncScope> {
         if !self.p.at.eat_word("syncscope") {
-            return Ok(if self.p.at.eat_word("singlethread") { SyncScope::SINGLE_THREAD } else { SyncScope::SYSTEM });
+            let start = self.p.at.pos;
+            if !self.p.at.eat_word("singlethread") {
+                return Ok(SyncScope::SYSTEM);
+            }
+            self.p.replace(Change::SyncScopes, start, "syncscope(\"singlethread\")");
+            return Ok(SyncScope::SINGLE_THREAD);
         }
         let (start, name) = (self.p.at.pos, self.p.parenthesized(|parser| parser.at.string())?);
         self.p.cx.sync_scope(name).ok_or_else(|| error_at(start, "a module has at most 256 synchronization scopes"))
@@ -189,16 +201,22 @@ impl BodyParser<'_, '_> {
     fn compare_exchange(&mut self) -> Result<Inst> {
         let flags = self.flag("weak", Flags::WEAK) | self.flag("volatile", Flags::VOLATILE);
         let (ptr, (ty, expected), new) = (self.typed_value()?.1, self.next_operand()?, self.next_operand()?.1);
-        let (scope, success, failure) = (self.sync_scope()?, self.ordering()?, self.ordering()?);
+        let (scope, success, failure) = (self.sync_scope()?, self.ordering()?, self.optional_ordering());
         let op = Op::CmpXchg {
             ptr,
             expected,
             new,
             align: self.trailing_align()?,
-            orderings: Orderings::new(success, failure),
+            orderings: Orderings::new(success, failure.unwrap_or(success.without_release())),
             scope,
         };
-        Ok(Inst { op, ty: self.p.cx.struct_type(&[ty, Type::I1], false), flags })
+        let inst = Inst { op, ty: self.p.cx.struct_type(&[ty, Type::I1], false), flags };
+        let (None, Some(block)) = (failure, self.body.last_block()) else { return Ok(inst) };
+        // Until LLVM 3.5 there was one ordering, and the result was only the value.
+        self.p.tables.notes.saw_old(Change::CmpXchgPair);
+        let pair = self.body.append(block, inst, Source::at(self.statement_start));
+        self.scratch.split_results.push(pair);
+        Ok(Inst::new(Op::ExtractValue { aggregate: pair.into(), indices: self.body.list(&[0]) }, ty))
     }
 
     fn alloca(&mut self) -> Result<Inst> {
@@ -303,6 +321,14 @@ impl BodyParser<'_, '_> {
 
     fn landing_pad(&mut self) -> Result<Inst> {
         let ty = self.p.value_type()?;
+        let start = self.p.at.pos;
+        if self.p.at.eat_word("personality") {
+            let (_, personality) = self.p.typed_constant()?;
+            if self.p.uses.personality.is_none() {
+                self.p.uses.personality = Some((personality, start..self.p.at.pos));
+            }
+            self.p.replace(Change::FunctionPersonality, start, "");
+        }
         let flags = self.flag("cleanup", Flags::CLEANUP);
         self.scratch.values.clear();
         loop {

@@ -4,6 +4,7 @@
 
 use super::cursor::{Result, error_at};
 use super::parser::Parser;
+use irmill_dialect::{Change, OldField, old_debug_flag, old_field};
 use irmill_ir::*;
 use smallvec::SmallVec;
 
@@ -14,7 +15,7 @@ impl Parser<'_, '_> {
     pub fn node_definition(&mut self) -> Result<()> {
         let id = self.node_reference()?;
         self.at.expect(b'=')?;
-        self.at.eat_word("metadata");
+        self.drop_word(Change::UntypedMetadata, "metadata");
         let node = self.node_literal()?;
         self.cx.define_node(id, node);
         self.end_of_item()
@@ -67,7 +68,7 @@ impl Parser<'_, '_> {
 
     /// Any operand of a node.
     pub fn metadata(&mut self) -> Result<Md> {
-        self.at.eat_word("metadata");
+        self.drop_word(Change::UntypedMetadata, "metadata");
         let mut ahead = self.at;
         if ahead.eat(b'!') {
             if ahead.peek() != b'"' {
@@ -76,7 +77,7 @@ impl Parser<'_, '_> {
             self.at = ahead;
             return self.symbol().map(Md::String);
         }
-        if self.at.eat_word("null") { Ok(Md::Null) } else { Ok(Md::Value(self.typed_constant()?.1)) }
+        if self.at.eat_word("null") { Ok(Md::Null) } else { self.metadata_constant().map(Md::Value) }
     }
 
     fn node_literal(&mut self) -> Result<Node> {
@@ -84,6 +85,10 @@ impl Parser<'_, '_> {
         if !self.at.eat(b'!') {
             return Err(self.at.expected("a metadata node"));
         }
+        if self.at.rest().starts_with(b"MD") {
+            return self.too_old_node(start);
+        }
+        let kind_start = self.at;
         let (mut operands, mut present) = (Operands::new(), 0);
         let kind = match self.at.peek() {
             b'{' => NodeKind::Tuple,
@@ -95,9 +100,64 @@ impl Parser<'_, '_> {
             NodeKind::Expression => {
                 self.list(b')', |parser| parser.expression_word().map(|word| operands.push(Md::Int(word))))?
             }
-            _ => present = self.fields(kind, start, &mut operands)?,
+            _ => match self.fields(kind, start, &mut operands) {
+                Ok(fields) => present = fields,
+                Err(_) if self.at_too_old_field(kind) => {
+                    self.at = kind_start;
+                    return self.too_old_node(start);
+                }
+                Err(error) => return Err(error),
+            },
         }
-        Ok(Node { kind, distinct, source: Source::at(start), present, operands: (*operands).into() })
+        let node = Node { kind, distinct, source: Source::at(start), present, operands: (*operands).into() };
+        if kind != NodeKind::Tuple && kind != NodeKind::Location && self.debug_info_error.is_none() {
+            self.debug_info_error = node.fault().map(|fault| error_at(start, fault));
+        } else if kind == NodeKind::Location && node.get(Field::Scope) == Md::Null {
+            return Err(error_at(start, "`scope` cannot be null"));
+        }
+        Ok(node)
+    }
+
+    fn at_too_old_field(&self, kind: NodeKind) -> bool {
+        old_field(kind, self.at.word()) == Some(OldField::TooOld)
+    }
+
+    /// Skips the kind and fields of a node that does not convert, which drops all debug info.
+    fn too_old_node(&mut self, start: usize) -> Result<Node> {
+        let (text, mut depth) = (self.at.text, 0);
+        let close = crate::upgrade::edits::tokens(text, self.at.pos..text.len()).find(|token| {
+            depth += i32::from(text[token.start] == b'(') - i32::from(text[token.start] == b')');
+            depth == 0 && text[token.start] == b')'
+        });
+        self.at.advance(close.ok_or_else(|| self.at.expected("a kind of debug info"))?.end - self.at.pos);
+        self.replace(Change::DebugInfoGraph, start, "!{}");
+        Ok(Node { source: Source::at(start), ..Node::tuple(&[]) })
+    }
+
+    /// The index of the field that an old name means. `None` if the field is gone, which skips it.
+    #[cold]
+    fn renamed_field(&mut self, kind: NodeKind) -> Result<Option<usize>> {
+        let (start, word) = (self.at.pos, self.at.word());
+        match old_field(kind, word) {
+            Some(OldField::Renamed(field)) => {
+                self.tables.respell(Change::DebugInfoFields, start..start + word.len(), || vec![field.name().into()]);
+                Ok(kind.fields().iter().position(|spec| spec.field == field))
+            }
+            Some(OldField::Dropped) => {
+                self.at.advance(word.len());
+                self.at.expect(b':')?;
+                self.field_value(match self.at.peek() {
+                    b'"' => FieldType::String,
+                    b't' | b'f' => FieldType::Bool,
+                    _ => FieldType::UnsignedOrNode,
+                })?;
+                let comma = self.at.text[..start].trim_ascii_end().strip_suffix(b",").map(<[u8]>::len);
+                let end = self.at.pos + usize::from(comma.is_none() && self.at.peek() == b',');
+                self.tables.respell(Change::DebugInfoFields, comma.unwrap_or(start)..end, Vec::new);
+                Ok(None)
+            }
+            _ => Err(self.at.expected(&format!("a field of `{kind}`"))),
+        }
     }
 
     fn expression_word(&mut self) -> Result<u64> {
@@ -117,7 +177,9 @@ impl Parser<'_, '_> {
             let word = parser.at.word();
             // Fields usually come in the table's order.
             let index = (next..specs.len()).chain(0..next).find(|&index| specs[index].field.name().as_bytes() == word);
-            let index = index.ok_or_else(|| parser.at.expected(&format!("a field of `{kind}`")))?;
+            let Some(index) = index.map_or_else(|| parser.renamed_field(kind), |index| Ok(Some(index)))? else {
+                return Ok(());
+            };
             if present >> index & 1 != 0 {
                 return Err(parser.at.error(format!("`{}` is given twice", specs[index].field)));
             }
@@ -128,7 +190,18 @@ impl Parser<'_, '_> {
             Ok(())
         })?;
         match specs.iter().enumerate().find(|(index, spec)| spec.required && present >> index & 1 == 0) {
-            Some((_, spec)) => Err(error_at(start, format!("`{kind}` needs the field `{}`", spec.field))),
+            // Until LLVM 5 a variable had no expression unless it needed one.
+            Some((_, spec)) if spec.field == Field::Expr && present == 1 => {
+                operands.push(Md::Node(self.cx.add_node(Node { kind: NodeKind::Expression, ..Node::tuple(&[]) })));
+                let close = memchr::memrchr(b')', &self.at.text[..self.at.pos]).unwrap_or(start);
+                self.tables.respell(Change::DebugInfoFields, close..close, || vec![", expr: !DIExpression()".into()]);
+                Ok(3)
+            }
+            Some((_, spec)) => {
+                let error = error_at(start, format!("`{kind}` needs the field `{}`", spec.field));
+                self.debug_info_error.get_or_insert(error);
+                Ok(present)
+            }
             None => Ok(present),
         }
     }
@@ -138,7 +211,14 @@ impl Parser<'_, '_> {
             if parser.at.at_number() {
                 return parser.at.at_most(names.max);
             }
-            parser.at.keyword(|word| names.value(word)).ok_or_else(|| {
+            let (start, word) = (parser.at.pos, parser.at.word());
+            let renamed = || {
+                let new = old_debug_flag(word)?;
+                parser.tables.respell(Change::DebugInfoFields, start..start + word.len(), || vec![new.into()]);
+                names.value(new.as_bytes())
+            };
+            let value = names.value(word).or_else(renamed);
+            parser.at.keyword(|_| value).ok_or_else(|| {
                 let example = names.entries().nth(1).map_or("", |(_, name)| name);
                 parser.at.expected(&format!("a name such as `{example}`"))
             })

@@ -11,15 +11,19 @@ mod function;
 mod globals;
 mod instructions;
 mod metadata;
+mod old_forms;
 mod outline;
 mod parser;
 mod scan;
 mod tables;
 mod types;
 
-pub(crate) use cursor::is_name_byte;
+use crate::print::Numbering;
+use crate::upgrade::edits::{Edit, Piece};
 use cursor::{Result, error_at};
+pub(crate) use cursor::{comment_len, is_name_byte};
 pub use function::BodyScratch;
+use irmill_dialect::{Change, Parsed, Upgrader};
 use irmill_ir::*;
 use parser::{BlockUse, Parser, Uses};
 use rayon::prelude::*;
@@ -56,20 +60,30 @@ pub struct Reader<'a> {
     tables: Tables<'a>,
     bodies: Vec<UnreadBody>,
     block_uses: FxHashMap<GlobalId, Vec<BlockUse>>,
+    pub(crate) upgrader: Upgrader,
+    items: Vec<Item>,
 }
 
 /// Reads a whole module, without verifying it.
-pub fn read_module(text: &[u8]) -> Result<Module> {
+pub fn read(text: &[u8]) -> Result<Parsed> {
     let (mut module, reader) = Reader::new(text)?;
     let bodies = reader.read_all(&module, &reader.bodies)?;
     for (unread, body) in reader.bodies.iter().zip(bodies) {
         module.function_mut(unread.function).set_body(body);
     }
-    // Only a call of an intrinsic that is not declared leaves anything pending.
-    if reader.tables.has_pending.load(std::sync::atomic::Ordering::Relaxed) {
+    reader.upgrader.finish(&mut module)?;
+    // Only an upgrade, or a call of an intrinsic that is not declared, leaves anything pending.
+    if reader.tables.has_pending.load(std::sync::atomic::Ordering::Relaxed)
+        || reader.upgrader.retired().next().is_some()
+    {
         module.declare_pending();
     }
-    Ok(module)
+    Ok(Parsed { module, warnings: reader.warnings(), notes: reader.tables.notes })
+}
+
+/// [`read`], for those who need only the module.
+pub fn read_module(text: &[u8]) -> Result<Module> {
+    read(text).map(|parsed| parsed.module)
 }
 
 fn earliest(errors: impl IntoIterator<Item = Diagnostic>) -> Option<Diagnostic> {
@@ -82,24 +96,51 @@ struct Batch {
     bodies: Vec<UnreadBody>,
     uses: Uses,
     errors: Vec<Diagnostic>,
+    debug_info_error: Option<Diagnostic>,
 }
 
 impl<'a> Reader<'a> {
     /// Reads all but the bodies, which the module has as [`BodyState::Elsewhere`].
     pub fn new(text: &'a [u8]) -> Result<(Module, Self)> {
+        Self::with_edits(text, false)
+    }
+
+    /// Records how to respell each old form, and keeps debug info that is only of the wrong version.
+    pub(crate) fn for_upgrade(text: &'a [u8]) -> Result<(Module, Self)> {
+        Self::with_edits(text, true)
+    }
+
+    fn with_edits(text: &'a [u8], records_edits: bool) -> Result<(Module, Self)> {
         if text.len() > MAX_INPUT_BYTES {
             return Err(error_at(0, "the input is larger than 4 GiB"));
         }
         let items = scan::scan(text)?;
         let mut module = Module::default();
-        let tables = outline::read(text, &items, &mut module)?;
-        let mut reader = Self { tables, bodies: Vec::new(), block_uses: FxHashMap::default() };
+        let tables = outline::read(text, &items, &mut module, records_edits)?;
+        let mut reader = Self {
+            tables,
+            bodies: Vec::new(),
+            block_uses: FxHashMap::default(),
+            upgrader: Upgrader::default(),
+            items: Vec::new(),
+        };
         let mut errors = reader.read_definitions(&items, &mut module);
-        errors.extend(reader.find_block_uses(&module).err());
-        let Some(error) = earliest(errors) else { return Ok((module, reader)) };
+        errors.extend(reader.read_ahead(&mut module).err());
+        let Some(error) = earliest(errors) else {
+            let notes = reader.tables.notes.clone();
+            let is_too_old =
+                [Change::UntypedMetadata, Change::DebugInfoGraph].iter().any(|&change| notes.old_forms().has(change));
+            (reader.upgrader, reader.items) = (Upgrader::new(&mut module, notes)?, items);
+            if !records_edits || is_too_old {
+                reader.upgrader.drop_old_debug_info(&mut module);
+            }
+            return Ok((module, reader));
+        };
         let before = reader.bodies.partition_point(|body| Source::at(body.start as usize) < error.source());
-        Err(earliest(reader.read_all(&module, &reader.bodies[..before]).err().into_iter().chain([error.clone()]))
-            .unwrap_or(error))
+        let parse = |(scratch, body): &mut _, unread| reader.parse_body(&module, unread, scratch, body).err();
+        let earlier =
+            reader.bodies[..before].par_iter().map_init(Default::default, parse).find_map_first(|error| error);
+        Err(earlier.filter(|earlier| earlier.source() < error.source()).unwrap_or(error))
     }
 
     /// In the order of the file.
@@ -107,7 +148,7 @@ impl<'a> Reader<'a> {
         &self.bodies
     }
 
-    /// Replaces the contents of `body`. An intrinsic that is called but not declared is [`Pending`] in it.
+    /// Replaces the contents of `body`, and upgrades it. An intrinsic that is called but not declared is [`Pending`] in it.
     pub fn read_body(
         &self,
         module: &Module,
@@ -115,8 +156,51 @@ impl<'a> Reader<'a> {
         scratch: &mut BodyScratch<'a>,
         body: &mut Body,
     ) -> Result<()> {
+        if self.parse_body(module, unread, scratch, body)? {
+            self.upgrader.body(module, body)?;
+        }
+        Ok(())
+    }
+
+    /// What to tell the user, once all bodies are read.
+    pub fn warnings(&self) -> Vec<Diagnostic> {
+        self.upgrader.warnings()
+    }
+
+    /// Tells whether the body needs an upgrade.
+    pub(crate) fn parse_body(
+        &self,
+        module: &Module,
+        unread: &UnreadBody,
+        scratch: &mut BodyScratch<'a>,
+        body: &mut Body,
+    ) -> Result<bool> {
         let block_uses = self.block_uses.get(&unread.function).map_or(&[][..], Vec::as_slice);
-        function::read(&self.tables, module, unread, block_uses, scratch, body).map(drop)
+        Ok(function::read((&self.tables, &self.upgrader), module, unread, block_uses, scratch, body)?.1)
+    }
+
+    pub(crate) fn take_edits(&mut self) -> Vec<Edit> {
+        self.tables.edits.take().and_then(|edits| edits.into_inner().ok()).unwrap_or_default()
+    }
+
+    /// The text of each global, and where its name is.
+    pub(crate) fn global_items(&self) -> Vec<(std::ops::Range<usize>, usize)> {
+        let globals = self.items.iter().filter(|item| matches!(item.kind, ItemKind::Global | ItemKind::Function));
+        globals.map(|item| (item.start as usize..item.end as usize, item.name as usize)).collect()
+    }
+
+    /// The numbers that the input gave to things.
+    pub(crate) fn numbering(&self) -> Numbering {
+        let tables = &self.tables;
+        let meaning = |(number, index): (u32, u32)| Some((tables.types[index as usize].meaning.get()?.ty, number));
+        let mut groups: Vec<_> = tables.attribute_groups.iter().map(|(&number, &set)| (set, number)).collect();
+        groups.sort_unstable_by_key(|group| std::cmp::Reverse(group.1));
+        Numbering {
+            nodes: tables.nodes.iter().map(|(number, node)| (node, number)).collect(),
+            types: tables.type_names.numbered.iter().filter_map(meaning).collect(),
+            globals: tables.globals.numbered.iter().map(|(number, id)| (id, number)).collect(),
+            groups,
+        }
     }
 
     fn read_all(&self, module: &Module, bodies: &[UnreadBody]) -> Result<Vec<Body>> {
@@ -141,6 +225,8 @@ impl<'a> Reader<'a> {
             batch.uses.blocks.into_iter().for_each(|used| self.block_uses.entry(used.function).or_default().push(used));
             global_uses.push(batch.uses.globals);
             errors.extend(batch.errors);
+            errors
+                .extend(batch.debug_info_error.filter(|_| !self.tables.notes.old_forms().has(Change::DebugInfoGraph)));
         }
         errors.extend(global_uses.into_iter().flatten().find_map(|used| used.check(module).err()));
         errors
@@ -167,25 +253,42 @@ impl<'a> Reader<'a> {
             batch.globals.push(global);
             batch.bodies.extend(body);
         }
-        Batch { uses: parser.uses, ..batch }
+        Batch { uses: parser.uses, debug_info_error: parser.debug_info_error, ..batch }
     }
 
-    /// A body must know which of its blocks have their address taken, so the few that take one are read ahead.
-    fn find_block_uses(&mut self, module: &Module) -> Result<()> {
-        let finder = memchr::memmem::Finder::new("blockaddress");
-        let mentions =
-            |unread: &&UnreadBody| finder.find(&self.tables.text[unread.start as usize..unread.end as usize]).is_some();
-        let read = |unread| {
-            function::read(&self.tables, module, unread, &[], &mut BodyScratch::default(), &mut Body::default())
+    /// Reads the few bodies that tell something about others: those that take a block's address, which its own body
+    /// must know, and those that name their function's personality.
+    fn read_ahead(&mut self, module: &mut Module) -> Result<()> {
+        let has_personality =
+            |(_, global): (_, &Global)| global.as_function().is_some_and(|function| function.personality.is_some());
+        let may_be_old = !self.tables.has_source_filename && !module.globals().any(has_personality);
+        let words = &["blockaddress", "personality"][..1 + usize::from(may_be_old)];
+        let finders: Vec<_> = words.iter().map(memchr::memmem::Finder::new).collect();
+        let mentions = |unread: &&UnreadBody| {
+            finders
+                .iter()
+                .any(|finder| finder.find(&self.tables.text[unread.start as usize..unread.end as usize]).is_some())
         };
-        let found: Vec<_> = self
-            .bodies
-            .par_iter()
-            .with_min_len(BATCH)
-            .filter(mentions)
-            .flat_map_iter(|unread| read(unread).unwrap_or_default())
-            .collect();
-        found.into_iter().for_each(|used| self.block_uses.entry(used.function).or_default().push(used));
+        let read = |unread: &UnreadBody| {
+            let (scratch, body) = (&mut BodyScratch::default(), &mut Body::default());
+            let (uses, _) = function::read((&self.tables, &self.upgrader), module, unread, &[], scratch, body).ok()?;
+            Some((unread.function, unread.start as usize, uses))
+        };
+        let found: Vec<_> = self.bodies.par_iter().with_min_len(BATCH).filter(mentions).filter_map(read).collect();
+        for (function, brace, uses) in found {
+            uses.blocks.into_iter().for_each(|used| self.block_uses.entry(used.function).or_default().push(used));
+            if let Some((personality, clause)) = uses.personality {
+                module.function_mut(function).personality = Some(personality);
+                let pieces = || {
+                    vec![
+                        Piece::Text(b"personality ".into()),
+                        Piece::Copy(clause.start + "personality ".len()..clause.end),
+                        " ".into(),
+                    ]
+                };
+                self.tables.respell(Change::FunctionPersonality, brace..brace, pieces);
+            }
+        }
         let is_defined = |id| module[id].as_function().is_some() && !module[id].is_declaration();
         let stray =
             self.block_uses.values().flatten().filter(|used| !is_defined(used.function)).map(|used| used.pos).min();

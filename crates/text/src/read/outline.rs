@@ -5,12 +5,14 @@ use super::cursor::{Cursor, Name, Result, error_at};
 use super::parser::Parser;
 use super::scan::{Item, ItemKind};
 use super::tables::{NamedType, Spelled, Tables};
+use irmill_dialect::Change;
 use irmill_ir::*;
 use rustc_hash::FxHashMap;
 use std::sync::OnceLock;
 
-pub fn read<'a>(text: &'a [u8], items: &[Item], module: &mut Module) -> Result<Tables<'a>> {
-    let mut tables = Tables { text, cx: module.cx.clone(), ..Tables::default() };
+pub fn read<'a>(text: &'a [u8], items: &[Item], module: &mut Module, records_edits: bool) -> Result<Tables<'a>> {
+    let mut tables =
+        Tables { text, cx: module.cx.clone(), edits: records_edits.then(Default::default), ..Tables::default() };
     let of_kind = |kind| items.iter().copied().filter(move |item| item.kind == kind);
     for item in of_kind(ItemKind::Directive) {
         directive(item.cursor(text), &mut tables, module)?;
@@ -45,6 +47,7 @@ fn directive(mut at: Cursor, tables: &mut Tables, module: &mut Module) -> Result
     let assigned = |at: &mut Cursor| at.expect(b'=').and_then(|()| Ok(Some(module.cx.symbol(at.string()?))));
     if at.eat_word("source_filename") {
         module.source_filename = assigned(&mut at)?;
+        tables.has_source_filename = true;
     } else if at.eat_word("target") {
         if at.eat_word("triple") {
             (module.triple, module.triple_source) = (assigned(&mut at)?, Source::at(start));
@@ -67,6 +70,7 @@ fn directive(mut at: Cursor, tables: &mut Tables, module: &mut Module) -> Result
             at.string()?;
             at.eat(b',');
         }
+        tables.respell(Change::DependentLibraries, start..at.pos, Vec::new);
     } else if at.at_word("uselistorder") || at.at_word("uselistorder_bb") {
         at.pos = memchr::memrchr(b'{', at.text)
             .and_then(|brace| memchr::memrchr(b',', &at.text[..brace]))
@@ -124,7 +128,11 @@ fn table_names(tables: &mut Tables, items: &[Item]) -> Result<()> {
                 let item = Item { start: at.pos as u32, ..item };
                 if at.at_word("opaque") || at.peek() == b'{' || at.eat(b'<') && at.peek() == b'{' {
                     let symbol = if let Name::Text(text) = &name { Some(tables.cx.symbol(text)) } else { None };
-                    meaning.get_or_init(|| Spelled { ty: tables.cx.identified_struct(symbol), pointee: None });
+                    meaning.get_or_init(|| Spelled {
+                        ty: tables.cx.identified_struct(symbol),
+                        pointee: None,
+                        pointee_span: (0, 0),
+                    });
                 }
                 tables.types.push(NamedType { item, meaning });
                 tables.type_names.define(name, tables.types.len() as u32 - 1).is_none()
@@ -132,8 +140,13 @@ fn table_names(tables: &mut Tables, items: &[Item]) -> Result<()> {
             ItemKind::Comdat => {
                 let text = comdat_name(&mut at)?;
                 at.expect(b'=').and_then(|()| at.expect_word("comdat"))?;
+                let start = at.pos;
                 let lookup = |word: &[u8]| {
-                    ComdatSelection::from_name(if word == b"noduplicates" { b"nodeduplicate" } else { word })
+                    if word != b"noduplicates" {
+                        return ComdatSelection::from_name(word);
+                    }
+                    tables.respell(Change::Keywords, start..start + word.len(), || vec!["nodeduplicate".into()]);
+                    Some(ComdatSelection::NoDeduplicate)
                 };
                 let selection = at.expect_keyword("a comdat selection such as `any`", lookup)?;
                 if !at.at_end() {

@@ -32,6 +32,8 @@ pub struct BlockUse {
 pub struct Uses {
     pub globals: Vec<GlobalUse>,
     pub blocks: Vec<BlockUse>,
+    /// The first that a `landingpad` names, and its clause.
+    pub personality: Option<(Value, std::ops::Range<usize>)>,
 }
 
 pub struct Parser<'a, 'r> {
@@ -43,6 +45,11 @@ pub struct Parser<'a, 'r> {
     pub uses: Uses,
     /// What the last type that was parsed points to, if it was a typed pointer.
     pub pointee: Option<Type>,
+    pub pointee_span: (u32, u32),
+    /// Whether something was parsed that only an upgrader can mend.
+    pub needs_upgrade: bool,
+    /// The first error that does not count if the debug info turns out too old to keep.
+    pub debug_info_error: Option<Diagnostic>,
     /// The attributes of the set that is being parsed.
     pub attrs: Vec<Attr>,
     pub depth: u32,
@@ -56,7 +63,19 @@ pub fn mismatch(cx: &Context, pos: usize, actual: Type, wanted: Type) -> Diagnos
 impl<'a, 'r> Parser<'a, 'r> {
     pub fn new(tables: &'r Tables<'a>, module: Option<&'r Module>) -> Self {
         let at = Cursor { text: &[], pos: 0 };
-        Self { at, tables, cx: &tables.cx, module, uses: Uses::default(), pointee: None, attrs: Vec::new(), depth: 0 }
+        Self {
+            at,
+            tables,
+            cx: &tables.cx,
+            module,
+            uses: Uses::default(),
+            pointee: None,
+            pointee_span: (0, 0),
+            needs_upgrade: false,
+            debug_info_error: None,
+            attrs: Vec::new(),
+            depth: 0,
+        }
     }
 
     /// Begins a new item, whatever became of the last.
@@ -112,7 +131,14 @@ impl<'a, 'r> Parser<'a, 'r> {
     /// The number after `align`, where before LLVM 4 zero meant none.
     #[inline]
     pub fn optional_alignment(&mut self) -> Result<Option<Align>> {
-        if self.at.eat_word("0") { Ok(None) } else { self.alignment().map(Some) }
+        let start = self.at.pos;
+        if !self.at.eat_word("0") {
+            return self.alignment().map(Some);
+        }
+        let before = self.at.text[..start].trim_ascii_end().strip_suffix(b"align").unwrap_or(&self.at.text[..start]);
+        let clause = before.trim_ascii_end().strip_suffix(b",").unwrap_or(before).len();
+        self.replace(irmill_dialect::Change::ZeroAlignment, clause, "");
+        Ok(None)
     }
 
     /// Any of the `allowed` flags, in any order.

@@ -30,6 +30,12 @@ impl<T: Copy> NumberMap<T> {
         }
     }
 
+    /// In no order.
+    pub fn iter(&self) -> impl Iterator<Item = (u32, T)> {
+        let dense = (0..).zip(&self.dense).filter_map(|(number, item)| Some((number, (*item)?)));
+        dense.chain(self.sparse.iter().map(|(&number, &item)| (number, item)))
+    }
+
     /// The number must be new.
     #[inline]
     pub fn insert(&mut self, number: u32, item: T) {
@@ -48,7 +54,7 @@ impl<T: Copy> NumberMap<T> {
 
 /// A map from the names after one sigil.
 pub struct NameMap<'a, T> {
-    numbered: NumberMap<T>,
+    pub numbered: NumberMap<T>,
     named: FxHashMap<Cow<'a, [u8]>, T>,
 }
 
@@ -104,6 +110,7 @@ impl<'a, T: Copy> NameMap<'a, T> {
 pub struct Spelled {
     pub ty: Type,
     pub pointee: Option<Type>,
+    pub pointee_span: (u32, u32),
 }
 
 pub struct NamedType {
@@ -124,4 +131,10 @@ pub struct Tables<'a> {
     pub attribute_groups: FxHashMap<u32, AttrSet>,
     pub nodes: NumberMap<NodeId>,
     pub has_pending: std::sync::atomic::AtomicBool,
+    pub notes: Arc<irmill_dialect::Notes>,
+    /// How to respell each old form, if anybody asked.
+    pub edits: Option<std::sync::Mutex<Vec<crate::upgrade::edits::Edit>>>,
+    /// Files have had one since LLVM 3.9.
+    pub has_source_filename: bool,
+    pub has_implicit_types: OnceLock<Option<bool>>,
 }

@@ -3,6 +3,7 @@
 use super::cursor::{Result, error_at};
 use super::parser::Parser;
 use super::tables::{NamedType, Spelled};
+use irmill_dialect::Change;
 use irmill_ir::*;
 use smallvec::SmallVec;
 
@@ -54,7 +55,10 @@ impl Parser<'_, '_> {
                 b"metadata" => Some(Type::METADATA),
                 b"token" => Some(Type::TOKEN),
                 b"x86_amx" => Some(Type::X86_AMX),
-                b"x86_mmx" => Some(self.cx.vector_type(Type::I64, 1)),
+                b"x86_mmx" => {
+                    self.tables.respell(Change::MmxType, start..start + word.len(), || vec!["<1 x i64>".into()]);
+                    Some(self.cx.vector_type(Type::I64, 1))
+                }
                 _ => FloatKind::from_name(word).map(Type::float),
             })?,
         };
@@ -93,6 +97,12 @@ impl Parser<'_, '_> {
                 return Err(error_at(start, format!("nothing can point to `{}`: write `ptr`", self.cx.describe(ty))));
             }
             (self.pointee, ty) = (Some(ty), Type::ptr(space.unwrap_or(0)));
+            self.pointee_span = (start as u32, before.pos as u32);
+            self.tables.respell(Change::OpaquePointers, start..self.at.pos, || {
+                // `i8*%p` needs a blank that `*` did not.
+                let is_tight = self.at.text[self.at.pos - 1] == b'*' && self.at.peek().is_ascii_alphanumeric();
+                vec![self.cx.describe(ty).as_str().into(), if is_tight { " " } else { "" }.into()]
+            });
         }
     }
 
@@ -187,8 +197,18 @@ impl Parser<'_, '_> {
                 types.push(self.any_type()?);
             }
         }
+        let close = self.at.pos;
         self.at.expect(b')')?;
         self.pointee = None;
+        let wanted = match self.cx.bytes(name) {
+            b"aarch64.svcount" => (0, 0),
+            b"riscv.vector.tuple" => (1, 1),
+            b"amdgcn.named.barrier" => (0, 1),
+            _ => (types.len(), ints.len()),
+        };
+        if wanted != (types.len(), ints.len()) {
+            return Err(error_at(close, format!("this type takes {} types and {} numbers", wanted.0, wanted.1)));
+        }
         Ok(self.cx.target_type(TargetType { name, types: types.into(), ints: ints.into() }))
     }
 
@@ -204,10 +224,10 @@ impl Parser<'_, '_> {
                 let back = std::mem::replace(&mut self.at, named.item.cursor(self.tables.text));
                 let ty = self.nested(|parser| parser.type_definition(named))?;
                 self.at = back;
-                Spelled { ty, pointee: self.pointee }
+                Spelled { ty, pointee: self.pointee, pointee_span: self.pointee_span }
             }
         };
-        self.pointee = meaning.pointee;
+        (self.pointee, self.pointee_span) = (meaning.pointee, meaning.pointee_span);
         Ok(meaning.ty)
     }
 
@@ -227,7 +247,7 @@ impl Parser<'_, '_> {
             }
             _ => {
                 let ty = self.ty()?;
-                named.meaning.get_or_init(|| Spelled { ty, pointee: self.pointee }).ty
+                named.meaning.get_or_init(|| Spelled { ty, pointee: self.pointee, pointee_span: self.pointee_span }).ty
             }
         };
         self.end_of_item().map(|()| ty)

@@ -1,0 +1,336 @@
+//! A function's block: its constants, metadata, names and attachments, and the numbering of its values.
+//!
+//! A value that is used before its definition comes with its type, and gets an empty instruction that the definition
+//! then fills, so no operand is ever patched.
+
+use crate::constants::{self, Findings, Values};
+use crate::metadata::{self, Metadata, MetadataReader};
+use crate::module::{CONSTANTS_BLOCK, FUNCTION_BLOCK, METADATA_BLOCK, Tables};
+use crate::stream::{Entry, Fields, Record, Result, Stream, damaged, entry, unknown};
+use irmill_ir::*;
+use rustc_hash::FxHashMap;
+
+const NAMES_BLOCK: u64 = 14;
+const ATTACHMENTS_BLOCK: u64 = 16;
+
+/// Buffers that one thread reuses from body to body.
+#[derive(Default)]
+pub struct Scratch {
+    body: Body,
+    values: Vec<Value>,
+    metadata: Vec<Metadata>,
+    /// In the order of their records.
+    insts: Vec<InstId>,
+    forward: FxHashMap<u32, InstId>,
+    locations: FxHashMap<[u64; 7], NodeId>,
+    name: Vec<u8>,
+}
+
+pub struct ReadBody {
+    pub body: Body,
+    pub attachments: Vec<Attachment>,
+    pub findings: Findings,
+}
+
+pub struct BodyReader<'r> {
+    pub module: &'r Module,
+    pub cx: &'r Context,
+    pub tables: &'r Tables,
+    pub body: &'r mut Body,
+    values: &'r mut Vec<Value>,
+    metadata: &'r mut Vec<Metadata>,
+    insts: &'r mut Vec<InstId>,
+    forward: &'r mut FxHashMap<u32, InstId>,
+    locations: &'r mut FxHashMap<[u64; 7], NodeId>,
+    name: &'r mut Vec<u8>,
+    arg_lists: Vec<Vec<u64>>,
+    /// The bundles of the next call: each tag with its number of operands, and all operands.
+    pub bundles: (Vec<(Symbol, u32)>, Vec<Value>),
+    /// The debug records before the last instruction, which follow it in the file.
+    records: Vec<DebugRecord>,
+    current_block: usize,
+    last_location: Option<NodeId>,
+    attachments: Vec<Attachment>,
+    findings: Findings,
+}
+
+pub fn read(module: &Module, tables: &Tables, id: GlobalId, block: Stream, scratch: &mut Scratch) -> Result<ReadBody> {
+    let Scratch { body, values, metadata, insts, forward, locations, name } = scratch;
+    body.clear();
+    body.params.extend_from_slice(&module.cx.signature(module[id].ty).params);
+    values.clear();
+    values.extend((0..body.params.len() as u32).map(Value::param));
+    metadata.clear();
+    insts.clear();
+    // Clearing costs the capacity, which one huge function must not charge to all that follow.
+    (*forward, *locations) = Default::default();
+    let (arg_lists, bundles, records, current_block, last_location, attachments, findings) = Default::default();
+    #[rustfmt::skip]
+    let mut reader = BodyReader {
+        module, cx: &module.cx, tables, body, values, metadata, insts, forward, locations, name,
+        arg_lists, bundles, records, current_block, last_location, attachments, findings,
+    };
+    match reader.read(block.with_info(&tables.info, FUNCTION_BLOCK)) {
+        Ok(()) => {
+            Ok(ReadBody { body: reader.body.clone(), attachments: reader.attachments, findings: reader.findings })
+        }
+        Err(error) => Err(Diagnostic::new(Source::UNKNOWN, format!("{error}, in {}", module.describe(id)))),
+    }
+}
+
+impl BodyReader<'_> {
+    fn read(&mut self, mut block: Stream) -> Result<()> {
+        let mut record = Record::default();
+        loop {
+            match block.next(&mut record)? {
+                Entry::Record(1) => {
+                    let count = record.fields().next()?;
+                    if count > block.bits_left() / 2 || self.body.block_capacity() > 0 {
+                        return Err(damaged("the number of blocks is wrong"));
+                    }
+                    (0..count).for_each(|_| _ = self.body.append_block());
+                }
+                Entry::Record(33) => self.locate()?,
+                Entry::Record(35) => self.location(record.fields())?,
+                Entry::Record(55) => self.bundle(record.fields())?,
+                // The functions that take this one's block addresses, which matters only to lazy readers.
+                Entry::Record(60) => {}
+                Entry::Record(code @ 61..=66) => self.debug_record(code, record.fields())?,
+                Entry::Record(code) => {
+                    let inst = self.instruction(code, &mut record.fields())?;
+                    self.place(inst)?;
+                }
+                Entry::Block(id, inner) => self.block(id, inner.with_info(&self.tables.info, id))?,
+                Entry::End => break,
+            }
+        }
+        self.flush_records();
+        let is_whole =
+            self.forward.is_empty() && self.current_block == self.body.block_capacity() && self.current_block > 0;
+        is_whole.then_some(()).ok_or_else(|| damaged("a value or a block is never defined"))
+    }
+
+    fn block(&mut self, id: u64, mut block: Stream) -> Result<()> {
+        let mut record = Record::default();
+        match id {
+            CONSTANTS_BLOCK => {
+                let values = Values { outer: &self.tables.values, own: self.values };
+                constants::read(self.module, self.tables, block, values, &mut self.findings)?;
+            }
+            METADATA_BLOCK => {
+                let mut own = std::mem::take(self.metadata);
+                let mut reader = MetadataReader::new(self.cx, self.tables, &mut own);
+                self.arg_lists = reader.read(block, &mut |ty, number| self.numbered(number as u32, ty))?.lists;
+                *self.metadata = own;
+            }
+            NAMES_BLOCK => {
+                while let Some(code) = block.next_record(&mut record)? {
+                    let mut fields = record.fields();
+                    let number = fields.next()?;
+                    let named = if code == 2 { Some(self.target(number)?.into()) } else { self.known(number as u32) };
+                    self.name.clear();
+                    self.name.extend(fields.0.iter().map(|&byte| byte as u8).filter(|&byte| byte != 0));
+                    self.body.set_name(named.ok_or_else(|| unknown("a value"))?, &*self.name);
+                }
+            }
+            ATTACHMENTS_BLOCK => {
+                while block.next_record(&mut record)?.is_some() {
+                    let (inst, pairs) = record.operands.split_at(record.operands.len() % 2);
+                    let inst = inst.first().map(|&index| entry(self.insts, index, "an instruction")).transpose()?;
+                    for &[kind, node] in pairs.as_chunks().0 {
+                        let (kind, node) = (self.tables.kind(kind)?, self.node(node)?);
+                        match inst {
+                            Some(inst) => self.body.attach(inst, kind, node),
+                            None => self.attachments.push(Attachment { kind, node }),
+                        }
+                    }
+                }
+            }
+            _ => {}
+        }
+        Ok(())
+    }
+
+    #[inline]
+    fn place(&mut self, inst: Inst) -> Result<()> {
+        self.flush_records();
+        let block = self.target(self.current_block as u64)?;
+        let has_result = inst.ty != Type::VOID;
+        let forward =
+            if has_result && !self.forward.is_empty() { self.forward.remove(&self.next_number()) } else { None };
+        let id = match forward {
+            Some(id) if self.body[id].ty != inst.ty => return Err(damaged("a value is used with another type")),
+            Some(id) => {
+                self.body[id] = inst;
+                self.body.link(id, Position::End(block));
+                id
+            }
+            None => self.body.append(block, inst, Source::UNKNOWN),
+        };
+        self.values.extend(has_result.then_some(Value::from(id)));
+        self.insts.push(id);
+        self.current_block += usize::from(inst.op.is_terminator());
+        Ok(())
+    }
+
+    #[inline]
+    pub fn next_number(&self) -> u32 {
+        (self.tables.values.len() + self.values.len()) as u32
+    }
+
+    #[inline]
+    fn known(&self, number: u32) -> Option<Value> {
+        match (number as usize).checked_sub(self.tables.values.len()) {
+            Some(index) => self.values.get(index).copied(),
+            None => Some(self.tables.values[number as usize]),
+        }
+    }
+
+    /// The value with a number, which has the type `ty` if it is still to come.
+    #[inline]
+    pub fn numbered(&mut self, number: u32, ty: Type) -> Result<Value> {
+        if let Some(value) = self.known(number) {
+            return Ok(value);
+        }
+        if !ty.is_first_class() {
+            return Err(unknown("a value"));
+        }
+        let create = || self.body.create_inst(Inst::new(Op::Unreachable, ty), Source::UNKNOWN);
+        Ok((*self.forward.entry(number).or_insert_with(create)).into())
+    }
+
+    /// Operands count back from the instruction.
+    #[inline]
+    pub fn relative(&self, fields: &mut Fields) -> Result<u32> {
+        Ok(self.next_number().wrapping_sub(fields.next()? as u32))
+    }
+
+    #[inline]
+    pub fn value(&mut self, fields: &mut Fields, ty: Type) -> Result<Value> {
+        self.numbered(self.relative(fields)?, ty)
+    }
+
+    /// A value, followed by its type only if it is still to come.
+    #[inline]
+    pub fn typed(&mut self, fields: &mut Fields) -> Result<Value> {
+        let number = self.relative(fields)?;
+        self.known(number).map_or_else(|| self.numbered(number, self.tables.ty(fields.next()?)?), Ok)
+    }
+
+    #[inline]
+    pub fn ty(&self, value: Value) -> Type {
+        self.body.type_of(self.module, value)
+    }
+
+    #[inline]
+    pub fn target(&self, index: u64) -> Result<Block> {
+        (index < self.body.block_capacity() as u64)
+            .then(|| Block::from_index(index as usize))
+            .ok_or_else(|| unknown("a block"))
+    }
+
+    fn node(&self, index: u64) -> Result<NodeId> {
+        match metadata::lookup(self.tables, self.metadata, index) {
+            Some(Metadata::Node(node)) => Ok(node),
+            _ => Err(unknown("a metadata node")),
+        }
+    }
+
+    pub fn meta_arg(&mut self, index: u64) -> Result<MetaArg> {
+        let lookup = |index| metadata::lookup(self.tables, self.metadata, index);
+        let value = |&index: &u64| if let Metadata::Value(value) = lookup(index)? { Some(value) } else { None };
+        Ok(match lookup(index).ok_or_else(|| unknown("metadata"))? {
+            Metadata::Node(node) => MetaArg::Node(node),
+            Metadata::String(text) => MetaArg::String(text),
+            Metadata::Value(value) => MetaArg::Value(value),
+            Metadata::ArgList(list) => {
+                let values = self
+                    .arg_lists
+                    .get(list as usize)
+                    .and_then(|list| list.iter().map(value).collect::<Option<Vec<_>>>());
+                MetaArg::ArgList(self.body.list(&values.ok_or_else(|| unknown("a value"))?))
+            }
+        })
+    }
+
+    /// Metadata as a call's argument, which counts back like a value.
+    pub fn metadata_value(&mut self, fields: &mut Fields) -> Result<Value> {
+        let arg = self.meta_arg(self.relative(fields)?.into())?;
+        Ok(self.body.add_meta_arg(arg))
+    }
+
+    fn bundle(&mut self, mut fields: Fields) -> Result<()> {
+        const METADATA_MARK: u64 = 1 << 31;
+        let (tag, before) = (entry(&self.tables.bundle_tags, fields.next()?, "a bundle's tag")?, self.bundles.1.len());
+        while let Some(&first) = fields.0.first() {
+            let operand = match first {
+                METADATA_MARK => fields.next().and_then(|_| self.metadata_value(&mut fields))?,
+                _ => self.typed(&mut fields)?,
+            };
+            self.bundles.1.push(operand);
+        }
+        self.bundles.0.push((tag, (self.bundles.1.len() - before) as u32));
+        Ok(())
+    }
+
+    fn location(&mut self, mut fields: Fields) -> Result<()> {
+        let key @ [line, column, scope, inlined_at, implicit, group, rank] = [(); 7].map(|()| fields.optional());
+        if !self.locations.contains_key(&key) {
+            let number = |number: u64| (number != 0).then_some(Md::Int(number));
+            let scope = Md::Node(self.node(scope.wrapping_sub(1))?);
+            let inlined_at = inlined_at.checked_sub(1).map(|index| self.node(index)).transpose()?.map(Md::Node);
+            // In the order of the kind's fields.
+            let fields = [
+                Some(Md::Int(line)),
+                number(column),
+                Some(scope),
+                inlined_at,
+                number(implicit),
+                number(group),
+                number(rank),
+            ];
+            let present = fields.iter().rev().fold(0, |mask, field| mask << 1 | u32::from(field.is_some()));
+            let operands: smallvec::SmallVec<[Md; 7]> = fields.into_iter().flatten().collect();
+            let node = Node { kind: NodeKind::Location, present, ..Node::tuple(&operands) };
+            self.locations.insert(key, self.cx.add_node(node));
+        }
+        self.last_location = self.locations.get(&key).copied();
+        self.locate()
+    }
+
+    fn locate(&mut self) -> Result<()> {
+        let &inst = self.insts.last().ok_or_else(|| unknown("an instruction"))?;
+        self.body.set_location(inst, self.last_location);
+        Ok(())
+    }
+
+    fn debug_record(&mut self, code: u64, mut fields: Fields) -> Result<()> {
+        use RecordKind::*;
+        const PLAIN_VALUE: u64 = 64;
+        let kind = [Value, Declare, Assign, Value, Label, DeclareValue][code as usize - 61];
+        let (location, subject) = (self.node(fields.next()?)?, self.node(fields.next()?)?);
+        let mut record = DebugRecord { kind, subject, value: None, assign: None, location };
+        if kind != Label {
+            let expression = self.node(fields.next()?)?;
+            let value = match code {
+                PLAIN_VALUE => MetaArg::Value(self.typed(&mut fields)?),
+                _ => self.meta_arg(fields.next()?)?,
+            };
+            record.value = Some((value, expression));
+        }
+        if kind == Assign {
+            let (id, expression) = (self.node(fields.next()?)?, self.node(fields.next()?)?);
+            record.assign = Some((id, self.meta_arg(fields.next()?)?, expression));
+        }
+        self.records.push(record);
+        Ok(())
+    }
+
+    #[inline]
+    fn flush_records(&mut self) {
+        if let Some(&inst) = self.insts.last().filter(|_| !self.records.is_empty()) {
+            self.body.set_records(inst, &self.records);
+            self.records.clear();
+        }
+    }
+}

@@ -1,0 +1,320 @@
+//! The record of each instruction. This works out the result's type; whether the operands suit is the verifier's to say.
+
+use crate::constants::{binary_op, flags, predicate};
+use crate::function::BodyReader;
+use crate::module::{alignment, convention};
+use crate::stream::{Fields, Result, damaged, entry, signed, unknown};
+use irmill_ir::*;
+use smallvec::SmallVec;
+
+type Operands = SmallVec<[Value; 8]>;
+
+/// The widest shuffle that is spelled out lane by lane in memory.
+const MAX_MASK_LANES: u32 = 1 << 20;
+
+fn malformed() -> Diagnostic {
+    damaged("an instruction's operands do not suit it")
+}
+
+fn ordering(fields: &mut Fields) -> Result<AtomicOrdering> {
+    entry(AtomicOrdering::ALL, fields.next()?, "an ordering")
+}
+
+fn flag(fields: &mut Fields, flag: Flags) -> Result<Flags> {
+    Ok(flag.when(fields.next()? != 0))
+}
+
+impl BodyReader<'_> {
+    #[inline]
+    pub fn instruction(&mut self, code: u64, fields: &mut Fields) -> Result<Inst> {
+        let cx = self.cx;
+        let flagged = |op, ty, fields: &mut Fields, allowed| Inst { op, ty, flags: flags(fields.optional(), allowed) };
+        Ok(match code {
+            2 => {
+                let (ty, lhs, rhs) = self.pair(fields)?;
+                let op = binary_op(cx, fields.next()?, ty)?;
+                flagged(Op::Binary { op, lhs, rhs }, ty, fields, op.allowed_flags())
+            }
+            3 => {
+                let (value, ty) = (self.typed(fields)?, self.value_type(fields)?);
+                let op = entry(CastOp::ALL, fields.next()?, "a cast")?;
+                flagged(Op::Cast { op, value }, ty, fields, op.allowed_flags())
+            }
+            10 => Inst::void(Op::Ret(if fields.has_more() { Some(self.typed(fields)?) } else { None })),
+            11 => Inst::void(match (self.next_target(fields)?, fields.has_more()) {
+                (target, false) => Op::Br(target),
+                (if_true, true) => Op::CondBr {
+                    if_true,
+                    if_false: self.next_target(fields)?,
+                    condition: self.value(fields, Type::I1)?,
+                },
+            }),
+            16 => {
+                let (ty, mut edges) = (self.value_type(fields)?, SmallVec::<[Edge; 8]>::new());
+                while fields.0.len() > 1 {
+                    let number = self.next_number().wrapping_sub(signed(fields.next()?) as u32);
+                    edges.push(Edge { value: self.numbered(number, ty)?, block: self.next_target(fields)? });
+                }
+                flagged(Op::Phi(self.body.list(&edges)), ty, fields, Flags::FAST)
+            }
+            19 => self.alloca(fields)?,
+            20 | 41 => {
+                let (ptr, ty) = (self.typed(fields)?, self.value_type(fields)?);
+                let (access, flags) = self.access(fields, code == 41)?;
+                Inst { op: Op::Load { ptr, access }, ty, flags }
+            }
+            44 | 45 => {
+                let (ptr, value) = (self.typed(fields)?, self.typed(fields)?);
+                let (access, flags) = self.access(fields, code == 45)?;
+                Inst::void(Op::Store { value, ptr, access }).with_flags(flags)
+            }
+            28 => {
+                let (operand, lhs, rhs) = self.pair(fields)?;
+                let ty = cx.shaped_like(operand, Type::I1);
+                match predicate(fields.next()?)? {
+                    Ok(predicate) => flagged(Op::ICmp { predicate, lhs, rhs }, ty, fields, Flags::SAMESIGN),
+                    Err(predicate) => flagged(Op::FCmp { predicate, lhs, rhs }, ty, fields, Flags::FAST),
+                }
+            }
+            34 => {
+                let (attrs, bits) = (fields.next()?, fields.next()?);
+                let flags = if bits >> 17 & 1 != 0 { flags(fields.next()?, Flags::FAST) } else { Flags::NONE };
+                let kinds = [(16, TailKind::NoTail), (14, TailKind::MustTail), (0, TailKind::Tail)];
+                let tail =
+                    kinds.into_iter().find(|(bit, _)| bits >> bit & 1 != 0).map_or(TailKind::None, |kind| kind.1);
+                let (call, ty) = self.call(fields, attrs, convention(bits >> 1), tail)?;
+                Inst { op: Op::Call(call), ty, flags }
+            }
+            43 => {
+                let flags = flags(fields.next()?, Flags::INBOUNDS);
+                let (source, base, indices) =
+                    (self.tables.ty(fields.next()?)?, self.typed(fields)?, self.rest(fields)?);
+                let ty = Some(self.ty(base)).filter(|&ty| cx.scalar_of(ty).is_ptr()).ok_or_else(malformed)?;
+                let ty = cx.gep_type(ty, indices.iter().map(|&index| self.ty(index)));
+                Inst { op: Op::Gep { source, base, indices: self.body.list(&indices) }, ty, flags }
+            }
+            29 => {
+                let (ty, if_true, if_false) = self.pair(fields)?;
+                flagged(Op::Select { condition: self.typed(fields)?, if_true, if_false }, ty, fields, Flags::FAST)
+            }
+            56 => {
+                let (value, _) = (self.typed(fields)?, fields.next()?);
+                flagged(Op::FNeg(value), self.ty(value), fields, Flags::FAST)
+            }
+            36 | 46 | 59 => self.atomic(code, fields)?,
+            6..=8 | 26 | 27 => self.member_access(code, fields)?,
+            _ => self.rare(code, fields)?,
+        })
+    }
+
+    fn member_access(&mut self, code: u64, fields: &mut Fields) -> Result<Inst> {
+        let (cx, whole) = (self.cx, self.typed(fields)?);
+        let ty = self.ty(whole);
+        Ok(match code {
+            6 => Inst::new(Op::ExtractElement { vector: whole, index: self.typed(fields)? }, cx.scalar_of(ty)),
+            7 => Inst::new(
+                Op::InsertElement {
+                    vector: whole,
+                    element: self.value(fields, cx.scalar_of(ty))?,
+                    index: self.typed(fields)?,
+                },
+                ty,
+            ),
+            8 => {
+                let (rhs, mask) = (self.value(fields, ty)?, self.typed(fields)?);
+                let lanes = cx.vector_of(self.ty(mask)).filter(|&(_, lanes)| ty.is_vector() && lanes <= MAX_MASK_LANES);
+                let (_, lanes) = lanes.ok_or_else(malformed)?;
+                let lane =
+                    |index| cx.member(mask, index).map(|lane| cx.as_u64(lane).map_or(POISON_LANE, |lane| lane as u32));
+                let mask: Vec<u32> = (0..lanes.into()).map(lane).collect::<Option<_>>().ok_or_else(malformed)?;
+                Inst::new(Op::ShuffleVector { lhs: whole, rhs, mask: self.body.list(&mask) }, cx.with_lanes(ty, lanes))
+            }
+            _ => {
+                let inserted = if code == 27 { Some(self.typed(fields)?) } else { None };
+                let path: SmallVec<[u32; 4]> = fields.0.iter().map(|&index| index as u32).collect();
+                let (member, indices) =
+                    (cx.nested_member_type(ty, &path).ok_or_else(malformed)?, self.body.list(&path));
+                match inserted {
+                    Some(value) => Inst::new(Op::InsertValue { aggregate: whole, value, indices }, ty),
+                    None => Inst::new(Op::ExtractValue { aggregate: whole, indices }, member),
+                }
+            }
+        })
+    }
+
+    fn atomic(&mut self, code: u64, fields: &mut Fields) -> Result<Inst> {
+        if code == 36 {
+            return Ok(Inst::void(Op::Fence { ordering: ordering(fields)?, scope: self.scope(fields)? }));
+        }
+        let ptr = self.typed(fields)?;
+        if code == 59 {
+            let (value, op) = (self.typed(fields)?, entry(RmwOp::ALL, fields.next()?, "an atomic operation")?);
+            let flags = flag(fields, Flags::VOLATILE)?;
+            let access = Access {
+                ordering: ordering(fields)?,
+                scope: self.scope(fields)?,
+                align: alignment(fields.optional())?,
+            };
+            return Ok(Inst { op: Op::AtomicRmw { op, ptr, value, access }, ty: self.ty(value), flags });
+        }
+        let (ty, expected, new) = self.pair(fields)?;
+        let (volatile, success, scope) = (flag(fields, Flags::VOLATILE)?, ordering(fields)?, self.scope(fields)?);
+        let (orderings, flags) = (Orderings::new(success, ordering(fields)?), volatile | flag(fields, Flags::WEAK)?);
+        let op = Op::CmpXchg { ptr, expected, new, align: alignment(fields.optional())?, orderings, scope };
+        Ok(Inst { op, ty: self.cx.struct_type(&[ty, Type::I1], false), flags })
+    }
+
+    fn rare(&mut self, code: u64, fields: &mut Fields) -> Result<Inst> {
+        let op = match code {
+            12 => {
+                let ty = self.value_type(fields)?;
+                let (value, default, mut cases) = (self.value(fields, ty)?, self.next_target(fields)?, Vec::new());
+                while fields.has_more() {
+                    cases.push(Edge {
+                        value: self.numbered(fields.next()? as u32, ty)?,
+                        block: self.next_target(fields)?,
+                    });
+                }
+                Op::Switch { value, default, cases: self.body.list(&cases) }
+            }
+            13 => {
+                let (attrs, bits, normal, unwind) =
+                    (fields.next()?, fields.next()?, self.next_target(fields)?, self.next_target(fields)?);
+                let (call, ty) = self.call(fields, attrs, convention(bits), TailKind::None)?;
+                return Ok(Inst::new(Op::Invoke { call, normal, unwind }, ty));
+            }
+            57 => {
+                let (attrs, bits, fallthrough, count) =
+                    (fields.next()?, fields.next()?, self.next_target(fields)?, fields.next()?);
+                let indirect = self.targets(fields.take(count)?)?;
+                let (call, ty) = self.call(fields, attrs, convention(bits >> 1), TailKind::None)?;
+                return Ok(Inst::new(Op::CallBr { call, fallthrough, indirect }, ty));
+            }
+            15 => Op::Unreachable,
+            23 => {
+                let ty = self.value_type(fields)?;
+                return Ok(Inst::new(Op::VaArg(self.value(fields, ty)?), self.value_type(fields)?));
+            }
+            31 => {
+                let ty = self.value_type(fields)?;
+                Op::IndirectBr { address: self.value(fields, ty)?, targets: self.targets(fields.0)? }
+            }
+            39 => Op::Resume(self.typed(fields)?),
+            47 => {
+                let (ty, flags, mut clauses) = (self.value_type(fields)?, flag(fields, Flags::CLEANUP)?, Vec::new());
+                for _ in 0..fields.next()? {
+                    clauses.push(fields.next().and_then(|_| self.typed(fields))?);
+                }
+                return Ok(Inst { op: Op::LandingPad(self.body.list(&clauses)), ty, flags });
+            }
+            48 => Op::CleanupRet { pad: self.value(fields, Type::TOKEN)?, unwind: self.optional_target(fields)? },
+            49 => Op::CatchRet { pad: self.value(fields, Type::TOKEN)?, target: self.next_target(fields)? },
+            50..=52 => {
+                let (parent, count) = (self.value(fields, Type::TOKEN)?, fields.next()?);
+                let op = if code == 52 {
+                    Op::CatchSwitch {
+                        parent,
+                        handlers: self.targets(fields.take(count)?)?,
+                        unwind: self.optional_target(fields)?,
+                    }
+                } else {
+                    let args = self.rest(fields).map(|args| self.body.list(&args))?;
+                    if code == 50 { Op::CatchPad { parent, args } } else { Op::CleanupPad { parent, args } }
+                };
+                return Ok(Inst::new(op, Type::TOKEN));
+            }
+            58 => return self.typed(fields).map(|value| Inst::new(Op::Freeze(value), self.ty(value))),
+            _ => return Err(unknown("a kind of instruction")),
+        };
+        Ok(Inst::void(op))
+    }
+
+    #[inline]
+    fn value_type(&self, fields: &mut Fields) -> Result<Type> {
+        Some(self.tables.ty(fields.next()?)?).filter(|ty| ty.is_first_class()).ok_or_else(malformed)
+    }
+
+    /// Two values of one type.
+    #[inline]
+    fn pair(&mut self, fields: &mut Fields) -> Result<(Type, Value, Value)> {
+        let first = self.typed(fields)?;
+        let ty = self.ty(first);
+        Ok((ty, first, self.value(fields, ty)?))
+    }
+
+    #[inline]
+    fn rest(&mut self, fields: &mut Fields) -> Result<Operands> {
+        let mut values = Operands::new();
+        while fields.has_more() {
+            values.push(self.typed(fields)?);
+        }
+        Ok(values)
+    }
+
+    #[inline]
+    fn next_target(&self, fields: &mut Fields) -> Result<Block> {
+        self.target(fields.next()?)
+    }
+
+    fn optional_target(&self, fields: &mut Fields) -> Result<Option<Block>> {
+        fields.has_more().then(|| self.next_target(fields)).transpose()
+    }
+
+    fn targets(&mut self, indices: &[u64]) -> Result<List<Block>> {
+        let targets: Vec<Block> = indices.iter().map(|&index| self.target(index)).collect::<Result<_>>()?;
+        Ok(self.body.list(&targets))
+    }
+
+    fn scope(&self, fields: &mut Fields) -> Result<SyncScope> {
+        entry(&self.tables.scopes, fields.next()?, "a synchronization scope")
+    }
+
+    #[inline]
+    fn access(&self, fields: &mut Fields, is_atomic: bool) -> Result<(Access, Flags)> {
+        let (mut access, flags) = (Access::plain(alignment(fields.next()?)?), flag(fields, Flags::VOLATILE)?);
+        if is_atomic {
+            (access.ordering, access.scope) = (ordering(fields)?, self.scope(fields)?);
+        }
+        Ok((access, flags))
+    }
+
+    fn alloca(&mut self, fields: &mut Fields) -> Result<Inst> {
+        let (allocated, count_type) = (self.value_type(fields)?, self.value_type(fields)?);
+        let (count, bits) = (self.numbered(fields.next()? as u32, count_type)?, fields.next()?);
+        let flags = Flags::INALLOCA.when(bits & 1 << 5 != 0) | Flags::SWIFTERROR.when(bits & 1 << 7 != 0);
+        let space =
+            fields.0.first().map_or(self.tables.alloca_address_space, |&space| space as u32 & Type::MAX_ADDRESS_SPACE);
+        Ok(Inst {
+            op: Op::Alloca { allocated, count, align: alignment(bits & 31 | bits >> 8 << 5)? },
+            ty: Type::ptr(space),
+            flags,
+        })
+    }
+
+    /// From the function type to the arguments. Returns the call and its result's type.
+    #[inline]
+    fn call(
+        &mut self,
+        fields: &mut Fields,
+        attrs: u64,
+        convention: Convention,
+        tail: TailKind,
+    ) -> Result<(CallId, Type)> {
+        let ty = Some(self.tables.ty(fields.next()?)?).filter(|ty| ty.is_function()).ok_or_else(malformed)?;
+        let (callee, signature, mut args) = (self.typed(fields)?, self.cx.signature(ty), Operands::new());
+        for &param in &signature.params {
+            args.push(match param {
+                Type::LABEL => self.next_target(fields)?.into(),
+                Type::METADATA => self.metadata_value(fields)?,
+                _ => self.value(fields, param)?,
+            });
+        }
+        while fields.has_more() {
+            args.push(self.typed(fields)?);
+        }
+        let (shape, operands) = std::mem::take(&mut self.bundles);
+        let bundles = (!shape.is_empty()).then(|| (self.cx.bundle_shape(&shape), self.body.list(&operands)));
+        let (args, attrs) = (self.body.list(&args), entry(&self.tables.attrs, attrs, "attributes")?);
+        Ok((self.body.add_call(Call { callee, ty, args, attrs, convention, tail, bundles }), signature.ret))
+    }
+}

@@ -1,0 +1,101 @@
+//! A reader for the bitcode of LLVM 15 to 22.
+//!
+//! One serial pass reads the module's tables and notes where each function's block starts; the bodies are then read
+//! in parallel. Nothing in the file is trusted: every index is checked, and no count is believed beyond the bits that
+//! are left to back it. Whether what was read makes sense is the verifier's to say.
+
+mod attributes;
+mod constants;
+mod debug_info;
+mod function;
+mod instructions;
+mod metadata;
+mod module;
+mod stream;
+mod types;
+
+use irmill_dialect::{Parsed, Version};
+use irmill_ir::{Diagnostic, Source};
+use stream::{Entry, Record, Result, Stream, damaged};
+
+const MAGIC: &[u8] = b"BC\xc0\xde";
+/// Apple's targets put a header before the stream.
+const WRAPPER_MAGIC: &[u8] = b"\xde\xc0\x17\x0b";
+/// How deep types and constants may nest.
+const MAX_NESTING: u32 = 500;
+/// How many parts a type or constant may have when it is spelled out, which sharing can make exponential.
+const MAX_SPELLED_PARTS: u64 = 1 << 27;
+
+const MODULE_BLOCK: u64 = 8;
+const IDENTIFICATION_BLOCK: u64 = 13;
+const STRING_TABLE_BLOCK: u64 = 23;
+
+pub fn is_bitcode(bytes: &[u8]) -> bool {
+    bytes.starts_with(MAGIC) || bytes.starts_with(WRAPPER_MAGIC)
+}
+
+/// Reads a whole module, without verifying it.
+pub fn read(bytes: &[u8]) -> Result<Parsed> {
+    let mut top = Stream::new(unwrapped(bytes).ok_or_else(|| damaged("it does not start as bitcode does"))?);
+    let (mut producer, mut module, mut names, mut record) = (None, None, None, Record::default());
+    while names.is_none() && top.has_room_for_block() {
+        let Entry::Block(id, mut block) = top.next(&mut record)? else {
+            return Err(damaged("a record is in no block"));
+        };
+        match id {
+            IDENTIFICATION_BLOCK if producer.is_none() => {
+                block.next_record(&mut record)?;
+                producer = Some(String::from_utf8_lossy(&record.bytes(0)).escape_debug().to_string());
+            }
+            MODULE_BLOCK => {
+                check_producer(producer.as_deref())?;
+                if module.replace(block).is_some() {
+                    return Err(Diagnostic::new(
+                        Source::UNKNOWN,
+                        "this file holds several modules: split it with `llvm-modextract`",
+                    ));
+                }
+            }
+            STRING_TABLE_BLOCK => names = block.next_record(&mut record)?.map(|_| record.blob),
+            _ => {}
+        }
+    }
+    let (module, names) = module.zip(names).ok_or_else(|| damaged("it ends too early"))?;
+    let producer = producer.unwrap_or_default();
+    let major = major_version(&producer).unwrap_or(Version::CURRENT.major);
+    module::read(module, names, Version::new(major)).map_err(|error| match major > Version::CURRENT.major {
+        true => Diagnostic::new(
+            Source::UNKNOWN,
+            format!("this bitcode is from {producer}, which is newer than we read: {error}"),
+        ),
+        false => error,
+    })
+}
+
+/// The stream after its magic number.
+fn unwrapped(mut bytes: &[u8]) -> Option<&[u8]> {
+    if bytes.starts_with(WRAPPER_MAGIC) {
+        let word = |index: usize| Some(u32::from_le_bytes(*bytes.get(4 * index..)?.first_chunk()?) as usize);
+        bytes = bytes.get(word(2)?..)?.get(..word(3)?)?;
+    }
+    bytes.strip_prefix(MAGIC)
+}
+
+/// `None` for a vendor with numbers of its own.
+fn major_version(producer: &str) -> Option<u8> {
+    producer.strip_prefix("LLVM")?.split('.').next()?.parse().ok()
+}
+
+fn check_producer(producer: Option<&str>) -> Result<()> {
+    let (oldest, newest) = (Version::OLDEST_WRITTEN, Version::CURRENT);
+    let name = match producer {
+        Some(name) if major_version(name).is_none_or(|major| major >= oldest.major) => return Ok(()),
+        Some(name) => name.replacen("LLVM", "LLVM ", 1),
+        None => "LLVM 3.7 or before".into(),
+    };
+    let advice = "turn it into text with `llvm-dis`, since text of any age is read";
+    Err(Diagnostic::new(
+        Source::UNKNOWN,
+        format!("this bitcode is from {name}, and irmill reads that of LLVM {oldest} to {newest}: {advice}"),
+    ))
+}

@@ -1,0 +1,29 @@
+//! `--llvm-version`, for each command that prints IR.
+
+use crate::failure::Failure;
+use crate::input::Input;
+use irmill_dialect::Version;
+use irmill_ir::Module;
+use std::path::Path;
+
+#[derive(clap::Args)]
+pub struct Dialect {
+    /// Print IR that this LLVM reads, from 15 to 22
+    #[arg(long, value_name = "N")]
+    pub llvm_version: Option<Version>,
+}
+
+impl Dialect {
+    /// Writes a module that was read from `input`, as [`crate::output::write`] does.
+    pub fn write(&self, input: &Input, module: &Module, path: Option<&Path>) -> Result<(), Failure> {
+        if let Some(path) = path.filter(|path| path.extension().is_some_and(|extension| extension == "bc")) {
+            let (bitcode, text) = (path.display(), path.with_extension("ll"));
+            let advice = format!("write {} and run `llvm-as` on it", text.display());
+            return Err(Failure::new(format_args!("cannot write {bitcode}: irmill writes only text, so {advice}")));
+        }
+        let printed = irmill_text::print_module_for(module, self.llvm_version.unwrap_or(Version::CURRENT));
+        let (text, warnings) = printed.map_err(|error| input.failure(&error))?;
+        input.warn(&warnings);
+        crate::output::write(path, &text)
+    }
+}

@@ -1,0 +1,60 @@
+//! `irmill upgrade`.
+
+use super::threads::Threads;
+use crate::failure::Failure;
+use crate::input::Input;
+use crate::output;
+use rayon::prelude::*;
+use std::path::{Path, PathBuf};
+use std::process::ExitCode;
+
+/// Respell old IR as LLVM 22 spells it, and keep its comments and layout
+#[derive(clap::Args)]
+#[command(after_help = "Example:\n  irmill upgrade --in-place tests/*.ll")]
+pub struct Args {
+    /// The text files to upgrade
+    #[arg(default_value = "-")]
+    files: Vec<PathBuf>,
+    /// Replace each file that changes, instead of printing it
+    #[arg(short = 'i', long, conflicts_with = "output")]
+    in_place: bool,
+    /// Where to write [default: standard output]
+    #[arg(short = 'o', long, value_name = "FILE")]
+    output: Option<PathBuf>,
+    #[command(flatten)]
+    threads: Threads,
+}
+
+pub fn run(args: Args) -> ExitCode {
+    args.threads.start();
+    if args.output.is_some() && args.files.len() > 1 {
+        Failure::new("`-o` takes one file; `--in-place` takes many").report();
+        return ExitCode::from(super::WRONG_USAGE);
+    }
+    let results: Vec<_> = args.files.par_iter().map(|file| upgrade(file)).collect();
+    let mut status = ExitCode::SUCCESS;
+    for (file, result) in args.files.iter().zip(results) {
+        let written = result.and_then(|(input, upgraded)| {
+            input.warn(&upgraded.warnings);
+            if args.in_place && *file != *"-" && upgraded.text == input.bytes() {
+                return Ok(());
+            }
+            let path = if args.in_place { Some(file) } else { args.output.as_ref() };
+            output::write(path.map(PathBuf::as_path), &input.encoding.encode(upgraded.text))
+        });
+        status = written.map_or_else(|failure| failure.report(), |()| status);
+    }
+    status
+}
+
+fn upgrade(file: &Path) -> Result<(Input, irmill_text::Upgraded), Failure> {
+    let input = Input::open(Some(file))?;
+    if input.is_bitcode() {
+        return Err(Failure(format!(
+            "{}: error: bitcode has no spelling to keep; `irmill opt` prints it as text",
+            input.name
+        )));
+    }
+    let upgraded = irmill_text::upgrade(input.bytes()).map_err(|error| input.failure(&error))?;
+    Ok((input, upgraded))
+}
