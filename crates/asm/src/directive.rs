@@ -38,7 +38,7 @@ impl Output {
         match (word, &list[..]) {
             (".att_syntax", _) => self.syntax = Syntax::Att,
             (".intel_syntax", _) => self.syntax = Syntax::Intel,
-            (".code64" | ".file" | ".loc" | ".ident" | ".cfi_sections" | ".addrsig" | ".addrsig_sym", _) => {}
+            (".code64" | ".file" | ".loc" | ".line" | ".ident" | ".cfi_sections" | ".addrsig" | ".addrsig_sym", _) => {}
             (".error", _) => return Err("the assembly reports an error".into()),
 
             (".text" | ".data" | ".bss" | ".rodata", []) => self.enter_section(&[word])?,

@@ -11,6 +11,10 @@ pub enum Operand {
     Number(i64),
     /// The address of a symbol or label, and a distance from it.
     Symbol(String, i64),
+    /// A place to jump to.
+    Label(String),
+    /// Memory at a distance from a symbol that `rip` reaches.
+    Variable(String, i64),
     /// Memory that registers alone address.
     Memory(Mem),
     /// An operand with no spelling, such as a flag.
@@ -71,6 +75,12 @@ fn spell(operand: &Operand, modifier: &str, syntax: Syntax) -> Option<String> {
         (Operand::Symbol(name, offset), "a") if syntax == Syntax::Att => symbol(name, *offset) + "(%rip)",
         (Operand::Symbol(name, offset), "" | "q") if syntax == Syntax::Att => format!("${}", symbol(name, *offset)),
         (Operand::Symbol(name, offset), "" | "q") => format!("offset {}", symbol(name, *offset)),
+        (Operand::Label(name), "" | "l" | "c" | "P") => symbol(name, 0),
+        (Operand::Variable(name, offset), "P") => symbol(name, *offset),
+        (Operand::Variable(name, offset), _) => {
+            let place = symbol(name, offset + if modifier == "H" { 8 } else { 0 });
+            if syntax == Syntax::Att { format!("{place}(%rip)") } else { format!("[rip+{place}]") }
+        }
         (&Operand::Memory(mem), "H") => memory(mem.offset(8), syntax),
         (&Operand::Memory(mem), "" | "a" | "b" | "h" | "w" | "k" | "q" | "P") => memory(mem, syntax),
         _ => return None,

@@ -76,6 +76,7 @@ fn operand(mut codes: &str, mut constraint: Constraint, x87_inputs: &mut u8) -> 
             "|" => break,
             "r" | "q" | "l" => allow(ANY_GENERAL),
             "Q" => allow(LETTERED),
+            "A" => allow(RegSet::of(&[Reg::RAX, Reg::RDX])),
             "R" => allow(LEGACY),
             "a" | "b" | "c" | "d" | "S" | "D" => {
                 allow(RegSet::of(&[Reg::from_index("acdb  SD".find(letter).unwrap_or(0) as u8)]))

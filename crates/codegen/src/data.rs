@@ -3,7 +3,7 @@
 use crate::Compiler;
 use crate::symbols::block_symbol;
 use irmill_ir::{ApInt, BinaryOp, CastOp, Const, ConstExpr, ExprOp, GlobalId, Pending, Symbol, Type, Value};
-use irmill_link::{Reloc, RelocKind, Target, Unit};
+use irmill_link::{Difference, Reloc, RelocKind, Target, Unit};
 
 /// Data other than trailing zeros is held in memory, and code could not reach more anyway.
 const LARGEST_DATA: u64 = 1 << 30;
@@ -123,16 +123,27 @@ pub struct DataWriter<'w> {
     pub compiler: &'w Compiler<'w>,
     pub bytes: &'w mut Vec<u8>,
     pub relocs: &'w mut Vec<Reloc>,
+    pub differences: Vec<Difference>,
     pub unit: &'w mut Unit,
     /// The global that is being written, and where its symbol is in the buffer.
     pub owner: Option<(GlobalId, u64)>,
-    /// Where a block is in its function, if that is known and final.
+    /// Where a block is in its function, once that is known.
     pub block_offset: &'w dyn Fn(GlobalId, Symbol) -> Option<u64>,
 }
 
 type Written = Result<(), &'static str>;
 
-impl DataWriter<'_> {
+impl<'w> DataWriter<'w> {
+    /// A writer for what belongs to no variable.
+    pub fn new(
+        compiler: &'w Compiler<'w>,
+        bytes: &'w mut Vec<u8>,
+        relocs: &'w mut Vec<Reloc>,
+        unit: &'w mut Unit,
+    ) -> Self {
+        DataWriter { compiler, bytes, relocs, differences: Vec::new(), unit, owner: None, block_offset: &|_, _| None }
+    }
+
     fn field(&mut self, at: u64, bytes: u64) -> Result<&mut [u8], &'static str> {
         let end =
             at.checked_add(bytes).filter(|&end| end <= LARGEST_DATA).ok_or("more than 1 GiB of initialized data")?
@@ -193,11 +204,14 @@ impl DataWriter<'_> {
         let width = self.compiler.layout.store_size(ty);
         let (base, kind, addend) = match (plus, minus, self.owner) {
             (None, None, _) => return self.integer(at, ty, constant),
-            (Some(Base::Block(function, to)), Some(Base::Block(same, from)), _) if function == same => {
-                let offset = |label| {
-                    (self.block_offset)(function, label).ok_or("a difference of block addresses, in assembly output,")
-                };
-                return self.integer(at, ty, constant.wrapping_add(offset(to)?.wrapping_sub(offset(from)?) as i64));
+            (Some(to @ Base::Block(function, end)), Some(from @ Base::Block(same, start)), _)
+                if function == same && width.is_power_of_two() =>
+            {
+                let offset = |label| (self.block_offset)(function, label).ok_or("a difference of block addresses");
+                let distance = offset(end)?.wrapping_sub(offset(start)?) as i64;
+                let [to, from] = [to, from].map(|base| self.compiler.target(base, self.unit));
+                self.differences.push(Difference { offset: at as u32, width: width as u8, to, from, addend: constant });
+                return self.integer(at, ty, constant.wrapping_add(distance));
             }
             (Some(base), None, _) => {
                 let kinds = [RelocKind::Abs8, RelocKind::Abs16, RelocKind::Abs32, RelocKind::Abs64];

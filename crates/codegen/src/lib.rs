@@ -54,8 +54,6 @@ pub struct Options {
     pub retarget: bool,
     pub function_sections: bool,
     pub data_sections: bool,
-    /// The code will be printed, and an assembler will choose its jumps again.
-    pub listing: bool,
 }
 
 pub struct Compiler<'m> {

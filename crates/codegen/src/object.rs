@@ -23,7 +23,7 @@ impl<'m> Compiler<'m> {
     pub(crate) fn write_into_code(&self, id: GlobalId, value: Value, code: &mut Prefix, unit: &mut Unit) -> Result<()> {
         let (at, size) = (code.bytes.len() as u64, self.layout.size_of(self.module.constant_type(value)));
         let Prefix { bytes, relocs } = code;
-        let mut writer = DataWriter { compiler: self, bytes, relocs, unit, owner: None, block_offset: &|_, _| None };
+        let mut writer = DataWriter::new(self, bytes, relocs, unit);
         let written = if size > 1 << 20 { Err("more than 1 MiB") } else { writer.write(at, value) };
         written
             .map_err(|what| unsupported(self.module[id].source, format_args!("{what} in prefix or prologue data")))?;
@@ -104,7 +104,7 @@ impl<'m> Compiler<'m> {
         }
         let mut blocks = FxHashMap::default();
         for (id, unit) in functions.into_iter().filter(|(_, unit)| !unit.fragments.is_empty()) {
-            for declaration in unit.declarations.iter().filter(|_| !self.options.listing) {
+            for declaration in &unit.declarations {
                 if let Some(DeclaredValue::At { fragment: 0, offset }) = declaration.value {
                     blocks.insert(declaration.name.clone(), offset);
                 }
@@ -160,11 +160,14 @@ impl<'m> Compiler<'m> {
             return Ok(());
         }
         let (mut unit, mut bytes, mut relocs) = (Unit::default(), Vec::new(), Vec::new());
-        let owner = Some((id, 0));
-        let mut writer =
-            DataWriter { compiler: self, bytes: &mut bytes, relocs: &mut relocs, unit: &mut unit, owner, block_offset };
+        let mut writer = DataWriter {
+            owner: Some((id, 0)),
+            block_offset,
+            ..DataWriter::new(self, &mut bytes, &mut relocs, &mut unit)
+        };
         writer.write(0, init).map_err(|what| unsupported(global.source, format_args!("{what} in an initializer")))?;
-        let is_zero = relocs.is_empty() && bytes.iter().all(|&byte| byte == 0);
+        let differences = writer.differences;
+        let is_zero = relocs.is_empty() && differences.is_empty() && bytes.iter().all(|&byte| byte == 0);
         let is_constant = global.as_variable().is_some_and(|variable| variable.is_constant);
         let is_fixed =
             self.options.relocation == Relocation::Static || relocs.iter().all(|reloc| reloc.kind.is_relative());
@@ -184,7 +187,7 @@ impl<'m> Compiler<'m> {
         }
         // Distinct variables have distinct addresses, even empty ones; a named section is the program's to lay out.
         let room = if global.section.is_some() { size } else { size.max(1) };
-        unit.fragments.push(Fragment { size: room, ..Fragment::new(section, align, bytes, relocs) });
+        unit.fragments.push(Fragment { size: room, differences, ..Fragment::new(section, align, bytes, relocs) });
         define(object, id, unit, 0, size);
         Ok(())
     }

@@ -196,10 +196,8 @@ impl<'m> Compiler<'m> {
         let retained = !self.symbols.retained.is_empty() && self.symbols.retained.contains(&id);
         let associated = global.attachment(self.symbols.metadata.associated).and_then(|node| {
             let mut leader = None;
-            cx.for_each_global_in(cx.node(node).operands.first()?.as_value()?, &mut |id| {
-                leader = Some(id.index() as u32)
-            });
-            leader
+            cx.for_each_global_in(cx.node(node).operands.first()?.as_value()?, &mut |id| leader = Some(id));
+            leader.filter(|&id| is_emitted(&self.module[id])).map(|id| id.index() as u32)
         });
         let separate =
             if usual.has(Section::EXECUTE) { self.options.function_sections } else { self.options.data_sections };

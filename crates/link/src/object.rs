@@ -1,6 +1,6 @@
 //! Compiled code before it has addresses.
 
-use crate::{Frame, Reloc};
+use crate::{Frame, Reloc, Target};
 use smallvec::SmallVec;
 use std::borrow::Cow;
 use std::ops::Range;
@@ -83,7 +83,7 @@ pub enum Definition {
 #[derive(Default)]
 pub struct Unit {
     pub fragments: SmallVec<[Fragment; 1]>,
-    /// What [`crate::Target::Name`] indexes.
+    /// What [`Target::Name`] indexes.
     pub names: Vec<Cow<'static, str>>,
     pub declarations: Vec<Declaration>,
     pub frames: Vec<Frame>,
@@ -91,7 +91,7 @@ pub struct Unit {
 
 impl Unit {
     /// The target for a symbol known by name.
-    pub fn name(&mut self, name: impl Into<Cow<'static, str>>) -> crate::Target {
+    pub fn name(&mut self, name: impl Into<Cow<'static, str>>) -> Target {
         let name = name.into();
         // Looking only at the latest names keeps this constant time; a repeated name is harmless.
         let recent = self.names.iter().enumerate().rev().take(16).find(|(_, known)| **known == name);
@@ -134,11 +134,31 @@ pub struct Fragment {
     pub relocs: Vec<Reloc>,
     /// The parts of an executable fragment that a listing must not disassemble, in order.
     pub raw_ranges: Vec<Range<u32>>,
+    /// The fields that a listing must spell out, since an assembler may move the labels. In order.
+    pub differences: Vec<Difference>,
+}
+
+/// A field that holds the distance between two places in one function.
+#[derive(Clone, Debug)]
+pub struct Difference {
+    pub offset: u32,
+    pub width: u8,
+    pub to: Target,
+    pub from: Target,
+    pub addend: i64,
 }
 
 impl Fragment {
     pub fn new(section: Section, align: u64, bytes: Vec<u8>, relocs: Vec<Reloc>) -> Fragment {
-        Fragment { section, align, size: bytes.len() as u64, bytes, relocs, raw_ranges: Vec::new() }
+        Fragment {
+            section,
+            align,
+            size: bytes.len() as u64,
+            bytes,
+            relocs,
+            raw_ranges: Vec::new(),
+            differences: Vec::new(),
+        }
     }
 }
 

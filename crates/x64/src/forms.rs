@@ -44,6 +44,7 @@ forms! {
     LZCNT Op { LZCNT "F3 0F BD", }
     BMI Op { TZCNT "F3 0F BC", }
     CRC32 Op { CRC32_8 "F2 0F38 F0 r8", CRC32 "F2 0F38 F1", }
+    // For the shifts, `BZHI` and `BEXTR`, the first source is the count.
     BMI Vec3 { ANDN "0F38 F2 vex gpr", BEXTR "0F38 F7 vex gpr", }
     BMI2 Vec3 {
         BZHI "0F38 F5 vex gpr", PDEP "F2 0F38 F5 vex gpr", PEXT "F3 0F38 F5 vex gpr", SHLX "66 0F38 F7 vex gpr",

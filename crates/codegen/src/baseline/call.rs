@@ -27,9 +27,7 @@ impl Emitter<'_> {
         }
         match (self.compiler.callee(call.callee), self.cx.const_kind(call.callee)) {
             (Callee::Intrinsic(intrinsic), _) => self.intrinsic(inst, intrinsic, &self.body[call.args]),
-            (Callee::NamedIntrinsic, _) => {
-                self.target_intrinsic(inst, module.callee_name(call.callee), &self.body[call.args])
-            }
+            (Callee::NamedIntrinsic, _) => self.target_intrinsic(inst, module.callee_name(call.callee), call),
             (_, Some(Const::InlineAsm(asm))) => self.inline_asm(inst, call, asm),
             (callee, _) => self.call_function(inst, call, callee == Callee::ReturnsTwice),
         }

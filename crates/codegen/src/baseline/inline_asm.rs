@@ -73,6 +73,8 @@ struct Placed {
     /// Where a direct output goes in the result.
     result: Option<Mem>,
     spelling: Operand,
+    /// Where the address of an indirect output waits while the assembly runs.
+    pointer: Option<Mem>,
 }
 
 impl Placed {
@@ -165,12 +167,11 @@ impl Emitter<'_> {
             self.embed(irmill_asm::assemble(&text, syntax)?, labels)?;
         }
         let mut outputs = Outputs { direct: Vec::new(), indirect: Vec::new(), left_on_x87 };
-        for operand in operands
-            .into_iter()
-            .filter(|operand| operand.is_output() && !matches!(operand.spelling, Operand::Memory(_)))
-        {
+        for operand in operands.into_iter().filter(|operand| {
+            operand.is_output() && !matches!(operand.spelling, Operand::Memory(_) | Operand::Variable(..))
+        }) {
             let to = operand.result.unwrap_or_else(|| self.temporary_slot(operand.repr));
-            outputs.indirect.extend(operand.argument.map(|pointer| (self.source(pointer).0, to, operand.repr)));
+            outputs.indirect.extend(operand.pointer.map(|pointer| (Source::Memory(pointer), to, operand.repr)));
             outputs.direct.push((operand, to));
         }
         outputs.direct.sort_by_key(|(operand, _)| {
@@ -188,10 +189,16 @@ impl Emitter<'_> {
         let (mut arguments, mut results, mut labels) = (self.body[call.args].iter().copied().enumerate(), 0.., 0..);
         let mut operands = Vec::new();
         for &constraint in &constraints.operands {
-            let mut operand =
-                Placed { constraint, argument: None, repr: Repr::POINTER, result: None, spelling: Operand::Hidden };
+            let mut operand = Placed {
+                constraint,
+                argument: None,
+                repr: Repr::POINTER,
+                result: None,
+                spelling: Operand::Hidden,
+                pointer: None,
+            };
             if constraint.role == Role::Label {
-                operand.spelling = Operand::Symbol(format!("{LABEL_PREFIX}{}", labels.next().unwrap_or(0)), 0);
+                operand.spelling = Operand::Label(format!("{LABEL_PREFIX}{}", labels.next().unwrap_or(0)));
             } else if constraint.role == Role::Output && !constraint.indirect {
                 let index = results.next().unwrap_or(0);
                 let member =
@@ -271,9 +278,10 @@ impl Emitter<'_> {
                 argument.filter(|_| constraint.address || constraint.indirect && constraint.memory && !is_shared)
             {
                 let segment = self.segment_of(pointer);
-                match self.source(pointer) {
-                    (Source::Address(mem), _) if mem.symbol.is_none() => Operand::Memory(mem),
-                    (source, pointer_repr) => {
+                match (self.source(pointer), self.spell_constant(pointer).filter(|_| segment.is_none())) {
+                    ((Source::Address(mem), _), _) if mem.symbol.is_none() => Operand::Memory(mem),
+                    ((Source::Address(_), _), Some(Operand::Symbol(name, offset))) => Operand::Variable(name, offset),
+                    ((source, pointer_repr), _) => {
                         let reg = registers.pick(ANY_GENERAL, true, true)?;
                         loads.push((reg, source, pointer_repr));
                         Operand::Memory(Mem { segment, ..Mem::at(reg, 0) })
@@ -286,7 +294,9 @@ impl Emitter<'_> {
                 )
             } else if constraint.memory {
                 let slot = result.unwrap_or_else(|| self.temporary_slot(repr));
-                argument.inspect(|&value| self.write(slot, value));
+                if let Some((source, _)) = argument.map(|value| self.source(value)) {
+                    self.put(slot, source, repr);
+                }
                 Operand::Memory(slot)
             } else {
                 return Err(format!("operand {index} does not satisfy its constraint"));
@@ -302,6 +312,13 @@ impl Emitter<'_> {
                 loads.push((reg, source, repr));
             }
             self.uses_ymm |= matches!(spelling, Operand::Register(_, Size::Yword));
+            if let Some(pointer) =
+                argument.filter(|_| is_output && !matches!(spelling, Operand::Memory(_) | Operand::Variable(..)))
+            {
+                let slot = *operands[index].pointer.insert(self.temporary_slot(Repr::POINTER));
+                let source = self.source(pointer).0;
+                self.put(slot, source, Repr::POINTER);
+            }
             operands[index].spelling = spelling;
         }
         self.frame.to_save =

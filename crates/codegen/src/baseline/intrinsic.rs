@@ -11,7 +11,7 @@ use crate::repr::{Class, Repr};
 use crate::symbols::Reach;
 use crate::x86_intrinsics::{self, Usage};
 use crate::{Result, unsupported};
-use irmill_ir::{InstId, Intrinsic, MetaArg, TlsModel, Type, Value, ValueKind};
+use irmill_ir::{Call, InlineAsm, InstId, Intrinsic, MetaArg, TlsModel, Type, Value, ValueKind};
 use irmill_target::x86::Features;
 use irmill_x64::forms::*;
 use irmill_x64::{Cond, Form, Mem, Reg, RelocKind, Shape, Size, Target};
@@ -319,14 +319,27 @@ impl Emitter<'_> {
     }
 
     /// A call of an `llvm.*` function that is not one of the generic intrinsics.
-    pub fn target_intrinsic(&mut self, inst: InstId, name: &[u8], args: &[Value]) -> Result<()> {
+    pub fn target_intrinsic(&mut self, inst: InstId, name: &[u8], call: &Call) -> Result<()> {
+        let args = &self.body[call.args];
         let refuse = |why: &str| {
             unsupported(self.body.source(inst), format_args!("the intrinsic '{}'{why}", String::from_utf8_lossy(name)))
         };
         if name.starts_with(b"llvm.dbg.") || name == b"llvm.pseudoprobe" {
             return Ok(());
         }
-        let (form, usage) = x86_intrinsics::lookup(name).ok_or_else(|| refuse(""))?;
+        let Some((form, usage)) = x86_intrinsics::lookup(name) else {
+            let (text, constraints) = x86_intrinsics::as_assembly(name).ok_or_else(|| refuse(""))?;
+            let [text, constraints] = [&*text, constraints].map(|text| self.cx.symbol(text));
+            let asm = InlineAsm {
+                text,
+                constraints,
+                side_effects: true,
+                align_stack: false,
+                intel_dialect: false,
+                can_unwind: false,
+            };
+            return self.inline_asm(inst, call, &asm);
+        };
         let reprs: Vec<Repr> = args.iter().map(|&arg| self.types.repr(self.type_of(arg))).collect();
         let (result, is_void) = (self.result_repr(inst), self.body[inst].ty == Type::VOID);
         let widest = reprs.iter().chain([&result]).map(|repr| repr.bits).max().unwrap_or(0);
@@ -375,6 +388,11 @@ impl Emitter<'_> {
                 self.asm.mov_imm(reg, 0);
                 self.asm.vec(form, size, left, right);
                 self.asm.unary(SETO.when(cond), Size::Byte, reg);
+                reg
+            }
+            (Usage::Swapped, _) => {
+                let (reg, other) = (self.take(args[1]), self.reg(args[0]));
+                self.asm.vec3(form, size, reg, reg, other);
                 reg
             }
             (_, Shape::Op) => {

@@ -97,10 +97,9 @@ impl Emitter<'_> {
             return Source::Memory(mem);
         }
         let (repr, mut bytes) = (self.repr_of(value), Vec::new());
-        let (compiler, unit, relocs) = (self.compiler, &mut self.unit, &mut Vec::new());
-        let mut writer =
-            DataWriter { compiler, bytes: &mut bytes, relocs, unit, owner: None, block_offset: &|_, _| None };
-        writer.write(0, value).expect("the constant is made of numbers");
+        DataWriter::new(self.compiler, &mut bytes, &mut Vec::new(), &mut self.unit)
+            .write(0, value)
+            .expect("the constant is made of numbers");
         bytes.resize(repr.slot_bytes() as usize, 0);
         if let Ok(word) = bytes[..].try_into() {
             return Source::Int(i64::from_le_bytes(word));

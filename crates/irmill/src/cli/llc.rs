@@ -5,7 +5,7 @@ use crate::compile::compile;
 use crate::failure::{Failure, exit_status};
 use crate::input::Input;
 use crate::output;
-use irmill_codegen::Options;
+
 use std::path::PathBuf;
 use std::process::ExitCode;
 
@@ -49,7 +49,7 @@ pub fn run(args: Args) -> ExitCode {
 
 fn generate(args: Args) -> Result<(), Failure> {
     let (stopwatch, listing) = (args.code.start(), args.filetype == FileType::Asm);
-    let options = Options { listing, ..args.object.apply(args.code.options()?)? };
+    let options = args.object.apply(args.code.options()?)?;
     let input = Input::open(args.file.as_deref())?;
     let object = compile(&input, &options, &stopwatch)?;
     let beside_input = args.file.filter(|file| file.as_os_str() != "-").map(|mut file| {

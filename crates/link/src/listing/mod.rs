@@ -98,6 +98,10 @@ fn label((unit, fragment): Member, offset: i64) -> String {
     format!(".L{unit}_{fragment}_{offset}")
 }
 
+fn sized_directive(bytes: usize) -> &'static str {
+    ["byte", "short", "long", "quad"][bytes.ilog2() as usize]
+}
+
 fn with_addend(text: String, addend: i64) -> String {
     if addend == 0 { text } else { format!("{text}{addend:+}") }
 }
@@ -243,8 +247,8 @@ impl Listing<'_> {
         let first = fragment.relocs.partition_point(|reloc| u64::from(reloc.offset) < range.start);
         let mut at = range.start;
         for reloc in fragment.relocs[first..].iter().take_while(|reloc| u64::from(reloc.offset) < range.end) {
-            self.bytes(&fragment.bytes, at..reloc.offset.into());
-            let directive = ["byte", "short", "long", "quad"][reloc.kind.width().ilog2() as usize];
+            self.numbers(member, at..reloc.offset.into());
+            let directive = sized_directive(reloc.kind.width());
             let (modifier, minus_here) = match reloc.kind {
                 RelocKind::Pc32 | RelocKind::Pc64 => ("", "-."),
                 kind => (code::modifier(kind), ""),
@@ -252,6 +256,21 @@ impl Listing<'_> {
             let value = self.expression(member.0, reloc.target, modifier, reloc.addend);
             line!(self, "\t.{directive}\t{value}{minus_here}");
             at = u64::from(reloc.offset) + reloc.kind.width() as u64;
+        }
+        self.numbers(member, at..range.end.max(at));
+    }
+
+    /// Prints a range that has no relocations.
+    fn numbers(&mut self, member: Member, range: std::ops::Range<u64>) {
+        let fragment = self.layout.fragment(member);
+        let before = |offset: u64| fragment.differences.partition_point(|field| u64::from(field.offset) < offset);
+        let mut at = range.start;
+        for field in &fragment.differences[before(range.start)..before(range.end)] {
+            self.bytes(&fragment.bytes, at..field.offset.into());
+            let (to, from) =
+                (self.expression(member.0, field.to, "", field.addend), self.expression(member.0, field.from, "", 0));
+            line!(self, "\t.{}\t{to}-{from}", sized_directive(field.width.into()));
+            at = u64::from(field.offset) + u64::from(field.width);
         }
         self.bytes(&fragment.bytes, at..range.end.max(at));
     }

@@ -7,11 +7,16 @@ use std::process::Command;
 
 /// Runs a module in memory, as an object, and through the assembler.
 fn prints_in_every_way(module: &Path, wanted: &str, scratch: &Scratch) {
-    assert_eq!(irmill("run").arg(module).succeed(), wanted, "{} in memory", module.display());
+    assert_eq!(
+        crate::first_difference(wanted, &irmill("run").arg(module).succeed()),
+        None,
+        "{} in memory",
+        module.display()
+    );
     let listing = irmill("llc").arg(module).make(scratch.path("listing.s"));
     let assembled = Command::new("cc").arg(listing).arg("-lm").make(scratch.path("assembled"));
     for program in [irmill("build").arg(module).make(scratch.path("built")), assembled] {
-        assert_eq!(Command::new(&program).succeed(), wanted, "{}", program.display());
+        assert_eq!(crate::first_difference(wanted, &Command::new(&program).succeed()), None, "{}", program.display());
     }
 }
 
@@ -44,5 +49,20 @@ fn lua() {
         Command::new(llvm("clang").arg(LUA.module(Form::O0)).arg("-lm").make(scratch.path("reference"))).succeed();
     for form in [Form::O0, Form::O2] {
         prints_in_every_way(&LUA.module(form), &wanted, &scratch);
+    }
+}
+
+#[test]
+fn x86_intrinsics() {
+    if crate::cpus().contains(&"x86-64-v3") {
+        let scratch = Scratch::default();
+        let source = scratch.write("intrinsics.c", include_str!("intrinsics.c"));
+        let clang = |flags: &[&str], name| {
+            llvm("clang").args(["-w", "-march=skylake"]).args(flags).arg(&source).make(scratch.path(name))
+        };
+        let wanted = Command::new(clang(&[], "reference")).succeed();
+        for level in ["-O0", "-O2"] {
+            prints_in_every_way(&clang(&[level, "-S", "-emit-llvm"], "intrinsics.ll"), &wanted, &scratch);
+        }
     }
 }

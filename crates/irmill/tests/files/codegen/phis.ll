@@ -50,7 +50,22 @@ two:
   ret i64 %r
 }
 
+@distance = constant i32 trunc (i64 sub (i64 ptrtoint (ptr blockaddress(@relative, %far) to i64),
+                                         i64 ptrtoint (ptr blockaddress(@relative, %near) to i64)) to i32)
+
+define i64 @relative() {
+  %distance = load i32, ptr @distance
+  %to = getelementptr i8, ptr blockaddress(@relative, %near), i32 %distance
+  indirectbr ptr %to, [label %near, label %far]
+near:
+  ret i64 1
+far:
+  ret i64 2
+}
+
 define i32 @main() {
+  %r5 = call i64 @relative()
+  call void @check(i32 5, i64 %r5, i64 2)
   %r1 = call i64 @rotate(i64 2)
   call void @check(i32 1, i64 %r1, i64 2151)
   %r2 = call i64 @duplicates(i32 2, i64 7)
