@@ -76,6 +76,7 @@ changes! {
     3 5 CmpXchgPair "`cmpxchg` with one ordering and a plain result",
     3 5 Linkages "`linker_private` and its kin, `dllimport` as a linkage, hidden local symbols",
     3 5 ConstructorData "`llvm.global_ctors` with two fields",
+    3 6 UnnamedGlobals "a variable without `@name =`",
     3 6 UntypedMetadata "`metadata !{...}` as a type of operand",
     3 7 ExplicitTypes "`load`, `getelementptr` and calls without an explicit type",
     3 7 FunctionPersonality "`personality` on a `landingpad`",
@@ -146,5 +147,19 @@ impl Notes {
 
     pub fn new_forms(&self) -> Changes {
         Changes(self.new.load(Ordering::Relaxed))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_manual_lists_every_change() {
+        let manual = std::fs::read_to_string(concat!(env!("CARGO_MANIFEST_DIR"), "/../../docs/reading.md")).unwrap();
+        for change in Change::ALL {
+            let row = format!("| {} | {} |", change.since(), change.old_form());
+            assert!(manual.contains(&row), "{row}");
+        }
     }
 }

@@ -8,5 +8,5 @@ mod down;
 mod up;
 
 pub use change::{Change, Changes, Notes, Version};
-pub use down::{Downgraded, downgrade, oldest_version};
+pub use down::{Downgraded, downgrade, oldest_version, with_sized_lifetimes};
 pub use up::*;

@@ -237,6 +237,9 @@ impl crate::Node {
             return Some(format!("`{field}` cannot be null"));
         }
         let fault = match self.kind {
+            Subrange | GenericSubrange if has(Field::Count) && self.get(Field::Count) == Md::Null => {
+                "`count` cannot be null"
+            }
             CompileUnit | AssignId if !self.distinct => "this node must be `distinct`",
             Subprogram if self.is_definition() && !self.distinct => {
                 "a subprogram that is a definition must be `distinct`"

@@ -232,6 +232,8 @@ impl Module {
         match pending {
             Pending::Function { name, ty } => self
                 .find_symbol(name)
+                // A target's overloads, whose suffixes we cannot know, get numbered ones that LLVM corrects.
+                .filter(|&id| self[id].ty == ty || !self.cx.bytes(name).starts_with(b"llvm."))
                 .unwrap_or_else(|| self.add(Global::new(Some(name), ty, GlobalKind::Function(Function::default())))),
             Pending::Data { init, align } => {
                 let variable =

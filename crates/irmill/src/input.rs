@@ -2,13 +2,14 @@
 
 use crate::contents::{self, Encoding};
 use crate::failure::Failure;
-use irmill_dialect::Parsed;
+use irmill_dialect::{Notes, Parsed};
 use irmill_ir::verify::{BodyVerifier, verify_debug_info, verify_globals};
 use irmill_ir::{Diagnostic, Module, Source};
 use rayon::prelude::*;
 use std::fs::File;
 use std::io::{Read, Write};
 use std::path::Path;
+use std::sync::{Arc, OnceLock};
 
 /// Below this size, reading is cheaper than mapping.
 const MAP_FROM: u64 = 256 * 1024;
@@ -18,6 +19,8 @@ const CONTEXT_BYTES: usize = 100;
 pub struct Input {
     pub name: String,
     pub encoding: Encoding,
+    /// Which old and new forms the file spells, once it has been read whole.
+    pub notes: OnceLock<Arc<Notes>>,
     contents: Box<dyn AsRef<[u8]> + Send + Sync>,
 }
 
@@ -33,7 +36,7 @@ impl Input {
         let contents = contents.map_err(|error| Failure::new(format_args!("cannot read {name}: {error}")))?;
         let encoding = Encoding::of((*contents).as_ref());
         let contents = encoding.decode((*contents).as_ref()).map_or(contents, |text| Box::new(text));
-        let input = Self { name, encoding, contents };
+        let input = Self { name, encoding, notes: OnceLock::new(), contents };
         match (!input.is_bitcode()).then(|| contents::foreign(input.bytes())).flatten() {
             Some(message) => Err(Failure(format!("{}:1:1: error: {message}", input.name))),
             None => Ok(input),
@@ -60,6 +63,7 @@ impl Input {
     pub fn parse(&self) -> Result<Parsed, Failure> {
         let read = if self.is_bitcode() { irmill_bitcode::read } else { irmill_text::read };
         let checked = read(self.bytes()).and_then(|mut parsed| {
+            self.notes.get_or_init(|| parsed.notes.clone());
             verify(&parsed.module)?;
             if let Err(fault) = verify_debug_info(&parsed.module) {
                 irmill_dialect::strip_debug_info(&mut parsed.module);

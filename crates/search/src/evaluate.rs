@@ -53,6 +53,15 @@ impl Expression {
         }
     }
 
+    pub fn has_instruction_term(&self) -> bool {
+        match self {
+            Expression::Instruction(_) => true,
+            Expression::Not(operand) => operand.has_instruction_term(),
+            Expression::All(operands) | Expression::Any(operands) => operands.iter().any(Self::has_instruction_term),
+            _ => false,
+        }
+    }
+
     /// Adds to `hits` only if it holds.
     pub fn holds(&self, file: &File, hits: &mut Vec<Range<usize>>) -> bool {
         let before = hits.len();

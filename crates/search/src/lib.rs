@@ -4,6 +4,7 @@
 //! decides on one file, and `output` prints its lines. The terms are matched by `tokens`, `definitions` and
 //! `instructions`.
 
+mod bitcode;
 mod comments;
 mod definitions;
 mod evaluate;

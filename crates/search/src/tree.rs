@@ -103,11 +103,18 @@ impl Searcher<'_> {
         if self.query.root.settled_by(name) == Some(false) {
             return Ok(None);
         }
-        let text = read_text(path, buffer)?;
+        let text = read_text(path, buffer, self.query.root.has_instruction_term())?;
+        let (listing, module) = match irmill_bitcode::is_bitcode(text).then(|| crate::bitcode::listing(text)) {
+            Some(Some((listing, module))) => (Some(listing), Some(module).into()),
+            Some(None) => (Some(Vec::new()), std::cell::OnceCell::from(None)),
+            None => (None, std::cell::OnceCell::new()),
+        };
+        let text = listing.as_deref().unwrap_or(text);
         let code = self.options.code_only.then(|| CommentSyntax::of(path).blank_out(text));
         let mut hits = Vec::new();
-        let is_ir = self.is_only_file || path.extension().is_some_and(|extension| extension == "ll");
-        let file = File { path: name, text: code.as_deref().unwrap_or(text), is_ir, module: Default::default() };
+        let is_ir =
+            listing.is_some() || self.is_only_file || path.extension().is_some_and(|extension| extension == "ll");
+        let file = File { path: name, text: code.as_deref().unwrap_or(text), is_ir, module };
         let holds = self.query.root.holds(&file, &mut hits);
         self.unparsed.fetch_add(usize::from(matches!(file.module.get(), Some(None))), Ordering::Relaxed);
         if !holds {
@@ -120,15 +127,15 @@ impl Searcher<'_> {
     }
 }
 
-/// A binary file has no text, and only its start is read.
-fn read_text<'a>(path: &Path, buffer: &'a mut Vec<u8>) -> io::Result<&'a [u8]> {
+/// A binary file has no text, and only its start is read, unless it is bitcode and that is wanted.
+fn read_text<'a>(path: &Path, buffer: &'a mut Vec<u8>, takes_bitcode: bool) -> io::Result<&'a [u8]> {
     const FIRST_READ: usize = 1 << 16;
     let mut source: Box<dyn Read> =
         if path == "-" { Box::new(io::stdin()) } else { Box::new(std::fs::File::open(path)?) };
     buffer.clear();
     buffer.reserve(FIRST_READ);
     let length = source.by_ref().take(FIRST_READ as u64).read_to_end(buffer)?;
-    if buffer[..length.min(BINARY_PROBE)].contains(&0) {
+    if buffer[..length.min(BINARY_PROBE)].contains(&0) && !(takes_bitcode && irmill_bitcode::is_bitcode(buffer)) {
         return Ok(&[]);
     }
     if length == FIRST_READ {

@@ -9,20 +9,29 @@ use rustc_hash::FxHashMap;
 pub type Retired = FxHashMap<GlobalId, Intrinsic>;
 
 impl Downgrader<'_> {
-    pub(super) fn retire_intrinsics(&mut self, module: &mut Module) -> Retired {
+    pub(super) fn retire_intrinsics(&mut self, module: &mut Module, concerns: fn(Intrinsic) -> bool) -> Retired {
         use Intrinsic::*;
         let known: Vec<_> =
             module.globals().filter_map(|(id, global)| Some((id, global.as_function()?.intrinsic?))).collect();
         let mut retired = Retired::default();
-        for (id, intrinsic) in known {
+        for (id, intrinsic) in known.into_iter().filter(|&(_, intrinsic)| concerns(intrinsic)) {
             let changed = match intrinsic {
                 LifetimeStart | LifetimeEnd => self.predates(Change::UnsizedLifetimes),
                 MaskedLoad | MaskedStore | MaskedGather | MaskedScatter => self.predates(Change::MaskedAlignment),
                 _ => self.lacks(added::intrinsic(intrinsic)),
             };
             if changed {
+                let name = module[id].name;
                 retired.insert(id, intrinsic);
                 module.rename(id, None);
+                if let (LifetimeStart | LifetimeEnd, Some(name), &[pointer]) =
+                    (intrinsic, name, &*self.cx.signature(module[id].ty).params)
+                {
+                    module.declare(Pending::Function {
+                        name,
+                        ty: self.cx.function_type(Type::VOID, &[Type::I64, pointer], false),
+                    });
+                }
             } else if let Some((since, stem, has_suffixes)) = added::intrinsic_name(intrinsic) {
                 let was_old = self.spelled.is_some_and(|notes| notes.old_forms().has(Change::IntrinsicForms));
                 if !was_old && self.lacks(since) {

@@ -44,6 +44,25 @@ pub fn downgrade(module: &Module, version: Version) -> Result<Downgraded, Diagno
     downgrader.refusal.map_or(Ok(Downgraded { module, warnings: downgrader.warnings }), Err)
 }
 
+/// The module with its lifetime markers as LLVM 21 spelled them, which LLVM 22 reads too.
+pub fn with_sized_lifetimes(module: &Module) -> Module {
+    let (mut module, mut downgrader) = (module.clone(), Downgrader::new(module, Version::new(21), None));
+    let retired = downgrader.retire_intrinsics(&mut module, |intrinsic| {
+        matches!(intrinsic, Intrinsic::LifetimeStart | Intrinsic::LifetimeEnd)
+    });
+    for id in module.bodies().map(|(id, _)| id).collect::<Vec<_>>() {
+        let Some(mut body) = module.function_mut(id).take_body() else { continue };
+        body.all_insts()
+            .collect::<Vec<_>>()
+            .into_iter()
+            .for_each(|inst| downgrader.intrinsic_call(&module, &mut body, inst, &retired));
+        module.function_mut(id).set_body(body);
+    }
+    retired.into_keys().for_each(|id| _ = module.remove(id));
+    module.declare_pending();
+    module
+}
+
 /// The oldest version from 15 on that has everything that a verified input spelled.
 pub fn oldest_version(module: &Module, notes: &Notes) -> Version {
     let mut downgrader = Downgrader::new(module, Version::OLDEST_WRITTEN, Some(notes));
@@ -96,7 +115,7 @@ impl<'a> Downgrader<'a> {
         if !self.version.has(Change::Int128Alignment) {
             self.pad_int128(module);
         }
-        let retired = self.retire_intrinsics(module);
+        let retired = self.retire_intrinsics(module, |_| true);
         for id in module.globals().map(|(id, _)| id).collect::<Vec<_>>() {
             self.global(&mut module[id]);
             if let Some(mut body) = module[id].as_function_mut().and_then(Function::take_body) {

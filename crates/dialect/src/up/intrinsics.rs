@@ -271,10 +271,27 @@ impl Upgrader {
         }
         let (name, ty) = callee?;
         let callee = module.find_symbol(name).map_or_else(|| cx.pending_function(cx.bytes(name), ty), Value::from);
-        let is_new_call = plan.rewrite == Rewrite::Lifetime || plan.rewrite == Rewrite::Splice;
+        // As in LLVM, a call of a new signature starts without the hints of the old one.
+        let is_new_call = match &plan.rewrite {
+            Rewrite::Append(more) => !more.is_empty(),
+            Rewrite::Alignment { .. } => false,
+            _ => true,
+        };
+        if is_new_call {
+            sets.clear();
+        }
+        if ty != call.ty {
+            body[inst].flags = Flags::NONE;
+        }
         let (function, tail) = if is_new_call { (AttrSet::NONE, TailKind::None) } else { (attrs.function, call.tail) };
-        body[id] =
-            Call { callee, ty, args: body.list(&args), attrs: cx.attr_list(function, attrs.ret, &sets), tail, ..call };
+        body[id] = Call {
+            callee,
+            ty,
+            args: body.list(&args),
+            attrs: cx.attr_list(function, if is_new_call { AttrSet::NONE } else { attrs.ret }, &sets),
+            tail,
+            ..call
+        };
         Some(None)
     }
 }

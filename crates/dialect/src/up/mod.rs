@@ -93,7 +93,7 @@ impl Upgrader {
     /// undeclared intrinsic.
     #[inline]
     pub fn concerns(&self, body: &Body) -> bool {
-        self.drops_debug_info && body.may_have_debug_info()
+        self.drops_debug_info && body.may_have_debug_info() || self.notes.old_forms().has(Change::UntypedMetadata)
     }
 
     /// Upgrades a body, which may leave [`Pending`] intrinsics in it.
@@ -103,6 +103,16 @@ impl Upgrader {
         self.asm_gotos(&module.cx, body, &mut touched);
         if self.notes.old_forms().has(Change::ConstantExpressions) {
             expand::expand(module, body, self.phi_placement, &mut touched)?;
+        }
+        if self.notes.old_forms().has(Change::UntypedMetadata) {
+            // Nothing checked type-based alias information then, and it is only a hint.
+            let is_invalid = |&inst: &InstId| {
+                body.attachment(inst, MdKind::TBAA).is_some_and(|tag| !verify::is_valid_tbaa(&module.cx, tag))
+            };
+            for inst in body.all_insts().filter(is_invalid).collect::<Vec<_>>() {
+                body.retain_attachments(inst, |attachment| attachment.kind != MdKind::TBAA);
+                touched.push(Touched { inst, record: None });
+            }
         }
         if self.drops_debug_info {
             self.note_dropped(strip_body_debug_info(&module.cx, body));

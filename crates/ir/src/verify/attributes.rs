@@ -29,7 +29,8 @@ const FOR_POINTERS: u128 = AttrKind::mask(&[
 ]);
 
 /// At most one of each group may be on a value, or on a function.
-const EXCLUSIVE: [&[AttrKind]; 9] = [
+const EXCLUSIVE: [&[AttrKind]; 10] = [
+    &[SanitizeRealtime, SanitizeRealtimeBlocking],
     &[ByVal, InAlloca, Preallocated, SRet, Nest, ByRef],
     &[ByVal, InAlloca, Preallocated, InReg, Nest, ByRef],
     &[ZeroExt, SignExt, NoExt],
@@ -67,6 +68,8 @@ fn check_set(cx: &Context, set: AttrSet, place: AttrPlaces) -> Check {
 
 fn check_value(cx: &Context, set: AttrSet, ty: Type, place: AttrPlaces) -> Check {
     check_set(cx, set, place)?;
+    let companions = cx.attr_mask(set) & !AttrKind::mask(&[ImmArg, Range]);
+    require!(companions == 0 || !cx.has_attr(set, ImmArg), "`immarg` excludes `{}`", first_kind(companions));
     let misfits = cx.attr_mask(set)
         & (if ty.is_int() { 0 } else { FOR_INTEGERS }
             | if ty.is_ptr() { 0 } else { FOR_POINTERS }
@@ -113,10 +116,51 @@ pub fn check(cx: &Context, attrs: Attrs, ret: Type, params: &[Type]) -> Check {
     let has = |kind| cx.has_attr(data.function, kind);
     require!(!has(OptNone) || has(NoInline), "`optnone` needs `noinline`");
     require!(!has(OptSize) || !has(OptNone) && !has(OptDebug), "`optsize` excludes `optnone` and `optdebug`");
+    if let Some(packed) = cx.int_attr(data.function, VscaleRange) {
+        let (least, most) = ((packed >> 32) as u32, packed as u32);
+        require!(
+            least.is_power_of_two() && (most == 0 || most.is_power_of_two() && least <= most),
+            "`vscale_range` takes rising powers of two"
+        );
+    }
+    if let Some(kinds) = cx.int_attr(data.function, AllocKind) {
+        let fits = (kinds & 7).is_power_of_two() && kinds & 24 != 24 && (kinds & 4 == 0 || kinds == 4);
+        require!(fits, "`allockind` is one of alloc, realloc and free, with the details that suit it");
+    }
+    for attr in cx.attrs_in(data.function) {
+        if let Attr::String(key, value) = *attr {
+            let (key, value) = (cx.text(key), cx.text(value));
+            require!(is_valid_string(&key, &value), "\"{key}\" cannot be \"{value}\"");
+        }
+    }
     if let Some(packed) = cx.int_attr(data.function, AllocSize) {
         let is_size = |index: u32| params.get(index as usize).is_some_and(|ty| ty.is_int());
         let (size, count) = ((packed >> 32) as u32, packed as u32);
         require!(is_size(size) && (count == u32::MAX || is_size(count)), "`allocsize` must name integer parameters");
     }
     Ok(())
+}
+
+/// Whether the value suits a string attribute that LLVM gives a meaning.
+fn is_valid_string(key: &str, value: &str) -> bool {
+    let is_one_of = |value: &str, words: &str| words.split('|').any(|word| word == value);
+    match key {
+        "frame-pointer" => is_one_of(value, "all|non-leaf|none|reserved|non-leaf-no-reserve"),
+        "patchable-function-entry" | "patchable-function-prefix" | "warn-stack-size" => value.parse::<u32>().is_ok(),
+        "denormal-fp-math" | "denormal-fp-math-f32" => {
+            value.splitn(2, ',').all(|mode| is_one_of(mode, "|ieee|preserve-sign|positive-zero|dynamic"))
+        }
+        "sign-return-address" => is_one_of(value, "none|all|non-leaf"),
+        "sign-return-address-key" => is_one_of(value, "a_key|b_key"),
+        "alloc-variant-zeroed" => !value.is_empty(),
+        "no-jump-tables"
+        | "less-precise-fpmad"
+        | "no-infs-fp-math"
+        | "no-nans-fp-math"
+        | "no-signed-zeros-fp-math"
+        | "no-inline-line-tables"
+        | "profile-sample-accurate"
+        | "use-sample-profile" => is_one_of(value, "|true|false"),
+        _ => true,
+    }
 }

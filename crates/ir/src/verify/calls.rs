@@ -1,7 +1,7 @@
 //! Calls: arguments against the call's type, intrinsics against the table, and the rules of `musttail`.
 
 use super::control_flow::Subject;
-use super::{BodyVerifier, Check, attributes, require};
+use super::{BodyVerifier, Check, attributes, intrinsics, require};
 use crate::*;
 
 impl BodyVerifier {
@@ -22,24 +22,40 @@ impl BodyVerifier {
         if call.attrs != Attrs::NONE && (signature.varargs || !self.checked_calls.contains(&(call.attrs, call.ty))) {
             let types: smallvec::SmallVec<[Type; 8]> = args.iter().map(|&arg| f.ty(arg)).collect();
             attributes::check(cx, call.attrs, signature.ret, &types)?;
-            self.checked_calls.insert((call.attrs, call.ty));
+            let mut extra = cx.attrs(call.attrs).params.iter().skip(wanted);
+            require!(!extra.any(|&set| cx.has_attr(set, AttrKind::SRet)), "a variadic argument cannot be `sret`");
+            if cx.has_attr(cx.attrs(call.attrs).function, AttrKind::Speculatable) {
+                let is_shared = cx.has_attr(f.module.callee_attrs(call).function, AttrKind::Speculatable)
+                    || f.module.callee_name(call.callee).starts_with(b"llvm.");
+                require!(is_shared, "a call can be `speculatable` only if its callee is");
+            } else {
+                self.checked_calls.insert((call.attrs, call.ty));
+            }
         }
         if f.module.callee_name(call.callee).starts_with(b"llvm.") {
-            self.intrinsic(f, call)?;
+            self.intrinsic(f, inst, call)?;
         } else {
-            let is_special = |ty: &Type| [Type::METADATA, Type::TOKEN].contains(ty);
+            let is_special = |ty: &Type| [Type::METADATA, Type::TOKEN, Type::X86_AMX].contains(ty);
             require!(
                 !signature.params.iter().chain([&signature.ret]).any(is_special),
-                "only an intrinsic can take `metadata` or a `token`"
+                "only an intrinsic can take `metadata`, a `token` or an `x86_amx`"
             );
+            if let Some(Const::InlineAsm(asm)) = cx.const_kind(call.callee) {
+                intrinsics::inline_asm(f, inst, call, asm)?;
+            } else {
+                require!(!signature.params.contains(&Type::LABEL), "only inline assembly can take a `label`");
+            }
+        }
+        if call.bundles.is_some() {
+            intrinsics::bundles(f, call)?;
         }
         if call.tail == TailKind::MustTail { must_tail(f, inst, call) } else { Ok(()) }
     }
 
-    fn intrinsic(&mut self, f: Subject, call: &Call) -> Check {
+    fn intrinsic(&mut self, f: Subject, inst: InstId, call: &Call) -> Check {
         let declared = call.callee.as_global().map_or(call.ty, |id| f.module[id].ty);
         require!(declared == call.ty, "an intrinsic must be called with its declared type");
-        let Some(intrinsic) = f.module.intrinsic(call.callee) else { return Ok(()) };
+        let Some(intrinsic) = f.module.intrinsic(call.callee) else { return intrinsics::other(f, call) };
         if !self.literal_params.contains_key(&(intrinsic, call.ty)) {
             let fits = intrinsic.signature().overloads(f.cx, call.ty).is_some();
             require!(fits, "`llvm.{intrinsic}` cannot have the type `{}`", f.cx.describe(call.ty));
@@ -50,7 +66,7 @@ impl BodyVerifier {
             let is_literal = f.cx.as_int(arg).is_some() || f.cx.as_float(arg).is_some();
             require!(is_literal, "argument {} of `llvm.{intrinsic}` must be a literal number", index + 1);
         }
-        Ok(())
+        intrinsics::known(f, inst, call, intrinsic)
     }
 }
 
@@ -64,6 +80,17 @@ fn must_tail(f: Subject, inst: InstId, call: &Call) -> Check {
     let may_differ = [Convention::TAIL, Convention::SWIFT_TAIL].contains(&call.convention)
         || f.module.callee_name(call.callee).starts_with(b"llvm.");
     require!(may_differ || own.params == called.params, "a `musttail` call must have its caller's parameters");
+    let (own_attrs, call_attrs) = (f.cx.attrs(f.module.function(f.id).attrs), f.cx.attrs(call.attrs));
+    let passing = |set| {
+        use AttrKind::*;
+        f.cx.attr_mask(set)
+            & AttrKind::mask(&[SRet, ByVal, InAlloca, InReg, SwiftSelf, SwiftAsync, SwiftError, Preallocated, ByRef])
+    };
+    let agrees = |index| passing(own_attrs.param(index)) == passing(call_attrs.param(index));
+    require!(
+        may_differ || (0..own.params.len()).all(agrees),
+        "a `musttail` call must pass its arguments as its caller takes them"
+    );
     let (mut result, mut next) = (Value::from(inst), f.body.next_inst(inst));
     if let Some(cast) = next.filter(|&next| f.body[next].op == Op::Cast { op: CastOp::Bitcast, value: result }) {
         (result, next) = (cast.into(), f.body.next_inst(cast));

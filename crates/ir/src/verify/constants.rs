@@ -29,6 +29,7 @@ impl ConstantVerifier {
         for &operand in operands {
             require!(operand.is_constant(), "a constant cannot use a function's local value");
             self.check(module, operand)?;
+            require!(!module.callee_name(operand).starts_with(b"llvm."), "a global named `llvm.*` has no address");
         }
         let ty = |index: usize| operands.get(index).map_or(Type::VOID, |&operand| module.constant_type(operand));
         match &constant.kind {

@@ -21,6 +21,7 @@ pub struct BodyVerifier {
     edges: Vec<(u32, Option<Value>)>,
     constants: ConstantVerifier,
     pub(super) checked_calls: FxHashSet<(Attrs, Type)>,
+    pub(super) checked_attachments: FxHashSet<Attachment>,
     pub(super) cases: FxHashSet<Value>,
     pub(super) literal_params: FxHashMap<(Intrinsic, Type), Vec<usize>>,
 }
@@ -81,6 +82,9 @@ impl BodyVerifier {
                 require!(f.body.next_inst(inst).is_none(), "`{}` must be last in its block", op.name());
                 edges_out(f, block, op)?;
             }
+        }
+        if !f.body.attachments(inst).is_empty() {
+            self.attachments(f, inst)?;
         }
         self.types(f, inst)
     }
@@ -172,6 +176,10 @@ fn outline(f: Subject) -> Check {
         );
     }
     require!(!f.body.is_address_taken(f.body.entry()), "the entry block's address cannot be taken");
+    if f.cx.has_attr(f.cx.attrs(f.module.function(f.id).attrs).function, AttrKind::Naked) {
+        let uses_param = |inst| f.body.operands(inst).iter().any(|operand| operand.as_param().is_some());
+        require!(!f.body.all_insts().any(uses_param), "a `naked` function cannot use its parameters");
+    }
     Ok(())
 }
 

@@ -1,7 +1,7 @@
 //! The module half: variables, aliases, ifuncs and the headers of functions.
 
 use super::constants::ConstantVerifier;
-use super::{Check, attributes, require};
+use super::{Check, attributes, metadata, require};
 use crate::*;
 use rustc_hash::FxHashSet;
 
@@ -13,7 +13,12 @@ pub fn verify_globals(module: &Module) -> Result<(), Diagnostic> {
     for (id, global) in module.globals() {
         let mut check = || {
             global.constants().try_for_each(|value| constants.check(module, value))?;
+            require!(
+                !global.constants().any(|value| module.callee_name(value).starts_with(b"llvm.")),
+                "a global named `llvm.*` has no address"
+            );
             linkage(global)?;
+            metadata::global_attachments(module, id)?;
             match &global.kind {
                 GlobalKind::Variable(variable) => self::variable(module, id, variable),
                 GlobalKind::Function(function) => self::function(module, id, function, &mut signatures),
@@ -23,7 +28,7 @@ pub fn verify_globals(module: &Module) -> Result<(), Diagnostic> {
         };
         check().map_err(|fault| fault.at(global.source, module, id))?;
     }
-    Ok(())
+    metadata::named_lists(module)
 }
 
 fn linkage(global: &Global) -> Check {
@@ -78,6 +83,15 @@ fn variable(module: &Module, id: GlobalId, variable: &Variable) -> Check {
                 global.linkage == Linkage::Appending && element.is_ptr(),
                 "expected an `appending` array of pointers"
             );
+            let is_named = |&member: &Value| {
+                member
+                    .as_global()
+                    .map_or(matches!(cx.const_kind(member), Some(Const::Expr(_))), |id| module[id].name.is_some())
+            };
+            let fits = cx
+                .const_kind(init)
+                .is_some_and(|members| matches!(members, Const::Aggregate(members) if members.iter().all(is_named)));
+            require!(fits || cx.member_count(global.ty) == 0, "this must list globals that have names");
         }
         _ => {}
     }
@@ -94,14 +108,42 @@ fn function(module: &Module, id: GlobalId, function: &Function, signatures: &mut
     require!(!cx.has_attr(cx.attrs(function.attrs).function, AttrKind::Builtin), "only a call can be `builtin`");
     require!(!global.is_declaration() || function.personality.is_none(), "a declaration cannot have a personality");
     require!(!signature.params.contains(&Type::LABEL), "a function cannot take a `label`");
+    let attrs = cx.attrs(function.attrs);
+    require!(
+        !cx.has_attr(attrs.function, AttrKind::JumpTable) || global.unnamed_addr == Some(UnnamedAddr::Global),
+        "`jumptable` needs `unnamed_addr`"
+    );
+    convention(cx, function, signature)?;
     if module.name(id).starts_with(b"llvm.") {
         require!(global.is_declaration(), "an intrinsic cannot be defined");
     } else {
+        for kind in [AttrKind::ImmArg, AttrKind::ElementType] {
+            require!(
+                !attrs.params.iter().any(|&set| cx.has_attr(set, kind)),
+                "only an intrinsic's parameter can be `{kind}`"
+            );
+        }
         for ty in signature.params.iter().chain([&signature.ret]) {
             let is_special = [Type::METADATA, Type::TOKEN, Type::X86_AMX].contains(ty);
             require!(!is_special, "only an intrinsic can take or return `{}`", cx.describe(*ty));
         }
     }
+    Ok(())
+}
+
+fn convention(cx: &Context, function: &Function, signature: &FunctionType) -> Check {
+    if function.convention == Convention::C {
+        return Ok(());
+    }
+    let (name, first) = (function.convention.name(), cx.attrs(function.attrs).param(0));
+    let is_kernel = matches!(&*name, "amdgpu_kernel" | "spir_kernel" | "amdgpu_cs_chain" | "amdgpu_cs_chain_preserve");
+    let is_fixed = is_kernel || matches!(&*name, "fastcc" | "coldcc" | "intel_ocl_bicc" | "ptx_kernel" | "ptx_device");
+    require!(!is_kernel || signature.ret == Type::VOID, "`{name}` must return `void`");
+    require!(!is_fixed || !signature.varargs, "`{name}` cannot be variadic");
+    require!(
+        name != "x86_intrcc" || signature.params.is_empty() || cx.has_attr(first, AttrKind::ByVal),
+        "`{name}` takes its frame `byval`"
+    );
     Ok(())
 }
 

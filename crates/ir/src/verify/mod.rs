@@ -10,11 +10,14 @@ mod control_flow;
 mod debug_info;
 mod globals;
 mod instructions;
+mod intrinsics;
+mod metadata;
 
 use crate::*;
 pub use control_flow::BodyVerifier;
 pub use debug_info::verify_debug_info;
 pub use globals::verify_globals;
+pub use metadata::is_valid_tbaa;
 
 /// A broken rule, before it is given a place.
 type Check<T = ()> = Result<T, Fault>;

@@ -2,7 +2,7 @@
 
 use crate::failure::Failure;
 use crate::input::Input;
-use irmill_dialect::Version;
+use irmill_dialect::{Change, Version};
 use irmill_ir::Module;
 use std::path::Path;
 
@@ -21,6 +21,10 @@ impl Dialect {
             let advice = format!("write {} and run `llvm-as` on it", text.display());
             return Err(Failure::new(format_args!("cannot write {bitcode}: irmill writes only text, so {advice}")));
         }
+        // LLVM 22 reads sized markers into a slightly different module than unsized ones, so they stay unless asked.
+        let was_sized = input.notes.get().is_some_and(|notes| notes.old_forms().has(Change::UnsizedLifetimes));
+        let sized = (was_sized && self.llvm_version.is_none()).then(|| irmill_dialect::with_sized_lifetimes(module));
+        let module = sized.as_ref().unwrap_or(module);
         let printed = irmill_text::print_module_for(module, self.llvm_version.unwrap_or(Version::CURRENT));
         let (text, warnings) = printed.map_err(|error| input.failure(&error))?;
         input.warn(&warnings);

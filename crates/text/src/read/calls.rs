@@ -88,7 +88,7 @@ impl<'a> BodyParser<'a, '_> {
         let space = self.p.address_space()?.unwrap_or(self.p.tables.data_layout.program_address_space);
         let (type_start, spelled) = (self.p.at.pos, self.p.any_type()?);
         let (pointee, pointee_text, type_end) = (self.p.pointee, self.p.pointee_span, self.p.at.pos);
-        let mut typed_pointers = Vec::new();
+        let (mut typed_pointers, mut forwards) = (Vec::new(), false);
         let callee = self.callee(Type::ptr(space))?;
 
         let (mut types, mut sets) = (SmallVec::<[Type; 8]>::new(), SmallVec::<[AttrSet; 8]>::new());
@@ -98,6 +98,7 @@ impl<'a> BodyParser<'a, '_> {
         self.list(b')', |parser| {
             // A `musttail` call in a variadic function hands on its extra arguments.
             if tail == TailKind::MustTail && parser.p.at.eat_ellipsis() {
+                forwards = true;
                 return if parser.p.at.peek() == b')' { Ok(()) } else { Err(parser.p.at.expected("`)`")) };
             }
             starts.push(parser.p.at.pos as u32);
@@ -116,6 +117,12 @@ impl<'a> BodyParser<'a, '_> {
             parser.scratch.values.push(value);
             Ok(())
         })?;
+        if tail == TailKind::MustTail && forwards != cx.signature(self.module[self.function].ty).varargs {
+            return Err(error_at(
+                type_start,
+                "a `musttail` call ends in `...` if, and only if, its function is variadic",
+            ));
+        }
         let args = self.body.list(&self.scratch.values);
 
         let declared = match callee {

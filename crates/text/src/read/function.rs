@@ -35,6 +35,7 @@ pub struct BodyParser<'a, 'r> {
     pub body: &'r mut Body,
     pub scratch: &'r mut BodyScratch<'a>,
     pub upgrader: &'r Upgrader,
+    pub function: GlobalId,
     next_number: u32,
     pub statement_start: usize,
     /// Whether the instruction's own syntax consumed the comma before its attachments.
@@ -59,8 +60,17 @@ pub fn read<'a>(
     let mut p = Parser::new(tables, Some(module));
     p.attrs = std::mem::take(&mut scratch.attrs);
     p.start(Cursor { text: &tables.text[..unread.end as usize], pos: unread.start as usize });
-    let mut parser =
-        BodyParser { p, module, body, scratch, upgrader, next_number: 0, statement_start: 0, ate_comma: false };
+    let mut parser = BodyParser {
+        p,
+        module,
+        body,
+        scratch,
+        upgrader,
+        function: unread.function,
+        next_number: 0,
+        statement_start: 0,
+        ate_comma: false,
+    };
     parser.parameters(&unread.param_names)?;
     parser.blocks()?;
     parser.check_forward_uses()?;

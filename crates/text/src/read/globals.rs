@@ -70,8 +70,14 @@ impl Parser<'_, '_> {
 
     pub fn global_variable(&mut self) -> Result<Global> {
         let mut global = self.empty_global();
-        global.name = self.defined_name()?;
-        self.at.expect(b'=')?;
+        if self.at.peek() == b'@' {
+            global.name = self.defined_name()?;
+            self.at.expect(b'=')?;
+        } else if self.has_implicit_types() == Some(false) {
+            return Err(self.at.expected("a global's `@name`"));
+        } else {
+            self.tables.respell(Change::UnnamedGlobals, self.at.pos..self.at.pos, || vec!["@\"\" = ".into()]);
+        }
         let prefix = self.at.pos;
         let is_declaration = self.global_prefix(&mut global)?;
         if self.at.eat_word("thread_local") {

@@ -23,8 +23,7 @@ pub fn read<'a>(text: &'a [u8], items: &[Item], module: &mut Module, records_edi
         let mut parser = Parser::new(&tables, None);
         parser.start(item.cursor(text));
         let (number, set) = parser.attribute_group()?;
-        let group = tables.attribute_groups.entry(number).or_default();
-        *group = module.cx.with_attrs(*group, module.cx.attrs_in(set));
+        tables.attribute_groups.insert(number, set);
     }
     let mut parser = Parser::new(&tables, None);
     let mut positions = FxHashMap::default();
@@ -96,7 +95,7 @@ fn table_names(tables: &mut Tables, items: &[Item]) -> Result<()> {
                 return Err(error_at(item.start as usize, "this function has no `@name`"));
             }
             ItemKind::Global | ItemKind::Function => {
-                let name = match at.name()? {
+                let name = match if at.peek() == b'@' { at.name()? } else { Name::Number(next_number) } {
                     Name::Text(text) if text.is_empty() => Name::Number(next_number),
                     name => name,
                 };

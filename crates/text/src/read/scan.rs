@@ -40,6 +40,8 @@ impl Item {
 pub fn scan(text: &[u8]) -> Result<Vec<Item>> {
     let mut items: Vec<Item> = Vec::new();
     let mut cursor = Cursor::new(text, 0);
+    // Whether a linkage here would belong to the current item.
+    let mut in_prefix = false;
     while !cursor.at_end() {
         let (start, first) = (cursor.pos, cursor.peek());
         let sigil = b"@%$!^".contains(&first);
@@ -63,11 +65,21 @@ pub fn scan(text: &[u8]) -> Result<Vec<Item>> {
             ([b'^', ..], b'=') => Some(ItemKind::Summary),
             (b"define" | b"declare", _) => Some(ItemKind::Function),
             (b"attributes", _) => Some(ItemKind::AttributeGroup),
+            (_, b':') if !items.is_empty() => None,
+            // Until LLVM 3.6 a variable needed no name.
+            (b"global" | b"constant" | b"internal" | b"private" | b"external" | b"weak", _) if !in_prefix => {
+                Some(ItemKind::Global)
+            }
             (b"target", next) if next != b'(' => Some(ItemKind::Directive),
             (b"source_filename" | b"module" | b"deplibs" | b"uselistorder" | b"uselistorder_bb", _) => {
                 Some(ItemKind::Directive)
             }
             _ => items.is_empty().then_some(ItemKind::Directive),
+        };
+        in_prefix = match &text[start..end] {
+            b"global" | b"constant" => false,
+            _ if kind.is_some() => matches!(kind, Some(ItemKind::Global | ItemKind::Function)),
+            _ => in_prefix && first != b'@',
         };
         match (kind, items.last_mut()) {
             (Some(kind), last) => {
@@ -76,7 +88,7 @@ pub fn scan(text: &[u8]) -> Result<Vec<Item>> {
                     kind,
                     start: start as u32,
                     end: text.len() as u32,
-                    name: if sigil { start as u32 } else { 0 },
+                    name: if sigil || kind == ItemKind::Global { start as u32 } else { 0 },
                 });
             }
             (None, Some(last)) if first == b'@' && last.kind == ItemKind::Function && last.name == 0 => {
