@@ -428,11 +428,20 @@ impl Context {
         }
         match self.ty(ty) {
             TypeKind::Vector { scalable: true, .. } => Extent::Scalable,
-            TypeKind::Vector { .. } | TypeKind::X86Amx | TypeKind::Target(_) => Extent::Fixed,
+            TypeKind::Target(data) => {
+                // Only the types of these targets have a layout.
+                let families = ["spirv.", "aarch64.", "riscv.", "dx.", "amdgcn.", "llvm.test."];
+                let is_known = families.iter().any(|family| self.bytes(data.name).starts_with(family.as_bytes()));
+                if is_known { Extent::Fixed } else { Extent::Unsized }
+            }
+            TypeKind::Vector { .. } | TypeKind::X86Amx => Extent::Fixed,
             TypeKind::Array { element, .. } => self.extent(element),
-            TypeKind::Struct(data) if !data.is_opaque() => *data
-                .extent
-                .get_or_init(|| data.fields().iter().map(|&field| self.extent(field)).max().unwrap_or(Extent::Fixed)),
+            TypeKind::Struct(data) if !data.is_opaque() => *data.extent.get_or_init(|| {
+                let extent = data.fields().iter().map(|&field| self.extent(field)).max().unwrap_or(Extent::Fixed);
+                let is_mixed =
+                    extent == Extent::Scalable && data.fields().iter().any(|&field| field != data.fields()[0]);
+                if is_mixed { Extent::Unsized } else { extent }
+            }),
             _ => Extent::Unsized,
         }
     }

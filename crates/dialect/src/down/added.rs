@@ -110,7 +110,7 @@ pub fn field(kind: NodeKind, field: Field) -> u8 {
         NumExtraInhabitants | Specification => 20,
         EnumKind | BitStride | AtomGroup | AtomRank | KeyInstructions | IsArtificial | CoroSuspendIdx => 21,
         Column if kind == NodeKind::Label => 21,
-        Flags if kind == NodeKind::StringType => 22,
+
         DataSize | SourceLanguageName | SourceLanguageVersion => 22,
         _ => 0,
     }

@@ -109,6 +109,12 @@ impl Downgrader<'_> {
         if self.lacks(added::node_kind(kind)) && kind != NodeKind::AssignId {
             return Err(format!("`{kind}`"));
         }
+        if let [name, origin @ Md::String(_), weights @ ..] = &*old.operands
+            && [*name, *origin].map(|text| cx.md_bytes(text)) == [Some(&b"branch_weights"[..]), Some(b"expected")]
+            && self.lacks(19)
+        {
+            node.operands = [name].into_iter().chain(weights).copied().collect();
+        }
         for (spec, value) in old.fields() {
             let field = spec.field;
             let new = match (field, value) {

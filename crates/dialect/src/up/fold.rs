@@ -99,6 +99,11 @@ impl<'a> Folder<'a> {
                 let (a, b) = (self.float(a)?, self.float(b)?);
                 self.make_float(ty, [a + b, a - b, a * b, a / b, a % b][op as usize - BinaryOp::FAdd as usize])
             }
+            (&ExprOp::Binary(op), &[a, _])
+                if cx.is_zero(a) && !matches!(op, BinaryOp::Add | BinaryOp::Sub | BinaryOp::Or | BinaryOp::Xor) =>
+            {
+                Some(a)
+            }
             (&ExprOp::Binary(op), &[a, b]) => self.binary(op, &cx.as_int(a)?, &cx.as_int(b)?),
             (ExprOp::FNeg, &[a]) => self.make_float(ty, -self.float(a)?),
             (&ExprOp::Cast(op), &[a]) => self.cast(op, a, ty),

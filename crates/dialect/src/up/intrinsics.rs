@@ -235,7 +235,12 @@ impl Upgrader {
         match plan.rewrite {
             Rewrite::Append(ref more) => args.extend(more),
             Rewrite::Alignment { index, first, pointers } => {
-                let bytes = cx.as_u64(args.remove(index))?;
+                let mut bytes = cx.as_u64(args.remove(index))?;
+                if bytes == 0 && body.type_of(module, args[first]).is_vector() {
+                    // For a gather or scatter, zero meant the element's own alignment.
+                    let lanes = if first == 0 { body[inst].ty } else { body.type_of(module, args[0]) };
+                    bytes = module.layout_or("").align_of(cx.scalar_of(lanes)).bytes();
+                }
                 sets.remove(index);
                 if bytes != 0 {
                     let align = [Attr::Int(AttrKind::Align, Align::new(bytes)?.bytes())];

@@ -57,7 +57,9 @@ impl Upgrader {
         if upgrader.notes.old_forms().has(Change::ConstantExpressions) {
             upgrader.fold_globals(module)?;
         }
-        upgrader.constructor_lists(module);
+        if upgrader.notes.old_forms().has(Change::OpaquePointers) {
+            upgrader.constructor_lists(module);
+        }
         upgrader.retire_intrinsics(module);
         Ok(upgrader)
     }

@@ -19,7 +19,13 @@ impl BodyVerifier {
             "an argument is not of its parameter's type"
         );
         require!(f.body[inst].ty == signature.ret, "a call has its function type's result");
-        if call.attrs != Attrs::NONE && (signature.varargs || !self.checked_calls.contains(&(call.attrs, call.ty))) {
+        // A statepoint's variadic arguments carry the attributes of another function's parameters.
+        let is_statepoint =
+            signature.varargs && f.module.callee_name(call.callee).starts_with(b"llvm.experimental.gc.statepoint");
+        if call.attrs != Attrs::NONE
+            && !is_statepoint
+            && (signature.varargs || !self.checked_calls.contains(&(call.attrs, call.ty)))
+        {
             let types: smallvec::SmallVec<[Type; 8]> = args.iter().map(|&arg| f.ty(arg)).collect();
             attributes::check(cx, call.attrs, signature.ret, &types)?;
             let mut extra = cx.attrs(call.attrs).params.iter().skip(wanted);
@@ -54,7 +60,9 @@ impl BodyVerifier {
 
     fn intrinsic(&mut self, f: Subject, inst: InstId, call: &Call) -> Check {
         let declared = call.callee.as_global().map_or(call.ty, |id| f.module[id].ty);
-        require!(declared == call.ty, "an intrinsic must be called with its declared type");
+        // LLVM replaces some calls of NVPTX's old intrinsics whatever their declarations say.
+        let is_lenient = || f.module.callee_name(call.callee).starts_with(b"llvm.nvvm.");
+        require!(declared == call.ty || is_lenient(), "an intrinsic must be called with its declared type");
         let Some(intrinsic) = f.module.intrinsic(call.callee) else { return intrinsics::other(f, call) };
         if !self.literal_params.contains_key(&(intrinsic, call.ty)) {
             let fits = intrinsic.signature().overloads(f.cx, call.ty).is_some();

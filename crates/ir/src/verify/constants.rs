@@ -29,7 +29,7 @@ impl ConstantVerifier {
         for &operand in operands {
             require!(operand.is_constant(), "a constant cannot use a function's local value");
             self.check(module, operand)?;
-            require!(!module.callee_name(operand).starts_with(b"llvm."), "a global named `llvm.*` has no address");
+            require!(!is_intrinsic(module, operand), "an intrinsic has no address");
         }
         let ty = |index: usize| operands.get(index).map_or(Type::VOID, |&operand| module.constant_type(operand));
         match &constant.kind {
@@ -126,4 +126,8 @@ pub fn gep(
     }
     require!(result == expected, "the result of this `getelementptr` has the wrong type");
     Ok(())
+}
+
+pub fn is_intrinsic(module: &Module, value: Value) -> bool {
+    value.as_global().is_some_and(|id| module[id].as_function().is_some() && module.name(id).starts_with(b"llvm."))
 }

@@ -8,7 +8,7 @@ use crate::Field::{self, *};
 use crate::NodeKind as Kind;
 use crate::{
     Body, Context, DebugRecord, Diagnostic, GlobalId, InstId, Md, MdKind, MetaArg, Module, Node, NodeId, RecordKind,
-    ValueKind, dwarf,
+    dwarf,
 };
 use rustc_hash::FxHashMap;
 
@@ -119,7 +119,7 @@ struct Verifier<'m> {
     cx: &'m Context,
     seen: Vec<bool>,
     stack: Vec<NodeId>,
-    units: Vec<NodeId>,
+
     /// The subprogram that each local scope or location is in, before inlining and after.
     subprograms: FxHashMap<(NodeId, bool), Option<NodeId>>,
 }
@@ -127,8 +127,7 @@ struct Verifier<'m> {
 /// Checks the debug info of a module that has passed the rest of the verifier.
 pub fn verify_debug_info(module: &Module) -> Result<(), Diagnostic> {
     let (cx, seen) = (&*module.cx, vec![false; module.cx.node_capacity()]);
-    let mut verifier =
-        Verifier { module, cx, seen, stack: Vec::new(), units: Vec::new(), subprograms: FxHashMap::default() };
+    let mut verifier = Verifier { module, cx, seen, stack: Vec::new(), subprograms: FxHashMap::default() };
     module.named_metadata.iter().flat_map(|named| &named.nodes).try_for_each(|&node| verifier.reach(node))?;
     let mut owners = FxHashMap::default();
     for (id, global) in module.globals() {
@@ -138,12 +137,10 @@ pub fn verify_debug_info(module: &Module) -> Result<(), Diagnostic> {
             verifier.body(id, body)?;
         }
     }
-    let listed: rustc_hash::FxHashSet<NodeId> = module.named("llvm.dbg.cu").iter().copied().collect();
+
     let stray = module.named("llvm.dbg.cu").iter().find(|&&unit| cx.node(unit).kind != Kind::CompileUnit);
-    match stray.or(verifier.units.iter().find(|unit| !listed.contains(unit))) {
-        Some(&node) => {
-            Err(Diagnostic::new(cx.node(node).source, "`!llvm.dbg.cu` must list the compile units, and nothing else"))
-        }
+    match stray {
+        Some(&node) => Err(Diagnostic::new(cx.node(node).source, "`!llvm.dbg.cu` lists only compile units")),
         None => Ok(()),
     }
 }
@@ -155,7 +152,7 @@ impl Verifier<'_> {
             let node = self.cx.node(id);
             let unseen = node.operands.iter().filter_map(|operand| operand.as_node());
             self.stack.extend(unseen.filter(|inner| !std::mem::replace(&mut self.seen[inner.index()], true)));
-            self.units.extend((node.kind == Kind::CompileUnit).then_some(id));
+
             self.node(node).map_err(|fault| Diagnostic::new(node.source, fault.0.0))?;
             next = self.stack.pop();
         }
@@ -254,6 +251,7 @@ impl Verifier<'_> {
         const VECTOR: u64 = 1 << 11;
         const STATIC_MEMBER: u64 = 1 << 12;
         const BOTH_REFERENCES: u64 = 3 << 13;
+        const BOTH_PASSINGS: u64 = 3 << 22;
         let (tag, flags, has) = (tag_name(node), node.int(Flags), |field| node.get(field) != Md::Null);
         if node.kind == Kind::DerivedType {
             let is_pointer = matches!(tag, "pointer_type" | "reference_type" | "rvalue_reference_type");
@@ -277,6 +275,7 @@ impl Verifier<'_> {
         }
         require!(flags & BOTH_REFERENCES != BOTH_REFERENCES, "the two reference flags exclude each other");
         if node.kind == Kind::CompositeType {
+            require!(flags & BOTH_PASSINGS != BOTH_PASSINGS, "a type is passed by value or by reference, not both");
             require!(flags & BLOCK_BY_REFERENCE == 0, "this flag is no longer supported");
             require!(tag == "variant_part" || !has(Discriminator), "only a variant part has a discriminator");
             require!(
@@ -390,7 +389,7 @@ impl Verifier<'_> {
             location.into_iter().try_for_each(|location| self.reach(location))?;
             let mut check = || {
                 location.into_iter().try_for_each(|location| self.location(location, own))?;
-                body.records(inst).iter().try_for_each(|record| self.record(body, record, own, &mut parameters))?;
+                body.records(inst).iter().try_for_each(|record| self.record(record, own, &mut parameters))?;
                 self.inst(body, inst, own.is_some())
             };
             check().map_err(|fault: Fault| fault.at(body.source(inst), self.module, id))?;
@@ -430,13 +429,7 @@ impl Verifier<'_> {
         Ok(())
     }
 
-    fn record(
-        &mut self,
-        body: &Body,
-        record: &DebugRecord,
-        own: Option<NodeId>,
-        parameters: &mut FxHashMap<u64, NodeId>,
-    ) -> Check {
+    fn record(&mut self, record: &DebugRecord, own: Option<NodeId>, parameters: &mut FxHashMap<u64, NodeId>) -> Check {
         let (cx, is) = (self.cx, |node: NodeId, kind| self.cx.node(node).kind == kind);
         let subject = cx.node(record.subject);
         require!(
@@ -448,18 +441,7 @@ impl Verifier<'_> {
             record.assign.is_none_or(|assign| is(assign.0, Kind::AssignId) && is(assign.2, Kind::Expression)),
             "`#dbg_assign` needs a `DIAssignID` and a `DIExpression`"
         );
-        for arg in record.meta_args() {
-            let fits = match arg {
-                MetaArg::Node(node) => cx.node(node).operands.is_empty(),
-                MetaArg::String(_) => false,
-                MetaArg::Value(value) if record.kind == RecordKind::Declare => {
-                    !matches!(value.kind(), ValueKind::Label(_))
-                        && matches!(body.type_of(self.module, value), ty if ty.is_ptr() || ty.is_int())
-                }
-                _ => true,
-            };
-            require!(fits, "a record describes a value, and `#dbg_declare` an address");
-        }
+        require!(!record.meta_args().any(|arg| matches!(arg, MetaArg::String(_))), "a record describes a value");
         self.location(record.location, own)?;
         require!(
             self.subprogram_of(record.subject, false) == self.subprogram_of(record.location, false),

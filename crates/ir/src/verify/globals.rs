@@ -1,6 +1,6 @@
 //! The module half: variables, aliases, ifuncs and the headers of functions.
 
-use super::constants::ConstantVerifier;
+use super::constants::{ConstantVerifier, is_intrinsic};
 use super::{Check, attributes, metadata, require};
 use crate::*;
 use rustc_hash::FxHashSet;
@@ -13,10 +13,17 @@ pub fn verify_globals(module: &Module) -> Result<(), Diagnostic> {
     for (id, global) in module.globals() {
         let mut check = || {
             global.constants().try_for_each(|value| constants.check(module, value))?;
+            let is_special = |id| {
+                matches!(
+                    module.name(id),
+                    b"llvm.used" | b"llvm.compiler.used" | b"llvm.global_ctors" | b"llvm.global_dtors"
+                )
+            };
             require!(
-                !global.constants().any(|value| module.callee_name(value).starts_with(b"llvm.")),
-                "a global named `llvm.*` has no address"
+                !global.constants().filter_map(Value::as_global).any(is_special),
+                "nothing may refer to one of LLVM's own lists"
             );
+            require!(!global.constants().any(|value| is_intrinsic(module, value)), "an intrinsic has no address");
             linkage(global)?;
             metadata::global_attachments(module, id)?;
             match &global.kind {

@@ -51,12 +51,7 @@ impl BodyVerifier {
         match *op {
             Op::Load { ptr, access } => memory_access(f, ptr, ty, access, AtomicOrdering::Release)?,
             Op::Store { value, ptr, access } => {
-                require!(
-                    !value.is_constant()
-                        || !f.module.callee_name(value).starts_with(b"llvm.")
-                        || f.module.callee(value).is_none(),
-                    "an intrinsic has no address"
-                );
+                require!(!constants::is_intrinsic(f.module, value), "an intrinsic has no address");
                 memory_access(f, ptr, f.ty(value), access, AtomicOrdering::Acquire)?
             }
             Op::Binary { op, lhs, rhs } => constants::binary(cx, op, ty, f.ty(lhs), f.ty(rhs))?,

@@ -104,7 +104,10 @@ pub fn other(f: Subject, call: &Call) -> Check {
             .any(|stem| name.strip_prefix(stem).is_some_and(|rest| rest.is_empty() || rest.starts_with('.')))
     };
     for (index, &arg) in args.iter().enumerate() {
-        let is_literal = cx.as_int(cx.splat_lane(arg)).is_some() || cx.as_float(arg).is_some();
+        require!(f.ty(arg) != Type::X86_AMX || !arg.is_constant(), "an `x86_amx` argument cannot be a constant");
+        // LLVM folds arithmetic on literals while it reads.
+        let is_folded = matches!(cx.const_kind(arg), Some(Const::Expr(expr)) if expr.operands.iter().all(|&operand| cx.as_int(operand).is_some() || cx.is_zero(operand)) && f.ty(arg).is_int());
+        let is_literal = is_folded || cx.as_int(cx.splat_lane(arg)).is_some() || cx.as_float(arg).is_some();
         require!(
             is_literal || f.module.arg_attr(call, index, AttrKind::ImmArg).is_none(),
             "argument {} of `llvm.{name}` must be a literal number",

@@ -134,7 +134,8 @@ impl Parser<'_, '_> {
                 hex(high).zip(hex(low)).map(|(high, low)| (FloatKind::X86Fp80, high << 64 | low))
             }
             [b'0', b'x', letter @ (b'L' | b'M'), _, ..] => {
-                let (low, high) = text[3..].split_at(if len - 3 >= 16 { 16 } else { 0 });
+                // LLVM ignores any digits after these.
+                let (low, high) = text[3..len.min(35)].split_at(if len - 3 >= 16 { 16 } else { 0 });
                 let kind = if *letter == b'L' { FloatKind::Fp128 } else { FloatKind::PpcFp128 };
                 hex(high).zip(hex(low)).map(|(high, low)| (kind, high << 64 | low))
             }

@@ -359,6 +359,7 @@ impl<'a> BodyParser<'a, '_> {
     }
 
     fn debug_record(&mut self) -> Result<DebugRecord> {
+        self.p.tables.notes.saw_new(Change::DebugRecords);
         self.p.at.pos += 1;
         let kind = self.p.at.expect_keyword("a debug record such as `dbg_value`", RecordKind::from_name)?;
         self.p.at.expect(b'(')?;

@@ -70,12 +70,15 @@ impl Parser<'_, '_> {
     /// Whether the file is of LLVM 3.6 or before, if anything in it tells. It is searched once, on demand.
     pub fn has_implicit_types(&self) -> Option<bool> {
         *self.tables.has_implicit_types.get_or_init(|| {
-            let (text, notes) = (self.tables.text, self.tables.notes.old_forms());
-            if self.tables.has_source_filename || notes.has(Change::UntypedMetadata) {
-                return Some(!self.tables.has_source_filename);
+            let text = self.tables.text;
+            if self.tables.has_source_filename {
+                return Some(false);
             }
             let mut probe = Parser::new(self.tables, None);
             crate::upgrade::edits::tokens(text, 0..text.len()).find_map(|token| {
+                if &text[token.clone()] == b"metadata" && text[..token.start].trim_ascii_end().ends_with(b"=") {
+                    return Some(true);
+                }
                 matches!(&text[token.clone()], b"load" | b"getelementptr").then_some(())?;
                 probe.start(Cursor::new(text, token.end));
                 ["atomic", "volatile", "inbounds"].into_iter().for_each(|word| _ = probe.at.eat_word(word));
