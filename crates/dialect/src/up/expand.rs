@@ -70,7 +70,9 @@ impl Expander<'_> {
     ) -> Result<(), Diagnostic> {
         let (to, source) = (body.block_of(phi), body.source(phi));
         body[edges].iter_mut().for_each(|edge| edge.value = self.folder.fold(edge.value));
-        for Edge { value, block: mut from } in body[edges].to_vec() {
+        // Splitting an edge edits the list.
+        let entries = body[edges].to_vec();
+        for Edge { value, block: mut from } in entries {
             if !self.folder.is_removed(value) || body.incoming(edges, from) != Some(value) {
                 continue;
             }

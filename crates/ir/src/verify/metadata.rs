@@ -155,7 +155,7 @@ pub fn is_valid_tbaa(cx: &Context, tag: NodeId) -> bool {
 fn ranges(cx: &Context, node: NodeId, ty: Option<Type>, may_be_full: bool) -> Check {
     let bounds: Option<Vec<ApInt>> = cx.node(node).operands.iter().map(|&operand| int(cx, operand)).collect();
     let bounds = bounds.unwrap_or_default();
-    require!(!bounds.is_empty() && bounds.len() % 2 == 0, "a range is one or more pairs of integers");
+    require!(!bounds.is_empty() && bounds.len().is_multiple_of(2), "a range is one or more pairs of integers");
     let ty = ty.unwrap_or(Type::int(bounds[0].bits()));
     require!(
         bounds.iter().all(|bound| Type::int(bound.bits()) == ty),
