@@ -5,11 +5,14 @@
 
 use crate::failure::Failure;
 use crate::input::Input;
+use crate::optimize::PassFlags;
 use crate::stopwatch::Stopwatch;
 use irmill_codegen::{Compiler, Options, Worker};
 use irmill_ir::verify::{BodyVerifier, verify_globals};
 use irmill_ir::{Body, Diagnostic, GlobalId, Module};
 use irmill_link::{Object, Unit};
+use irmill_opt::Step;
+use irmill_target::Triple;
 use irmill_text::{BodyScratch, Reader};
 use rayon::prelude::*;
 use std::sync::OnceLock;
@@ -23,6 +26,21 @@ pub fn compile(input: &Input, options: &Options, stopwatch: &Stopwatch) -> Resul
     }
     // Whatever stopped us, input that is not valid IR is reported as such first.
     stream(input, options, stopwatch).map_err(|error| input.module().err().unwrap_or_else(|| input.failure(&error)))
+}
+
+/// Like [`compile`], after the optimizing pipeline.
+pub fn compile_optimized(
+    input: &Input,
+    options: &Options,
+    passes: &PassFlags,
+    stopwatch: &Stopwatch,
+) -> Result<Object<'static>, Failure> {
+    let module = Box::leak(Box::new(stopwatch.time("read and verify", || input.module())?));
+    if options.retarget {
+        module.data_layout = Some(module.cx.symbol(Triple::NATIVE_DATA_LAYOUT));
+    }
+    passes.run(input, module, &Step::default_pipeline(), stopwatch)?;
+    compile_module(module, options, stopwatch).map_err(|error| input.failure(&error))
 }
 
 /// Compiles a verified module that has all its bodies.

@@ -2,9 +2,9 @@
 
 use crate::failure::Failure;
 use crate::input::Input;
+use crate::optimize::known_layout;
 use irmill_interp::{Fault, Machine, Options, Site, Stop, Streams};
 use irmill_ir::{Layout, Module};
-use irmill_target::Triple;
 use irmill_text::Printer;
 use std::io::{self, BufWriter, IsTerminal, LineWriter, Write};
 use std::process::ExitCode;
@@ -14,16 +14,11 @@ const ABORTED: u8 = 134;
 /// How many of the innermost calls a message lists.
 const SHOWN_CALLS: usize = 20;
 
-/// The module's own data layout, or else its target's.
-pub fn layout_of(module: &Module) -> Layout {
-    let triple = Triple::parse(&module.triple.map(|triple| module.cx.text(triple)).unwrap_or_default());
-    module.layout_or(triple.default_data_layout().unwrap_or(""))
-}
-
 /// `words` are the program's name and its arguments.
 pub fn interpret(inputs: &[Input], words: &[&[u8]], options: Options) -> Result<ExitCode, Failure> {
     let modules = inputs.iter().map(Input::module).collect::<Result<Vec<_>, _>>()?;
-    let layouts: Vec<Layout> = modules.iter().map(layout_of).collect();
+    let layouts: Vec<Layout> =
+        modules.iter().map(|module| known_layout(module).unwrap_or_else(|| module.layout_or(""))).collect();
     let output: Box<dyn Write> = if io::stdout().is_terminal() {
         Box::new(LineWriter::new(io::stdout()))
     } else {

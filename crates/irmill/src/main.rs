@@ -6,6 +6,7 @@ mod contents;
 mod failure;
 mod input;
 mod interpret;
+mod optimize;
 mod output;
 mod stopwatch;
 mod system_linker;

@@ -1,9 +1,8 @@
 //! `irmill build`.
 
 use super::code_flags::{CodeFlags, ObjectFlags, linker_input_kind};
-use crate::compile::compile;
 use crate::failure::{Failure, exit_status};
-use crate::input::Input;
+use crate::optimize::PassFlags;
 use crate::output;
 use crate::stopwatch::Stopwatch;
 use crate::system_linker::Link;
@@ -52,6 +51,8 @@ pub struct Args {
     #[command(flatten)]
     code: CodeFlags,
     #[command(flatten)]
+    watch: PassFlags,
+    #[command(flatten)]
     object: ObjectFlags,
 }
 
@@ -77,7 +78,7 @@ fn build(args: &Args, stopwatch: &Stopwatch) -> Result<(), Failure> {
     let to = args.output.as_ref().unwrap_or(&default);
     match &args.files[..] {
         [file] if args.object_only && linker_input_kind(file).is_none() => {
-            let object = compile(&Input::open(Some(file))?, &options, stopwatch)?;
+            let object = args.code.compile(file, &options, &args.watch, stopwatch)?;
             stopwatch
                 .time("write", || output::write_with(Some(to), 0o666, |out| irmill_link::write_object(object, out)))
         }
@@ -104,7 +105,7 @@ fn link(args: &Args, options: &Options, to: &Path, stopwatch: &Stopwatch) -> Res
         if linker_input_kind(file).is_some() {
             link.argument(file);
         } else {
-            let object = compile(&Input::open(Some(file))?, options, stopwatch)?;
+            let object = args.code.compile(file, options, &args.watch, stopwatch)?;
             stopwatch.time("write", || link.object(object, file))?;
         }
     }

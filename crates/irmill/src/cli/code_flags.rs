@@ -1,16 +1,20 @@
 //! The flags that `llc`, `build` and `run` share.
 
 use super::threads::Threads;
+use crate::compile::{compile, compile_optimized};
 use crate::failure::Failure;
+use crate::input::Input;
+use crate::optimize::PassFlags;
 use crate::stopwatch::Stopwatch;
 use irmill_codegen::{Options, Relocation};
+use irmill_link::Object;
 use irmill_target::x86::Features;
 use irmill_target::{Arch, Triple};
 use std::path::Path;
 
 #[derive(clap::Args)]
 pub struct CodeFlags {
-    /// The optimization level. Every level now uses the baseline back end
+    /// 1, 2 and 3 all optimize the IR, except in `llc`. Every level uses the baseline back end
     #[arg(short = 'O', value_name = "LEVEL", value_parser = clap::value_parser!(u8).range(0..=3))]
     level: Option<u8>,
     /// Compile for this target, whichever the module names
@@ -54,6 +58,22 @@ impl CodeFlags {
     pub fn start(&self) -> Stopwatch {
         self.threads.start();
         Stopwatch::new(self.time_passes)
+    }
+
+    /// Compiles a file, after the optimizer if the level asks for it.
+    pub fn compile(
+        &self,
+        file: &Path,
+        options: &Options,
+        passes: &PassFlags,
+        stopwatch: &Stopwatch,
+    ) -> Result<Object<'static>, Failure> {
+        let input = Input::open(Some(file))?;
+        if self.level > Some(0) {
+            compile_optimized(&input, options, passes, stopwatch)
+        } else {
+            compile(&input, options, stopwatch)
+        }
     }
 
     pub fn options(&self) -> Result<Options, Failure> {

@@ -4,13 +4,17 @@ use super::dialect::Dialect;
 use super::threads::Threads;
 use crate::failure::{Failure, exit_status};
 use crate::input::Input;
-
+use crate::optimize::{PassFlags, parse_pipeline};
+use crate::stopwatch::Stopwatch;
+use irmill_opt::{PASSES, Step};
 use std::path::PathBuf;
 use std::process::ExitCode;
 
 /// Verify a module, run passes on it, and print it as text
 #[derive(clap::Args)]
-#[command(after_help = "Example:\n  irmill opt old.ll -o new.ll")]
+#[command(
+    after_help = "Example:\n  irmill opt -O2 program.ll -o fast.ll\n  irmill opt -passes=sroa,gvn --print-changed program.ll"
+)]
 pub struct Args {
     /// The module [default: standard input]
     file: Option<PathBuf>,
@@ -23,11 +27,28 @@ pub struct Args {
     /// Print no module
     #[arg(long)]
     disable_output: bool,
+    /// 1, 2 and 3 all run the one optimizing pipeline
+    #[arg(short = 'O', value_name = "LEVEL", value_parser = clap::value_parser!(u8).range(0..=3))]
+    level: Option<u8>,
+    /// The passes to run, such as sroa,gvn,simplifycfg
+    #[arg(long, short = 'p', value_name = "LIST", conflicts_with = "level", value_parser = |text: &str| parse_pipeline(text).map(Pipeline))]
+    passes: Option<Pipeline>,
+    /// List the passes
+    #[arg(long, alias = "print-passes")]
+    list_passes: bool,
+    /// Print where the time goes
+    #[arg(long)]
+    time_passes: bool,
+    #[command(flatten)]
+    watch: PassFlags,
     #[command(flatten)]
     dialect: Dialect,
     #[command(flatten)]
     threads: Threads,
 }
+
+#[derive(Clone)]
+struct Pipeline(Vec<Step>);
 
 pub fn run(args: Args) -> ExitCode {
     args.threads.start();
@@ -35,11 +56,23 @@ pub fn run(args: Args) -> ExitCode {
 }
 
 fn transform(args: &Args) -> Result<(), Failure> {
-    let input = Input::open(args.file.as_deref())?;
-    let module = input.module()?;
-    if !args.disable_output {
-        args.dialect.write(&input, &module, args.output.as_deref())?;
+    if args.list_passes {
+        let rows: String = PASSES.iter().map(|pass| format!("{:27} {}\n", pass.name, pass.summary)).collect();
+        return crate::output::write(None, rows.as_bytes());
     }
+    let (input, stopwatch) = (Input::open(args.file.as_deref())?, Stopwatch::new(args.time_passes));
+    let mut module = stopwatch.time("read and verify", || input.module())?;
+    let by_level = || if args.level > Some(0) { Step::default_pipeline() } else { Vec::new() };
+    args.watch.run(
+        &input,
+        &mut module,
+        &args.passes.clone().map_or_else(by_level, |pipeline| pipeline.0),
+        &stopwatch,
+    )?;
+    if !args.disable_output {
+        stopwatch.time("print", || args.dialect.write(&input, &module, args.output.as_deref()))?;
+    }
+    stopwatch.report();
     // The process is about to end, which frees the module faster than its destructor would.
     std::mem::forget(module);
     Ok(())

@@ -1,10 +1,10 @@
 //! `irmill run`.
 
 use super::code_flags::{CodeFlags, linker_input_kind};
-use crate::compile::compile;
 use crate::failure::{Failure, exit_status};
 use crate::input::Input;
 use crate::interpret::interpret;
+use crate::optimize::PassFlags;
 use irmill_codegen::{Options, Relocation};
 use irmill_link::jit::{self, Program};
 use std::ffi::{CString, OsString};
@@ -39,6 +39,8 @@ pub struct Args {
     seed: Option<u64>,
     #[command(flatten)]
     code: CodeFlags,
+    #[command(flatten)]
+    watch: PassFlags,
 }
 
 pub fn run(args: Args) -> ExitCode {
@@ -64,7 +66,7 @@ fn execute(args: Args) -> Result<(), Failure> {
     let (mut objects, mut libraries) = (Vec::new(), args.libraries);
     for file in &args.files {
         match linker_input_kind(file) {
-            None => objects.push(compile(&Input::open(Some(file))?, &options, &stopwatch)?),
+            None => objects.push(args.code.compile(file, &options, &args.watch, &stopwatch)?),
             Some(".so") => libraries.push(Path::new(".").join(file).to_string_lossy().into_owned()),
             Some(_) => {
                 return Err(Failure::new(format_args!(

@@ -1,0 +1,144 @@
+//! Runs passes for a command, with the flags that watch them.
+
+use crate::failure::Failure;
+use crate::input::Input;
+use crate::stopwatch::Stopwatch;
+use irmill_ir::verify::{BodyVerifier, verify};
+use irmill_ir::{Diagnostic, Layout, Module};
+use irmill_opt::{Observer, PASSES, Step, Unit};
+use irmill_target::Triple;
+use irmill_text::Printer;
+use std::io::Write;
+use std::sync::atomic::{AtomicI64, Ordering};
+
+/// LLVM's names for passes whose work one of ours includes.
+const SYNONYMS: [(&str, &str); 7] = [
+    ("dce", "adce"),
+    ("bdce", "adce"),
+    ("early-cse", "gvn"),
+    ("newgvn", "gvn"),
+    ("instsimplify", "instcombine"),
+    ("correlated-propagation", "instcombine"),
+    ("loop-unroll-full", "loop-unroll"),
+];
+
+#[derive(clap::Args)]
+pub struct PassFlags {
+    /// Print each function after these passes have run on it
+    #[arg(long, value_name = "PASSES", value_delimiter = ',')]
+    print_after: Vec<String>,
+    /// Print each function after every pass that changes it
+    #[arg(long)]
+    print_changed: bool,
+    /// Verify after every pass
+    #[arg(long)]
+    verify_each: bool,
+    /// Run only the first N passes, and list them all; -1 runs all
+    #[arg(long, value_name = "N", allow_negative_numbers = true)]
+    opt_bisect_limit: Option<i64>,
+}
+
+/// The module's own data layout, or else its target's, if we know that.
+pub fn known_layout(module: &Module) -> Option<Layout> {
+    let triple = Triple::parse(&module.triple.map(|triple| module.cx.text(triple)).unwrap_or_default());
+    let has_own = module.data_layout.is_some_and(|layout| !module.cx.bytes(layout).is_empty());
+    triple.default_data_layout().or(has_own.then_some("")).map(|fallback| module.layout_or(fallback))
+}
+
+fn step(name: &str) -> Result<Step, String> {
+    let ours = SYNONYMS.iter().find(|synonym| synonym.0 == name).map_or(name, |synonym| synonym.1);
+    Step::named(ours).ok_or_else(|| {
+        let names = PASSES.iter().map(|pass| pass.name).chain(SYNONYMS.map(|synonym| synonym.0));
+        let nearest = names.min_by_key(|known| strsim::damerau_levenshtein(name, known));
+        match nearest.filter(|known| strsim::damerau_levenshtein(name, known) <= 1 + name.len() / 3) {
+            Some(nearest) => format!("unknown pass '{name}'; did you mean '{nearest}'?"),
+            None => format!("unknown pass '{name}'; `irmill opt --list-passes` lists them"),
+        }
+    })
+}
+
+/// LLVM's notation. Its nesting only says what kind of pass follows, and options in `<>` only tune LLVM's passes.
+pub fn parse_pipeline(text: &str) -> Result<Vec<Step>, String> {
+    let mut steps = Vec::new();
+    for item in text.split_inclusive([',', '(', ')']).filter(|item| !item.ends_with('(')) {
+        let item = item.trim_end_matches([',', ')']).trim();
+        match item.split('<').next().unwrap_or(item) {
+            "" | "verify" => {}
+            "default" if item == "default<O0>" => steps.push(step("always-inline")?),
+            "default" => steps.extend(Step::default_pipeline()),
+            name => steps.push(step(name)?),
+        }
+    }
+    Ok(steps)
+}
+
+impl PassFlags {
+    pub fn run(
+        &self,
+        input: &Input,
+        module: &mut Module,
+        steps: &[Step],
+        stopwatch: &Stopwatch,
+    ) -> Result<(), Failure> {
+        let printed = self.print_after.iter().map(|name| Ok(step(name)?.pass.name)).collect::<Result<_, String>>();
+        let watcher =
+            Watcher { flags: self, printed: printed.map_err(Failure::new)?, stopwatch, count: AtomicI64::new(0) };
+        match known_layout(module) {
+            _ if steps.is_empty() => {}
+            Some(layout) => irmill_opt::optimize(module, &layout, steps, &watcher),
+            None => input.warn(&[Diagnostic::new(
+                module.triple_source,
+                "not optimizing: this target needs a `target datalayout`",
+            )]),
+        }
+        Ok(())
+    }
+}
+
+struct Watcher<'a> {
+    flags: &'a PassFlags,
+    printed: Vec<&'static str>,
+    stopwatch: &'a Stopwatch,
+    count: AtomicI64,
+}
+
+fn log(bytes: &[u8]) {
+    // With the stream closed, there is nobody left to tell.
+    _ = std::io::stderr().write_all(bytes);
+}
+
+impl Observer for Watcher<'_> {
+    fn is_serial(&self) -> bool {
+        self.flags.print_changed || !self.printed.is_empty() || self.flags.opt_bisect_limit.is_some()
+    }
+
+    fn around(&self, name: &'static str, target: &dyn Fn() -> String, pass: &mut dyn FnMut() -> bool) -> bool {
+        if let Some(limit) = self.flags.opt_bisect_limit {
+            let number = self.count.fetch_add(1, Ordering::Relaxed) + 1;
+            let skips = (0..number).contains(&limit);
+            log(format!("BISECT: {}running pass ({number}) {name} on {}\n", if skips { "NOT " } else { "" }, target())
+                .as_bytes());
+            if skips {
+                return false;
+            }
+        }
+        self.stopwatch.time(name, pass)
+    }
+
+    fn after(&self, Unit { pass, module, function }: Unit, changed: bool) {
+        let target = || function.map_or_else(|| "the module".into(), |(id, _)| module.describe(id));
+        if self.printed.contains(&pass) || changed && self.flags.print_changed {
+            let mut snapshot = module.clone();
+            function.into_iter().for_each(|(id, body)| snapshot.function_mut(id).set_body(body.clone()));
+            snapshot.declare_pending();
+            let printer = Printer::new(&snapshot);
+            log(format!("; *** IR Dump After {pass} on {} ***\n", target()).as_bytes());
+            log(&function.map_or_else(|| printer.module(), |(id, _)| printer.global(id)));
+        }
+        let check =
+            || function.map_or_else(|| verify(module), |(id, body)| BodyVerifier::default().verify(module, id, body));
+        if let Some(Err(fault)) = self.flags.verify_each.then(check) {
+            panic!("`{pass}` left invalid IR in {}: {fault}", target());
+        }
+    }
+}

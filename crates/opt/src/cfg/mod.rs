@@ -1,0 +1,103 @@
+//! `simplifycfg`: rounds of four sweeps over the control flow, each linear, until none changes anything.
+//!
+//! A sweep only retargets terminators and adds phi entries. [`repair`] then drops the blocks and entries that no edge
+//! accounts for, which other passes rely on too.
+
+mod branches;
+mod merge;
+mod selects;
+mod tables;
+mod terminators;
+mod threading;
+
+pub use branches::{is_unlikely, lower_expect, split_predecessors, swap_targets};
+use irmill_analysis::Env;
+use irmill_ir::*;
+pub use tables::switches_to_tables;
+pub use terminators::set_terminator;
+pub use threading::thread_jumps;
+
+const MAX_ROUNDS: usize = 8;
+
+pub fn simplify_cfg(env: &Env, body: &mut Body) -> bool {
+    let (mut cfg, mut changed) = repair(body);
+    let sweeps: [fn(&Env, &mut Body, &Cfg) -> bool; 4] =
+        [terminators::fold, merge::merge_chains, merge::skip_empty_blocks, selects::flatten];
+    let mut quiet = 0;
+    for sweep in sweeps.iter().cycle().take(MAX_ROUNDS * sweeps.len()) {
+        if sweep(env, body, &cfg) {
+            (cfg, changed, quiet) = (repair(body).0, true, 0);
+        } else {
+            quiet += 1;
+        }
+        if quiet == sweeps.len() {
+            break;
+        }
+    }
+    changed
+}
+
+/// Removes unreachable blocks and surplus phi entries, and tells whether there were any. A block whose address is
+/// taken stays, empty.
+pub fn repair(body: &mut Body) -> (Cfg, bool) {
+    let (mut cfg, mut changed) = (Cfg::new(body), false);
+    let is_emptied = |body: &Body, block| {
+        body.is_address_taken(block) && body.first_inst(block).is_some_and(|first| body[first].op == Op::Unreachable)
+    };
+    for block in body.blocks().filter(|&block| !cfg.is_reachable(block) && !is_emptied(body, block)).collect::<Vec<_>>()
+    {
+        let before = body.prev_block(block);
+        body.remove_block(block);
+        if body.is_address_taken(block) {
+            body.place_block(block, before);
+            body.append(block, Inst::void(Op::Unreachable), Source::UNKNOWN);
+        }
+        changed = true;
+    }
+    if changed {
+        cfg.compute(body);
+    }
+    let mut edges_from = Vec::new();
+    for &block in cfg.reverse_postorder() {
+        let predecessors = cfg.predecessors(block);
+        body.for_each_phi(block, |body, _, edges| {
+            if body[edges].len() != predecessors.len() {
+                edges_from.resize(body.block_capacity(), 0u32);
+                predecessors.iter().for_each(|from| edges_from[from.index()] += 1);
+                body.list_retain(edges, |edge| {
+                    edges_from[edge.block.index()]
+                        .checked_sub(1)
+                        .map(|left| edges_from[edge.block.index()] = left)
+                        .is_some()
+                });
+                changed = true;
+            }
+        });
+    }
+    (cfg, changed)
+}
+
+/// Whether a block's edge to `to` may lead elsewhere instead.
+pub fn can_retarget(body: &Body, from: Block, to: Block) -> bool {
+    match body[body.terminator(from)].op {
+        Op::Br(_) | Op::CondBr { .. } | Op::Switch { .. } => true,
+        Op::Invoke { unwind, .. } => unwind != to,
+        _ => false,
+    }
+}
+
+/// Whether some edge into the block comes from no earlier in reverse postorder.
+pub fn heads_cycle(cfg: &Cfg, block: Block) -> bool {
+    cfg.predecessors(block).iter().any(|&from| cfg.rpo_number(from) >= cfg.rpo_number(block))
+}
+
+/// Drops what was only promised for the place where an instruction stood, before it runs unconditionally.
+pub fn drop_promises(env: &Env, body: &mut Body, inst: InstId) {
+    body.retain_attachments(inst, |attachment| {
+        [MdKind::RANGE, MdKind::NONNULL, MdKind::ALIGN, MdKind::FPMATH].contains(&attachment.kind)
+    });
+    if let Some(call) = body[inst].op.call() {
+        let mask = AttrKind::mask(&[AttrKind::NoUndef, AttrKind::Dereferenceable, AttrKind::DereferenceableOrNull]);
+        body[call].attrs = env.cx.map_attrs(body[call].attrs, |_, _, set| env.cx.without_attrs(set, mask));
+    }
+}

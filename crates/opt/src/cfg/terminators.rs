@@ -1,0 +1,125 @@
+//! Simplifies each terminator on its own: constant conditions, edges into `unreachable`, calls that do not return,
+//! and `invoke`s that have nothing to catch.
+
+use irmill_analysis::Env;
+use irmill_ir::*;
+
+/// Changes a terminator in place. Its edges must be among the old ones.
+pub fn set_terminator(body: &mut Body, terminator: InstId, op: Op) {
+    body[terminator] = Inst::void(op);
+    body.retain_attachments(terminator, |attachment| attachment.kind == MdKind::LOOP && op != Op::Unreachable);
+}
+
+fn is_dead_end(body: &Body, block: Block) -> bool {
+    body[body.first_non_phi(block)].op == Op::Unreachable
+}
+
+/// Whether a landing pad only lets the exception go on, or says that none comes.
+fn does_nothing(env: &Env, body: &Body, block: Block) -> bool {
+    let pad = body.first_non_phi(block);
+    let is_marker = |inst| matches!(env.intrinsic(body, inst), Some((Intrinsic::LifetimeEnd, _)));
+    let next = std::iter::successors(body.next_inst(pad), |&inst| body.next_inst(inst)).find(|&inst| !is_marker(inst));
+    matches!(body[pad].op, Op::LandingPad(clauses) if body[clauses].is_empty())
+        && next.is_some_and(|next| body[next].op == Op::Resume(pad.into()) || body[next].op == Op::Unreachable)
+}
+
+pub fn fold(env: &Env, body: &mut Body, cfg: &Cfg) -> bool {
+    let mut changed = false;
+    for &block in cfg.reverse_postorder().iter().rev() {
+        changed |= cut_after_noreturn(env, body, block);
+        let terminator = body.terminator(block);
+        let simpler = match body[terminator].op {
+            Op::Br(target) if is_dead_end(body, target) => Op::Unreachable,
+            Op::CondBr { condition, .. } | Op::Switch { value: condition, .. }
+                if env.cx.is_undef_or_poison(condition) =>
+            {
+                Op::Unreachable
+            }
+            Op::CondBr { condition, if_true, if_false } => match condition {
+                Value::TRUE => Op::Br(if_true),
+                Value::FALSE => Op::Br(if_false),
+                _ if if_true == if_false || is_dead_end(body, if_false) => Op::Br(if_true),
+                _ if is_dead_end(body, if_true) => Op::Br(if_false),
+                _ => continue,
+            },
+            Op::Switch { .. } => {
+                changed |= fold_switch(env, body, terminator);
+                continue;
+            }
+            Op::Invoke { call, normal, unwind }
+                if !env.module.call_may_unwind(&body[call]) || does_nothing(env, body, unwind) =>
+            {
+                body[terminator].op = Op::Call(call);
+                body.retain_attachments(terminator, |attachment| attachment.kind != MdKind::PROF);
+                let jump = body.append(block, Inst::void(Op::Br(normal)), body.source(terminator));
+                body.set_location(jump, body.location(terminator));
+                changed = true;
+                continue;
+            }
+            _ => continue,
+        };
+        set_terminator(body, terminator, simpler);
+        changed = true;
+    }
+    changed
+}
+
+/// Ends a block after a call that never returns, and removes what can only lead to an `unreachable`.
+fn cut_after_noreturn(env: &Env, body: &mut Body, block: Block) -> bool {
+    let ends = |&inst: &InstId| match body[inst].op {
+        Op::Call(call) if body[call].tail != TailKind::MustTail => {
+            env.module.call_has(&body[call], AttrKind::NoReturn)
+                || matches!(env.intrinsic(body, inst), Some((Intrinsic::Assume, [Value::FALSE])))
+        }
+        _ => false,
+    };
+    let mut changed = false;
+    let call = body.insts(block).find(ends);
+    if let Some(call) = call.filter(|&call| body.next_inst(call).is_some_and(|next| body[next].op != Op::Unreachable)) {
+        // What is cut off may have uses in blocks that are now unreachable, so it goes with them.
+        let rest = body.add_block_after(block);
+        body.next_inst(call).into_iter().for_each(|next| body.move_tail(next, rest));
+        body.append(block, Inst::void(Op::Unreachable), body.source(call));
+        changed = true;
+    }
+    let last = body.terminator(block);
+    while body[last].op == Op::Unreachable
+        && let Some(before) = body.prev_inst(last)
+        && !body[before].op.is_pad()
+        && !body[before].op.is_phi()
+        && env.always_continues(body, before)
+    {
+        body.remove(before);
+        changed = true;
+    }
+    changed
+}
+
+fn fold_switch(env: &Env, body: &mut Body, switch: InstId) -> bool {
+    let Op::Switch { value, default, cases } = body[switch].op else { return false };
+    if env.cx.as_int(value).is_some() {
+        set_terminator(
+            body,
+            switch,
+            Op::Br(body[cases].iter().find(|case| case.value == value).map_or(default, |case| case.block)),
+        );
+        return true;
+    }
+    let is_open = !is_dead_end(body, default);
+    let kept: Vec<Edge> =
+        body[cases].iter().copied().filter(|case| case.block != default && !is_dead_end(body, case.block)).collect();
+    let test = |body: &mut Body, case: Edge, other: Block| {
+        let condition = Builder::before(env.module, body, switch).icmp(IntPredicate::Eq, value, case.value);
+        Op::CondBr { condition, if_true: case.block, if_false: other }
+    };
+    let op = match kept[..] {
+        [] => Op::Br(default),
+        [first, ..] if !is_open && kept.iter().all(|case| case.block == first.block) => Op::Br(first.block),
+        [only] => test(body, only, default),
+        [first, second] if !is_open => test(body, first, second.block),
+        _ if kept.len() < body[cases].len() => Op::Switch { value, default, cases: body.list(&kept) },
+        _ => return false,
+    };
+    set_terminator(body, switch, op);
+    true
+}

@@ -1,0 +1,363 @@
+//! Load forwarding: a bounded search backwards from a load for what its bytes hold.
+//!
+//! The search follows all predecessors, translating the address through phis, and builds phis of what it finds. If
+//! only one edge into the nearest join lacks the value, the load moves onto that edge. It stops where the address is
+//! computed, so an address never stands for two moments at once.
+
+use super::Walker;
+use super::numbering::intersect_promises;
+use crate::{bits, fold};
+use irmill_analysis::{Address, Location};
+use irmill_ir::*;
+use smallvec::SmallVec;
+
+/// Each instruction passed costs one, and each question about aliasing four.
+const BUDGET: i32 = 400;
+const MAX_BLOCKS: usize = 24;
+
+#[derive(Clone, Copy, PartialEq)]
+enum Found {
+    /// The bytes are those of a value from an offset on, which the instruction loads if there is one.
+    Bytes(Value, u64, Option<InstId>),
+    Unchanged,
+    Unknown,
+}
+
+struct Search {
+    load: InstId,
+    ty: Type,
+    size: u64,
+    budget: i32,
+    /// What the end of each block holds at an address, and the value once it is built.
+    ends: SmallVec<[(Block, Address, Found, Option<Value>); 8]>,
+}
+
+fn is_simple(inst: &Inst) -> bool {
+    matches!(inst.op, Op::Load { access, .. } | Op::Store { access, .. } if !access.ordering.is_atomic() && inst.flags == Flags::NONE)
+}
+
+impl Walker<'_> {
+    fn search_for(&self, access: InstId, ty: Type) -> Option<Search> {
+        let is_sized = self.env.cx.extent(ty) == Extent::Fixed && !ty.is_target_extension();
+        (self.aliases.is_some() && is_simple(&self.body[access]) && is_sized).then(|| Search {
+            load: access,
+            ty,
+            size: self.env.layout.store_size(ty),
+            budget: BUDGET,
+            ends: SmallVec::new(),
+        })
+    }
+
+    /// Removes a store of what is already there.
+    pub(super) fn store(&mut self, store: InstId) -> Option<Value> {
+        let Op::Store { value, ptr, .. } = self.body[store].op else { return None };
+        let was_loaded = matches!(self.body.def(value)?.op, Op::Load { ptr: from, .. } if from == ptr);
+        let mut search = self.search_for(store, self.ty(value)).filter(|_| was_loaded)?;
+        if matches!(self.scan(&mut search, self.body.prev_inst(store), self.env.address(self.body, ptr)), Found::Bytes(held, ..) if held == value)
+        {
+            self.erase(store);
+        }
+        None
+    }
+
+    pub(super) fn load(&mut self, load: InstId) -> Option<Value> {
+        let Inst { op: Op::Load { ptr, access }, ty, .. } = self.body[load] else { return None };
+        let (env, address) = (self.env, self.env.address(self.body, ptr));
+        let align = env.layout.access_align(access.align, ty);
+        if let Some(Op::Select { condition, if_true, if_false }) = self.body.def(ptr).map(|def| def.op)
+            && is_simple(&self.body[load])
+            && [if_true, if_false].iter().all(|&arm| {
+                env.is_dereferenceable(self.body, env.address(self.body, arm), env.layout.store_size(ty), align)
+            })
+            && ty.is_scalar()
+        {
+            return Some(self.emit(|builder| {
+                let (a, b) = (builder.load(ty, if_true, align), builder.load(ty, if_false, align));
+                builder.select(condition, a, b)
+            }));
+        }
+        let mut search = self.search_for(load, ty)?;
+        // Up a straight line of blocks, noting whether the load is certain to follow.
+        let (mut block, mut from, mut is_anticipated) = (self.body.block_of(load), self.body.prev_inst(load), true);
+        loop {
+            match self.scan(&mut search, from, address) {
+                Found::Unchanged => {}
+                Found::Unknown => return None,
+                Found::Bytes(value, offset, source) => {
+                    self.note_reuse(source, load);
+                    return Some(if self.ty(value) == ty {
+                        value
+                    } else {
+                        self.emit(|builder| bits::extract(env, builder, value, offset, ty))
+                    });
+                }
+            }
+            is_anticipated &= std::iter::successors(from, |&inst| self.body.prev_inst(inst))
+                .all(|inst| env.always_continues(self.body, inst));
+            match *self.cfg.predecessors(block) {
+                [above] if !self.defines(block, address.base) => {
+                    is_anticipated &= matches!(self.body[self.body.terminator(above)].op, Op::Br(_));
+                    (block, from) = (above, self.body.last_inst(above));
+                }
+                [] => return None,
+                _ => return self.across_join(&mut search, block, address, align, is_anticipated),
+            }
+        }
+    }
+
+    fn defines(&self, block: Block, value: Value) -> bool {
+        value.as_inst().is_some_and(|inst| !self.body.has_inst(inst) || self.body.block_of(inst) == block)
+    }
+
+    fn note_reuse(&mut self, source: Option<InstId>, load: InstId) {
+        if let Some(source) = source.filter(|&source| source != load) {
+            let promises = self.body.attachments(source).len();
+            intersect_promises(self.body, source, load);
+            if self.body.attachments(source).len() < promises {
+                self.facts.forget(source);
+            }
+        }
+    }
+
+    /// Searches from an instruction back to the start of its block.
+    fn scan(&mut self, search: &mut Search, from: Option<InstId>, address: Address) -> Found {
+        let (env, body) = (self.env, &*self.body);
+        let Some(aliases) = &mut self.aliases else { return Found::Unknown };
+        let wanted = Location {
+            address,
+            size: Some(search.size),
+            object: env.object(body, address.base),
+            access: Some(search.load),
+        };
+        let fits = |held: Type, offset: u64| {
+            held == search.ty && offset == 0
+                || bits::is_reinterpretable(env, held)
+                    && bits::is_reinterpretable(env, search.ty)
+                    && bits::can_split(env, held, search.size, offset)
+        };
+        for inst in std::iter::successors(from, |&inst| body.prev_inst(inst)) {
+            search.budget -= 1;
+            match body[inst].op {
+                _ if search.budget < 0 => return Found::Unknown,
+                Op::Alloca { .. } if address.base == inst.into() => {
+                    return Found::Bytes(env.cx.undef(search.ty), 0, None);
+                }
+                Op::Load { ptr, .. } if is_simple(&body[inst]) => {
+                    // A wider load may be poison for bytes that are not wanted.
+                    let is_same = env.address(body, self.forwarding.resolve(ptr)) == address
+                        && env.layout.store_size(body[inst].ty) == search.size;
+                    if is_same && fits(body[inst].ty, 0) && (body[inst].ty == search.ty || !search.ty.is_vector()) {
+                        return Found::Bytes(inst.into(), 0, Some(inst));
+                    }
+                    continue;
+                }
+                Op::Store { value, ptr, .. } if is_simple(&body[inst]) => {
+                    let (held, at) = (body.type_of(env.module, value), env.address(body, self.forwarding.resolve(ptr)));
+                    let offset = (address.offset - at.offset) as u64;
+                    if at.base == address.base
+                        && at.offset <= address.offset
+                        && offset + search.size <= env.layout.store_size(held)
+                        && fits(held, offset)
+                    {
+                        return Found::Bytes(self.forwarding.resolve(value), offset, None);
+                    }
+                }
+                Op::Call(_) => {
+                    if let Some(constant) = constant_after(env, body, inst, &wanted, search.ty) {
+                        return Found::Bytes(constant, 0, None);
+                    }
+                }
+                Op::Load { .. }
+                | Op::Store { .. }
+                | Op::Invoke { .. }
+                | Op::CallBr { .. }
+                | Op::AtomicRmw { .. }
+                | Op::CmpXchg { .. }
+                | Op::Fence { .. }
+                | Op::VaArg(_) => {}
+                _ => continue,
+            }
+            search.budget -= 4;
+            if aliases.effect_on(body, inst, &wanted, ModRef::WRITE) != ModRef::NONE {
+                return Found::Unknown;
+            }
+        }
+        Found::Unchanged
+    }
+
+    /// The address at the end of a predecessor.
+    fn translate(&mut self, address: Address, block: Block, from: Block) -> Option<Address> {
+        if !self.defines(block, address.base) {
+            return Some(address);
+        }
+        let Op::Phi(edges) = self
+            .body
+            .def(address.base)
+            .filter(|_| address.base.as_inst().is_some_and(|phi| self.body.has_inst(phi)))?
+            .op
+        else {
+            return None;
+        };
+        let incoming = self.forwarding.resolve(self.body.incoming(edges, from)?);
+        let Address { base, offset } = self.env.address(self.body, incoming);
+        Some(Address { base: self.forwarding.resolve(base), offset: offset + address.offset })
+            .filter(|address| address.offset.unsigned_abs() < 1 << 30)
+    }
+
+    /// Whether every path to the end of a block has the value.
+    fn explore(&mut self, search: &mut Search, block: Block, address: Address) -> bool {
+        if let Some(end) = search.ends.iter().find(|end| end.0 == block) {
+            return end.1 == address;
+        }
+        let found = match fold::load(self.env, address, search.ty) {
+            Some(constant) => Found::Bytes(constant, 0, None),
+            None => self.scan(search, self.body.last_inst(block), address),
+        };
+        search.ends.push((block, address, found, None));
+        let predecessors = self.cfg.predecessors(block);
+        match found {
+            _ if search.ends.len() > MAX_BLOCKS => false,
+            Found::Bytes(value, ..) => {
+                self.ty(value) == search.ty || self.ty(value).is_scalar() && search.ty.is_scalar()
+            }
+            Found::Unchanged if (1..=MAX_BLOCKS).contains(&predecessors.len()) => predecessors.iter().all(|&from| {
+                !self.is_live_edge(from, block)
+                    || self.translate(address, block, from).is_some_and(|address| self.explore(search, from, address))
+            }),
+            _ => false,
+        }
+    }
+
+    fn across_join(
+        &mut self,
+        search: &mut Search,
+        join: Block,
+        address: Address,
+        align: Align,
+        is_anticipated: bool,
+    ) -> Option<Value> {
+        let (env, mut missing) = (self.env, None);
+        for &from in Some(self.cfg.predecessors(join)).filter(|edges| edges.len() <= MAX_BLOCKS)? {
+            if !self.is_live_edge(from, join) {
+                continue;
+            }
+            let (known, translated) = (search.ends.len(), self.translate(address, join, from)?);
+            if !self.explore(search, from, translated) {
+                search.ends.truncate(known);
+                missing.replace((from, translated)).is_none().then_some(())?;
+            }
+        }
+        let mut sources = search
+            .ends
+            .iter()
+            .filter_map(|end| if let Found::Bytes(value, offset, _) = end.2 { Some((value, offset)) } else { None });
+        let others: SmallVec<[(Value, u64); 4]> =
+            sources.clone().filter(|source| source.0 != search.load.into()).collect();
+        sources.next()?;
+        if let Some((from, address)) = missing {
+            let (end, is_safe) = (
+                self.body.terminator(from),
+                is_anticipated || env.is_dereferenceable(self.body, address, search.size, align),
+            );
+            if !is_safe
+                || !matches!(self.body[end].op, Op::Br(_))
+                || self.dominators.dominates(join, from)
+                || search.ends.iter().any(|known| known.0 == from)
+            {
+                return None;
+            }
+            let mut builder = Builder::before(env.module, self.body, end);
+            let pointer = if address.offset == 0 {
+                address.base
+            } else {
+                builder.gep(
+                    Flags::NONE,
+                    Type::I8,
+                    address.base,
+                    &[env.cx.int(env.layout.index_type(builder.type_of(address.base)), address.offset)],
+                )
+            };
+            let moved = builder.load(search.ty, pointer, align);
+            self.body
+                .attachment(search.load, MdKind::TBAA)
+                .zip(moved.as_inst().filter(|_| is_anticipated))
+                .into_iter()
+                .for_each(|(tag, moved)| self.body.attach(moved, MdKind::TBAA, tag));
+            search.ends.push((from, address, Found::Bytes(moved, 0, None), None));
+        }
+        for end in &search.ends {
+            if let Found::Bytes(_, _, source) = end.2 {
+                self.note_reuse(source, search.load);
+            }
+        }
+        match others[..] {
+            [(only, 0), ..]
+                if missing.is_none()
+                    && self.ty(only) == search.ty
+                    && others.iter().all(|source| source.0 == only)
+                    && self.is_fixed_above(only, join) =>
+            {
+                Some(only)
+            }
+            _ => Some(self.merge(search, join, None)),
+        }
+    }
+
+    /// Whether a value is the same on every path to a join.
+    fn is_fixed_above(&self, value: Value, join: Block) -> bool {
+        value.as_inst().is_none_or(|def| {
+            self.body.has_inst(def)
+                && !self.body[def].op.is_terminator()
+                && self.body.block_of(def) != join
+                && self.dominators.dominates(self.body.block_of(def), join)
+        })
+    }
+
+    /// A phi of the values at the ends of a block's predecessors. It is remembered in `ends[index]` first, for cycles.
+    fn merge(&mut self, search: &mut Search, block: Block, index: Option<usize>) -> Value {
+        let top = self.body.first_inst(block).unwrap_or(search.load);
+        let phi = Builder::before(self.env.module, self.body, top).phi(search.ty, &[]);
+        index.into_iter().for_each(|index| search.ends[index].3 = Some(phi));
+        for &from in self.cfg.predecessors(block) {
+            let end = search.ends.iter().position(|end| end.0 == from).filter(|_| self.is_live_edge(from, block));
+            let value = end.map(|end| self.value_at_end(search, end)).unwrap_or_else(|| self.env.cx.poison(search.ty));
+            self.count_use(value, 1);
+            Builder::before(self.env.module, self.body, top).add_incoming(phi, value, from);
+        }
+        phi
+    }
+
+    fn value_at_end(&mut self, search: &mut Search, index: usize) -> Value {
+        let (block, _, found, built) = search.ends[index];
+        let value = match (built, found) {
+            (Some(value), _) => value,
+            (_, Found::Bytes(value, ..)) if self.ty(value) == search.ty => value,
+            (_, Found::Bytes(value, offset, _)) => {
+                let end = self.body.terminator(block);
+                bits::extract(self.env, &mut Builder::before(self.env.module, self.body, end), value, offset, search.ty)
+            }
+            _ => self.merge(search, block, Some(index)),
+        };
+        search.ends[index].3 = Some(value);
+        value
+    }
+}
+
+/// The constant that a location holds after a call that starts its life, fills it or copies constant data to it.
+fn constant_after(env: &irmill_analysis::Env, body: &Body, call: InstId, wanted: &Location, ty: Type) -> Option<Value> {
+    let (intrinsic, args) = env.intrinsic(body, call)?;
+    if intrinsic == Intrinsic::LifetimeStart {
+        return (args[0] == wanted.address.base).then(|| env.cx.undef(ty));
+    }
+    match env.bulk_access(body, call).filter(|(to, _)| to.covers(wanted))? {
+        (to, Some(from)) => fold::load(
+            env,
+            Address { offset: from.address.offset + wanted.address.offset - to.address.offset, ..from.address },
+            ty,
+        ),
+        _ if bits::is_reinterpretable(env, ty) => {
+            fold::from_bytes(env, ty, &vec![env.cx.as_u64(args[1])? as u8; wanted.size? as usize])
+        }
+        _ => None,
+    }
+}

@@ -1,0 +1,361 @@
+//! `instcombine` and `gvn`: one walk over the dominator tree that folds constants, applies the rewrite rules, numbers
+//! values, uses what dominating branches imply and, for `gvn`, forwards loads.
+//!
+//! An instruction is visited after its operands, and what a rewrite creates is visited at once, so one walk goes far.
+//! Edges that a constant branch rules out are ignored from then on. Use counts only guide choices; what is dead is
+//! found at the end.
+
+mod calls;
+mod facts;
+mod loads;
+mod numbering;
+mod shapes;
+
+use crate::cfg::{repair, set_terminator, swap_targets};
+use crate::dead_code::remove_dead_code;
+use crate::rules::{self, Domain, Operator, Subject};
+use facts::Facts;
+use irmill_analysis::{Aliases, Bounds, Env};
+use irmill_ir::edit::{Forwarding, UseCounts};
+use irmill_ir::*;
+use numbering::Numbering;
+
+/// How deep rewrites may set off further rewrites, and how many one instruction may set off.
+const MAX_DEPTH: u32 = 10;
+const FUEL: u32 = 64;
+
+/// Where a block that has been visited can go.
+#[derive(Clone, Copy, PartialEq)]
+enum Exit {
+    Unvisited,
+    Any,
+    Only(Block),
+    /// The block never runs.
+    None,
+}
+
+struct Walker<'a> {
+    env: &'a Env<'a>,
+    body: &'a mut Body,
+    cfg: &'a Cfg,
+    dominators: &'a Dominators,
+    aliases: Option<Aliases<'a>>,
+    forwarding: Forwarding,
+    uses: Vec<u32>,
+    facts: Facts,
+    numbering: Numbering,
+    exits: Vec<Exit>,
+    /// The instruction that new ones go before.
+    cursor: InstId,
+    depth: u32,
+    fuel: u32,
+    changed: bool,
+}
+
+pub fn combine(env: &Env, body: &mut Body) -> bool {
+    walk(env, body, false)
+}
+
+pub fn number_values(env: &Env, body: &mut Body) -> bool {
+    walk(env, body, true)
+}
+
+pub use calls::lower_queries;
+
+fn walk(env: &Env, body: &mut Body, forwards_loads: bool) -> bool {
+    let (cfg, changed) = repair(body);
+    let dominators = Dominators::new(&cfg);
+    let mut walker = Walker {
+        env,
+        cfg: &cfg,
+        dominators: &dominators,
+        aliases: forwards_loads.then(|| Aliases::new(env, body)),
+        forwarding: Forwarding::default(),
+        uses: UseCounts::new(body).0,
+        facts: Facts::new(body),
+        numbering: Numbering::new(body),
+        exits: vec![Exit::Unvisited; body.block_capacity()],
+        cursor: body.terminator(body.entry()),
+        depth: 0,
+        fuel: 0,
+        changed,
+        body,
+    };
+    dominators.preorder().iter().for_each(|&block| walker.block(block));
+    let Walker { mut forwarding, exits, changed, .. } = walker;
+    forwarding.apply(body);
+    if exits.iter().any(|exit| matches!(exit, Exit::Only(_))) {
+        repair(body);
+    }
+    remove_dead_code(env, body) | changed
+}
+
+impl Walker<'_> {
+    fn ty(&self, value: Value) -> Type {
+        self.body.type_of(self.env.module, value)
+    }
+
+    fn is_live_edge(&self, from: Block, to: Block) -> bool {
+        match self.exits[from.index()] {
+            Exit::Only(target) => target == to,
+            exit => exit != Exit::None,
+        }
+    }
+
+    fn block(&mut self, block: Block) {
+        let mut live = self.cfg.predecessors(block).iter().filter(|&&from| self.is_live_edge(from, block));
+        let (first, second) = (live.clone().next().copied(), live.clone().nth(1));
+        if block != self.body.entry() && live.all(|&from| self.dominators.dominates(block, from)) {
+            self.exits[block.index()] = Exit::None;
+            return;
+        }
+        self.facts.enter(self.dominators, block);
+        if let (Some(from), None) = (first, second) {
+            self.assume_edge(from, block);
+        }
+        let mut next = self.body.first_inst(block);
+        while let Some(inst) = next {
+            (next, self.fuel) = (self.body.next_inst(inst), FUEL);
+            self.visit(inst);
+        }
+        self.leave(block);
+    }
+
+    /// Simplifies an instruction, and returns what now stands for it.
+    fn visit(&mut self, inst: InstId) -> Value {
+        let outer = std::mem::replace(&mut self.cursor, inst);
+        self.depth += 1;
+        let replacement =
+            self.simplify(inst).map(|value| self.forwarding.resolve(value)).filter(|&value| value != inst.into());
+        (self.cursor, self.depth) = (outer, self.depth - 1);
+        replacement.inspect(|&value| self.replace(inst, value)).unwrap_or(inst.into())
+    }
+
+    fn simplify(&mut self, inst: InstId) -> Option<Value> {
+        if let Op::Phi(edges) = self.body[inst].op {
+            return self.phi(inst, edges);
+        }
+        self.resolve_operands(inst);
+        self.order_operands(inst);
+        if let Some(constant) =
+            crate::fold::fold(self.env, self.body, inst, |value| value.is_constant().then_some(value))
+        {
+            return Some(constant);
+        }
+        let bounds = self.env.bounded_bits(self.body[inst].ty).map(|bits| self.compute_bounds(inst, bits));
+        let known = bounds.and_then(|bounds| self.constant_for(self.body[inst].ty, &bounds));
+        if known.is_some() && self.env.module.is_removable(self.body, inst) {
+            return known;
+        }
+        self.strengthen_flags(inst);
+        if self.depth < MAX_DEPTH && self.fuel > 0 {
+            let by_rule = rules::find_match(self, inst)
+                .and_then(|(result, bindings)| rules::build(self, result, Some(self.body[inst].ty), &bindings));
+            if let Some(simpler) = by_rule.or_else(|| self.reshape(inst)) {
+                return Some(simpler);
+            }
+        }
+        if !self.body.has_inst(inst) {
+            return None;
+        }
+        self.learn_from(inst);
+        let earlier = self.number(inst);
+        if let Some(bounds) = bounds {
+            self.facts.define(earlier.unwrap_or(inst), bounds, earlier.is_some());
+        }
+        earlier.map(Value::from)
+    }
+
+    /// The one value that bounds allow, if it can be spelled.
+    fn constant_for(&self, ty: Type, bounds: &Bounds) -> Option<Value> {
+        bounds.value().and_then(|value| {
+            if ty.is_int() { Some(self.env.cx.int(ty, value as i64)) } else { (value == 0).then_some(Value::NULL) }
+        })
+    }
+
+    /// What a value has become, or the constant that it is known to be here.
+    fn current(&mut self, value: Value) -> Value {
+        let value = self.forwarding.resolve(value);
+        self.facts
+            .refinement(value)
+            .and_then(|bounds| self.constant_for(self.ty(value), bounds))
+            .inspect(|_| self.changed = true)
+            .unwrap_or(value)
+    }
+
+    fn resolve_operands(&mut self, inst: InstId) {
+        let mut new = smallvec::SmallVec::<[Value; 8]>::new();
+        let old = self.body.operands(inst);
+        // The result of a `musttail` call must be what is returned.
+        let keeps_result = matches!(self.body[inst].op, Op::Ret(Some(value)) if self.body.def(value).and_then(|def| def.op.call()).is_some_and(|call| self.body[call].tail == TailKind::MustTail));
+        new.extend(
+            old.iter().map(|&value| if value.is_constant() || keeps_result { value } else { self.current(value) }),
+        );
+        if new != old {
+            let mut values = new.into_iter();
+            self.body.map_operands(inst, |value| values.next().unwrap_or(value));
+        }
+    }
+
+    /// Puts constants on the right, and other operands that commute in one order.
+    fn order_operands(&mut self, inst: InstId) {
+        let rank = |value: Value| match value.kind() {
+            ValueKind::Inst(inst) => 2 + self.body.params.len() + inst.index(),
+            ValueKind::Param(index) => 2 + index as usize,
+            _ => usize::from(value.as_global().is_some()),
+        };
+        self.body[inst].op = match self.body[inst].op {
+            Op::Binary { op, lhs, rhs } if op.is_commutative() && rank(lhs) < rank(rhs) => {
+                Op::Binary { op, lhs: rhs, rhs: lhs }
+            }
+            Op::ICmp { predicate, lhs, rhs } if lhs.is_constant() && rank(lhs) < rank(rhs) => {
+                Op::ICmp { predicate: predicate.swapped(), lhs: rhs, rhs: lhs }
+            }
+            Op::FCmp { predicate, lhs, rhs } if lhs.is_constant() && rank(lhs) < rank(rhs) => {
+                Op::FCmp { predicate: predicate.swapped(), lhs: rhs, rhs: lhs }
+            }
+            Op::Call(call) => {
+                use Intrinsic::*;
+                if let Some((
+                    SMin | SMax | UMin | UMax | SAddWithOverflow | UAddWithOverflow | SMulWithOverflow
+                    | UMulWithOverflow,
+                    &[a, b],
+                )) = self.env.intrinsic(self.body, inst)
+                    && a.is_constant()
+                    && !b.is_constant()
+                    && self.env.cx.attrs(self.body[call].attrs).params.is_empty()
+                {
+                    let args = self.body[call].args;
+                    self.body[args].swap(0, 1);
+                }
+                return;
+            }
+            _ => return,
+        };
+    }
+
+    fn count_use(&mut self, value: Value, count: u32) {
+        if let Some(inst) = value.as_inst() {
+            self.uses.resize(self.uses.len().max(inst.index() + 1), 0);
+            self.uses[inst.index()] = self.uses[inst.index()].saturating_add(count);
+        }
+    }
+
+    /// Gives up the uses that an instruction makes, and those of what that leaves unused.
+    fn release_operands(&mut self, inst: InstId, depth: u32) {
+        for operand in self.body.operands(inst) {
+            let Some(def) = self.forwarding.resolve(operand).as_inst() else { continue };
+            let Some(count) = self.uses.get_mut(def.index()).filter(|count| **count > 0) else { continue };
+            *count -= 1;
+            if *count == 0 && depth > 0 && !self.body[def].op.is_phi() && self.env.module.is_removable(self.body, def) {
+                self.release_operands(def, depth - 1);
+            }
+        }
+    }
+
+    fn replace(&mut self, inst: InstId, value: Value) {
+        self.count_use(value, self.uses.get(inst.index()).copied().unwrap_or(0));
+        self.forwarding.forward(inst, value);
+        self.erase(inst);
+    }
+
+    fn erase(&mut self, inst: InstId) {
+        self.release_operands(inst, 4);
+        self.body.remove(inst);
+        self.changed = true;
+    }
+
+    /// Builds instructions before the current one, visits them, and returns what stands for the result.
+    fn emit(&mut self, build: impl FnOnce(&mut Builder) -> Value) -> Value {
+        let first = self.body.inst_capacity();
+        let result = build(&mut Builder::before(self.env.module, self.body, self.cursor));
+        let new = (first..self.body.inst_capacity()).map(InstId::from_index);
+        new.clone()
+            .for_each(|inst| self.body.operands(inst).into_iter().for_each(|operand| self.count_use(operand, 1)));
+        self.fuel = self.fuel.saturating_sub(1);
+        new.for_each(|inst| _ = self.visit(inst));
+        self.changed = true;
+        self.forwarding.resolve(result)
+    }
+
+    /// Settles where the block goes, and tells the phis there what is known on the way.
+    fn leave(&mut self, block: Block) {
+        let (cx, branch) = (self.env.cx, self.body.terminator(block));
+        let only = match self.body[branch].op {
+            Op::CondBr { condition: Value::TRUE, if_true: target, .. }
+            | Op::CondBr { condition: Value::FALSE, if_false: target, .. } => Some(target),
+            Op::CondBr { condition, .. } => {
+                let opposite = self.negation_of(condition);
+                opposite.into_iter().for_each(|opposite| swap_targets(cx, self.body, branch, opposite));
+                self.changed |= opposite.is_some();
+                None
+            }
+            Op::Switch { .. } => self.switch(branch),
+            _ => None,
+        };
+        if let Some(target) = only {
+            set_terminator(self.body, branch, Op::Br(target));
+            self.changed = true;
+        }
+        self.exits[block.index()] = only.map_or(Exit::Any, Exit::Only);
+        if let Op::Br(target) = self.body[branch].op
+            && (2..=8).contains(&self.cfg.predecessors(target).len())
+            && only.is_none()
+        {
+            for (_, edges) in self.body.phis(target).collect::<smallvec::SmallVec<[_; 8]>>() {
+                // Only booleans: a constant for any other value would cost a move, and hide that entries are equal.
+                let Some(index) =
+                    self.body[edges].iter().position(|edge| edge.block == block && self.ty(edge.value) == Type::I1)
+                else {
+                    continue;
+                };
+                self.body[edges][index].value = self.current(self.body[edges][index].value);
+            }
+        }
+    }
+}
+
+impl Subject for Walker<'_> {
+    fn env(&self) -> &Env<'_> {
+        self.env
+    }
+
+    fn body(&self) -> &Body {
+        self.body
+    }
+
+    fn is_used_once(&self, inst: InstId) -> bool {
+        self.uses.get(inst.index()).is_none_or(|&count| count <= 1)
+    }
+
+    fn bounds(&self, value: Value) -> Option<Bounds> {
+        self.facts.bounds(self.env, self.body, value)
+    }
+}
+
+impl Domain for Walker<'_> {
+    type Item = Value;
+
+    fn cx(&self) -> &Context {
+        self.env.cx
+    }
+
+    fn type_of(&self, item: &Value) -> Type {
+        self.ty(*item)
+    }
+
+    fn constant(&mut self, ty: Type, value: ApInt) -> Value {
+        self.env.cx.splat_like(ty, self.env.cx.ap_int(value))
+    }
+
+    fn apply(&mut self, operator: Operator, flags: Flags, ty: Type, args: &[Value]) -> Option<Value> {
+        let op = match operator {
+            Operator::Binary(op) => Op::Binary { op, lhs: args[0], rhs: args[1] },
+            Operator::Compare(predicate) => Op::ICmp { predicate, lhs: args[0], rhs: args[1] },
+            Operator::Cast(op) => Op::Cast { op, value: args[0] },
+            Operator::Select => Op::Select { condition: args[0], if_true: args[1], if_false: args[2] },
+            Operator::Intrinsic(intrinsic) => return Some(self.emit(|builder| builder.intrinsic(intrinsic, ty, args))),
+        };
+        Some(self.emit(|builder| builder.insert(Inst { op, ty, flags }).into()))
+    }
+}

@@ -1,0 +1,428 @@
+//! The rewrites that the rule notation cannot express: phis, addresses, aggregates, floats and switches.
+
+use super::Walker;
+use crate::rules::Subject;
+use irmill_analysis::Bounds;
+use irmill_ir::*;
+use smallvec::SmallVec;
+
+impl Walker<'_> {
+    /// `x`, where the value is `xor x, true`.
+    pub(super) fn negation_of(&self, value: Value) -> Option<Value> {
+        if let Op::Binary { op: BinaryOp::Xor, lhs, rhs: Value::TRUE } = self.body.def(value)?.op {
+            Some(lhs)
+        } else {
+            None
+        }
+    }
+
+    fn cast_source(&self, value: Value, wanted: CastOp) -> Option<Value> {
+        if let Op::Cast { op, value } = self.body.def(value)?.op { (op == wanted).then_some(value) } else { None }
+    }
+
+    pub(super) fn phi(&mut self, phi: InstId, edges: List<Edge>) -> Option<Value> {
+        self.forwarding.resolve_operands(self.body, phi);
+        let (cx, block, ty) = (self.env.cx, self.body.block_of(phi), self.body[phi].ty);
+        let live =
+            self.body[edges].iter().filter(|edge| self.is_live_edge(edge.block, block) && edge.value != phi.into());
+        let mut defined = live.clone().map(|edge| edge.value).filter(|&value| !cx.is_undef_or_poison(value));
+        let has_undef = live.clone().any(|edge| cx.const_kind(edge.value) == Some(&Const::Undef));
+        let Some(first) = defined.next() else { return Some(if has_undef { cx.undef(ty) } else { cx.poison(ty) }) };
+        if defined.all(|value| value == first) {
+            let is_above = |def: InstId| {
+                let home = self.body.block_of(def);
+                home != block && self.dominators.dominates(home, block) && !self.body[def].op.is_terminator()
+            };
+            // `undef` may become any value but poison.
+            let may_fill_in =
+                || first.as_inst().is_none_or(is_above) && (!has_undef || self.env.is_well_defined(self.body, first));
+            if live.clone().all(|edge| edge.value == first) || may_fill_in() {
+                return Some(first);
+            }
+        }
+        let bounds = self.env.bounded_bits(ty).map(|bits| {
+            let entries = live.filter(|edge| !cx.is_poison(edge.value));
+            let (steps, others): (SmallVec<[Edge; 4]>, SmallVec<[Edge; 4]>) =
+                entries.copied().partition(|edge| self.step_of(phi, edge.value).is_some());
+            let of =
+                |edge: &Edge| self.facts.bounds_anywhere(self.env, self.body, edge.value).unwrap_or(Bounds::full(bits));
+            let start = others.iter().map(of).reduce(|a, b| a.join(&b)).unwrap_or(Bounds::full(bits));
+            steps.iter().filter_map(|edge| self.step_of(phi, edge.value)).fold(start, |bounds, (step, flags)| {
+                // A counter that cannot wrap never goes back past its start.
+                let full = Bounds::full(bits);
+                let grown = Bounds {
+                    zeros: bounds.zeros
+                        & !(u64::MAX << bounds.zeros.trailing_ones().min(step.trailing_zeros()).min(63)),
+                    umin: if flags.has(Flags::NUW) { bounds.umin } else { 0 },
+                    smin: if flags.has(Flags::NSW) && step >= 0 { bounds.smin } else { full.smin },
+                    smax: if flags.has(Flags::NSW) && step <= 0 { bounds.smax } else { full.smax },
+                    ..full
+                };
+                grown.meet(&full)
+            })
+        });
+        if let Some(constant) = bounds.and_then(|bounds| self.constant_for(ty, &bounds)) {
+            return Some(constant);
+        }
+        let earlier = if self.body[edges].len() <= 8 { self.number(phi) } else { None };
+        bounds.into_iter().for_each(|bounds| self.facts.define(earlier.unwrap_or(phi), bounds, earlier.is_some()));
+        earlier.map(Value::from)
+    }
+
+    /// The constant that `next` adds to a phi, and the flags that it does so with.
+    fn step_of(&self, phi: InstId, next: Value) -> Option<(i64, Flags)> {
+        match *self.body.def(next)? {
+            Inst { op: Op::Binary { op: BinaryOp::Add, lhs, rhs }, flags, .. } if lhs == phi.into() => {
+                Some((self.env.cx.as_i64(rhs)?, flags))
+            }
+            _ => None,
+        }
+    }
+
+    pub(super) fn reshape(&mut self, inst: InstId) -> Option<Value> {
+        let (cx, Inst { op, ty, flags }) = (self.env.cx, self.body[inst]);
+        match op {
+            Op::Load { .. } => self.load(inst),
+            Op::Store { .. } => self.store(inst),
+            Op::Call(call) => self.call(inst, call),
+            Op::Gep { source, base, indices } => self.address(inst, source, base, indices),
+            Op::Cast { op, value } => self.cast(op, value, ty),
+            Op::ICmp { predicate, lhs, rhs } if self.ty(lhs).is_ptr() => self.compare_pointers(predicate, lhs, rhs),
+            Op::ICmp { predicate, lhs, rhs } => self.compare_integers(predicate, lhs, rhs),
+            Op::Binary { lhs, rhs, .. } if cx.is_poison(lhs) || cx.is_poison(rhs) => Some(cx.poison(ty)),
+            Op::Binary { op, lhs, rhs } if op.is_float() => self.float_identity(op, flags, lhs, rhs),
+            Op::Binary { op: BinaryOp::Sub, lhs, rhs } => self.pointer_difference(lhs, rhs, ty),
+            Op::Binary { op: BinaryOp::Xor, lhs, rhs: Value::TRUE } => {
+                let inverted = match self
+                    .body
+                    .def(lhs)
+                    .filter(|_| lhs.as_inst().is_some_and(|test| self.is_used_once(test)))?
+                    .op
+                {
+                    Op::ICmp { predicate, lhs, rhs } => Op::ICmp { predicate: predicate.inverse(), lhs, rhs },
+                    Op::FCmp { predicate, lhs, rhs } => Op::FCmp { predicate: predicate.inverse(), lhs, rhs },
+                    _ => return None,
+                };
+                Some(self.emit(|builder| builder.value(inverted, ty)))
+            }
+            Op::FNeg(value) => {
+                self.body.def(value).and_then(|def| if let Op::FNeg(inner) = def.op { Some(inner) } else { None })
+            }
+            Op::Freeze(value) => self.env.is_well_defined(self.body, value).then_some(value),
+            Op::Select { condition, if_true, if_false } => match condition {
+                Value::TRUE => Some(if_true),
+                _ if condition == Value::FALSE
+                    || if_true == if_false
+                    || cx.is_poison(if_true)
+                    || cx.is_undef_or_poison(condition) =>
+                {
+                    Some(if_false)
+                }
+                _ if cx.is_poison(if_false) => Some(if_true),
+                _ if cx.is_undef_or_poison(if_false) && self.env.is_well_defined(self.body, if_true) => Some(if_true),
+                _ if cx.is_undef_or_poison(if_true) && self.env.is_well_defined(self.body, if_false) => Some(if_false),
+                // A logical `and` or `or` keeps its shape.
+                _ if ty == Type::I1 && (if_false == Value::FALSE || if_true == Value::TRUE) => None,
+                _ => self
+                    .negation_of(condition)
+                    .map(|opposite| self.emit(|builder| builder.select(opposite, if_false, if_true))),
+            },
+            Op::ExtractValue { aggregate, indices } => {
+                self.member(aggregate, &SmallVec::<[u32; 4]>::from_slice(&self.body[indices]), ty)
+            }
+            Op::InsertValue { aggregate, value, indices } => self.rebuilt_aggregate(aggregate, value, indices, ty),
+            Op::ExtractElement { vector, index } => match self.body.def(vector)?.op {
+                Op::InsertElement { element, index: at, .. } if at == index => Some(element),
+                Op::InsertElement { vector, index: at, .. } if cx.as_u64(at)? != cx.as_u64(index)? => {
+                    Some(self.emit(|builder| builder.extract_element(vector, index)))
+                }
+                _ => None,
+            },
+            _ => None,
+        }
+    }
+
+    fn cast(&mut self, op: CastOp, value: Value, to: Type) -> Option<Value> {
+        let is_address_sized = |ty: Type| ty.int_bits() == Some(self.env.layout.spec.pointer(0).bits);
+        let inner = self.body.def(value).copied();
+        match (op, inner.map(|inner| inner.op)) {
+            (CastOp::Bitcast, _) if self.ty(value) == to => Some(value),
+            (CastOp::Bitcast, Some(Op::Cast { op: CastOp::Bitcast, value })) if self.ty(value) == to => Some(value),
+            (CastOp::Bitcast, Some(Op::Cast { op: CastOp::Bitcast, value: source }))
+                if to != Type::X86_AMX && self.ty(value) != Type::X86_AMX =>
+            {
+                Some(self.emit(|builder| builder.bitcast(source, to)))
+            }
+            (CastOp::PtrToInt, Some(Op::Cast { op: CastOp::IntToPtr, value: source })) => {
+                (self.ty(value) == Type::PTR && self.ty(source) == to && is_address_sized(to)).then_some(source)
+            }
+            (CastOp::IntToPtr, Some(Op::Cast { op: CastOp::PtrToInt, value: source })) => {
+                (self.ty(source) == to && to == Type::PTR && is_address_sized(self.ty(value))).then_some(source)
+            }
+            (CastOp::FpTrunc, Some(Op::Cast { op: CastOp::FpExt, value })) => (self.ty(value) == to).then_some(value),
+            (CastOp::UiToFp, _) if self.bounds(value)?.smin >= 0 && self.ty(value) == Type::I64 => {
+                Some(self.emit(|builder| builder.cast(CastOp::SiToFp, value, to)))
+            }
+            _ => None,
+        }
+    }
+
+    /// Spells constant offsets as bytes, and adds those that follow each other.
+    fn address(&mut self, inst: InstId, source: Type, base: Value, list: List<Value>) -> Option<Value> {
+        let (env, Inst { ty, flags, .. }) = (self.env, self.body[inst]);
+        let (_, _, indices, _) = env.as_gep(self.body, inst.into())?;
+        let index_type = env.layout.index_type(ty);
+        let Some(offset) = env.layout.gep_offset(source, indices) else {
+            // An index is implicitly sign-extended; saying so lets the extension be simplified and shared.
+            let narrow = indices
+                .iter()
+                .position(|&index| !index.is_constant() && self.ty(index).int_bits() < index_type.int_bits())?;
+            let index = indices[narrow];
+            self.body[list][narrow] = self.emit(|builder| builder.resize(index, index_type, true));
+            self.count_use(self.body[list][narrow], 1);
+            return None;
+        };
+        let is_canonical = source == Type::I8 && matches!(*indices, [index] if self.ty(index) == index_type);
+        let outer = env
+            .as_gep(self.body, base)
+            .and_then(|(source, base, indices, flags)| Some((base, env.layout.gep_offset(source, indices)?, flags)));
+        let (base, offset, flags) = match outer {
+            _ if offset.unsigned_abs() >= 1 << 30 => return None,
+            _ if offset == 0 => return Some(base),
+            Some((root, first, outer_flags)) if first.unsigned_abs() < 1 << 30 => {
+                let shared = flags & outer_flags;
+                (
+                    root,
+                    first + offset,
+                    shared
+                        & (Flags::INBOUNDS.when(shared.has(Flags::INBOUNDS))
+                            | Flags::NUW.when(first >= 0 && offset >= 0)),
+                )
+            }
+            _ if is_canonical => return None,
+            _ => (base, offset, flags.without(Flags::NUW.when(offset < 0))),
+        };
+        Some(self.emit(|builder| builder.gep(flags, Type::I8, base, &[env.cx.int(index_type, offset)])))
+    }
+
+    /// A pointer as a base and a number of elements of some size, with the flags of that step.
+    fn indexed(&self, pointer: Value) -> Option<(Value, Value, u64, Flags)> {
+        let (source, base, &[index], flags) = self.env.as_gep(self.body, pointer)? else { return None };
+        (self.ty(index) == self.env.layout.index_type(self.ty(pointer)))
+            .then(|| (base, index, self.env.layout.size_of(source), flags))
+    }
+
+    fn compare_pointers(&mut self, predicate: IntPredicate, lhs: Value, rhs: Value) -> Option<Value> {
+        let (env, body) = (self.env, &*self.body);
+        let (a, b) = (env.address(body, lhs), env.address(body, rhs));
+        if a.base == b.base && (predicate.is_equality() || a.offset == b.offset) {
+            return Some(Value::bool(predicate.accepts(a.offset.cmp(&b.offset))));
+        }
+        // Two variables never share an address, though one may start where the other ends.
+        let is_inside = |at: irmill_analysis::Address| {
+            let is_significant =
+                at.base.as_global().is_some_and(|id| env.module[id].unnamed_addr != Some(UnnamedAddr::Global));
+            is_significant && env.object_size(body, at.base).is_some_and(|size| (at.offset as u64) < size)
+        };
+        if predicate.is_equality() && is_inside(a) && is_inside(b) {
+            return Some(Value::bool(predicate == IntPredicate::Ne));
+        }
+        if let (Some(address), Value::NULL, true) =
+            (self.cast_source(lhs, CastOp::IntToPtr), rhs, predicate.is_equality())
+        {
+            let is_whole = self.ty(address).int_bits() == Some(env.layout.spec.pointer(0).bits);
+            return is_whole
+                .then(|| self.emit(|builder| builder.icmp(predicate, address, builder.int_like(address, 0))));
+        }
+        let step_from = |pointer, other| {
+            self.indexed(pointer)
+                .filter(|step| step.0 == other && step.2 > 0 && step.3.has(Flags::NUSW) && !predicate.is_signed())
+        };
+        let (predicate, (_, index, ..)) = step_from(lhs, rhs)
+            .map(|step| (predicate, step))
+            .or_else(|| Some((predicate.swapped(), step_from(rhs, lhs)?)))?;
+        Some(self.emit(|builder| builder.icmp(predicate.with_sign(true), index, builder.int_like(index, 0))))
+    }
+
+    fn compare_integers(&mut self, predicate: IntPredicate, lhs: Value, rhs: Value) -> Option<Value> {
+        let is_address = self.ty(lhs).int_bits() == Some(self.env.layout.spec.pointer(0).bits);
+        let pointer = |value| {
+            self.cast_source(value, CastOp::PtrToInt)
+                .or(self.env.cx.is_zero(value).then_some(Value::NULL))
+                .filter(|&pointer| self.ty(pointer) == Type::PTR)
+        };
+        if let Some((a, b)) = pointer(lhs).zip(pointer(rhs)).filter(|_| is_address && !predicate.is_signed()) {
+            return Some(self.emit(|builder| builder.icmp(predicate, a, b)));
+        }
+        let (three_way, &[a, b]) = self.env.intrinsic(self.body, lhs.as_inst()?)? else { return None };
+        let limit = self.env.cx.as_int(rhs).filter(|_| matches!(three_way, Intrinsic::SCmp | Intrinsic::UCmp))?;
+        let accepted = [-1, 0, 1].map(|order| predicate.holds(&ApInt::from_i128(limit.bits(), order), &limit));
+        let orders = [std::cmp::Ordering::Less, std::cmp::Ordering::Equal, std::cmp::Ordering::Greater];
+        let direct = IntPredicate::ALL.iter().find(|direct| orders.map(|order| direct.accepts(order)) == accepted)?;
+        Some(self.emit(|builder| builder.icmp(direct.with_sign(three_way == Intrinsic::SCmp), a, b)))
+    }
+
+    fn pointer_difference(&mut self, lhs: Value, rhs: Value, ty: Type) -> Option<Value> {
+        let (a, b) = (self.cast_source(lhs, CastOp::PtrToInt)?, self.cast_source(rhs, CastOp::PtrToInt)?);
+        let (from, to) = (self.env.address(self.body, b), self.env.address(self.body, a));
+        if !self.ty(a).is_ptr() || ty != self.env.layout.index_type(self.ty(a)) {
+            return None;
+        }
+        if from.base == to.base {
+            return Some(self.env.cx.int(ty, to.offset - from.offset));
+        }
+        let (_, index, stride, flags) = self.indexed(a).filter(|step| step.0 == b && step.2 < 1 << 30)?;
+        let flags = Flags::NSW.when(flags.has(Flags::NUSW)) | flags & Flags::NUW;
+        Some(
+            self.emit(|builder| {
+                builder.binary_with(BinaryOp::Mul, flags, index, builder.int_like(index, stride as i64))
+            }),
+        )
+    }
+
+    fn float_identity(&mut self, op: BinaryOp, flags: Flags, lhs: Value, rhs: Value) -> Option<Value> {
+        let (cx, ty) = (self.env.cx, self.ty(lhs));
+        let fraction_bits = match cx.scalar_of(ty) {
+            Type::FLOAT => 23,
+            Type::DOUBLE => 52,
+            _ => return None,
+        };
+        let (bits, sign) = (cx.as_float(cx.splat_lane(rhs))?, 1u128 << (cx.scalar_of(ty).scalar_bits()? - 1));
+        let one = (sign >> 1) - (1 << fraction_bits);
+        let is_zero = |signed_as: u128| bits == signed_as || flags.has(Flags::NSZ) && bits & !sign == 0;
+        match op {
+            BinaryOp::FAdd => is_zero(sign).then_some(lhs),
+            BinaryOp::FSub => is_zero(0).then_some(lhs),
+            BinaryOp::FMul | BinaryOp::FDiv if bits == one => Some(lhs),
+            // The inverse of a power of two is exact, if it is normal.
+            BinaryOp::FDiv if bits.trailing_zeros() >= fraction_bits && (1..2 * one).contains(&(bits & !sign)) => {
+                let inverse = cx.float(ty, bits & sign | (2 * one - (bits & !sign)));
+                Some(self.emit(|builder| builder.binary_with(BinaryOp::FMul, flags, lhs, inverse)))
+            }
+            _ => None,
+        }
+    }
+
+    /// The member of a chain of `insertvalue`s, if that needs no new instruction.
+    fn inserted_member(&mut self, aggregate: Value, path: &[u32]) -> Option<Value> {
+        let mut whole = self.forwarding.resolve(aggregate);
+        for _ in 0..64 {
+            let Some(Op::InsertValue { aggregate, value, indices }) = self.body.def(whole).map(|def| def.op) else {
+                break;
+            };
+            if self.body[indices].iter().zip(path).all(|(a, b)| a == b) {
+                return (self.body[indices].len() == path.len()).then(|| self.forwarding.resolve(value));
+            }
+            whole = self.forwarding.resolve(aggregate);
+        }
+        path.iter().try_fold(whole, |whole, &index| self.env.cx.member(whole, index.into()))
+    }
+
+    fn member(&mut self, aggregate: Value, path: &[u32], ty: Type) -> Option<Value> {
+        if let Some(member) = self.inserted_member(aggregate, path) {
+            return Some(member);
+        }
+        let whole = aggregate.as_inst()?;
+        match self.body[whole].op {
+            Op::InsertValue { value, indices, .. } if path.starts_with(&self.body[indices]) => {
+                let rest = &path[self.body[indices].len()..];
+                Some(self.emit(|builder| builder.extract_value(value, rest)))
+            }
+            Op::ExtractValue { aggregate, indices } => {
+                let path = [&self.body[indices], path].concat();
+                Some(self.emit(|builder| builder.extract_value(aggregate, &path)))
+            }
+            Op::Select { condition, if_true, if_false } => {
+                let (a, b) = (self.inserted_member(if_true, path)?, self.inserted_member(if_false, path)?);
+                Some(self.emit(|builder| builder.select(condition, a, b)))
+            }
+            Op::Phi(edges) if self.body[edges].len() <= 32 => self.member_of_phi(whole, edges, path, ty),
+            Op::Call(_) if path == [0] && self.is_used_once(whole) => {
+                let (intrinsic, &[a, b]) = self.env.intrinsic(self.body, whole)? else { return None };
+                intrinsic.checked_operation().map(|(op, _)| self.emit(|builder| builder.binary(op, a, b)))
+            }
+            _ => None,
+        }
+    }
+
+    /// A phi of the members, if most entries are built in place. That shows a returned tag to jump threading.
+    fn member_of_phi(&mut self, phi: InstId, edges: List<Edge>, path: &[u32], ty: Type) -> Option<Value> {
+        let entries = SmallVec::<[Edge; 4]>::from_slice(&self.body[edges]);
+        let known: SmallVec<[Option<Value>; 4]> =
+            entries.iter().map(|edge| self.inserted_member(edge.value, path)).collect();
+        let is_plain_end = |edge: &Edge| matches!(self.body[self.body.terminator(edge.block)].op, Op::Br(_));
+        if known.iter().all(Option::is_none)
+            || entries.iter().zip(&known).any(|(edge, known)| known.is_none() && !is_plain_end(edge))
+        {
+            return None;
+        }
+        let entry = |(edge, known): (&Edge, Option<Value>)| {
+            let end = self.body.terminator(edge.block);
+            Edge {
+                value: known.unwrap_or_else(|| {
+                    Builder::before(self.env.module, self.body, end).extract_value(edge.value, path)
+                }),
+                ..*edge
+            }
+        };
+        let members: SmallVec<[Edge; 4]> = entries.iter().zip(known).map(entry).collect();
+        let outer = std::mem::replace(&mut self.cursor, phi);
+        let member = self.emit(|builder| builder.phi(ty, &members));
+        self.cursor = outer;
+        Some(member)
+    }
+
+    /// The aggregate that a pair was taken from and is put together as again.
+    fn rebuilt_aggregate(&mut self, rest: Value, value: Value, indices: List<u32>, ty: Type) -> Option<Value> {
+        let source = |walker: &Self, member: Value, path: &[u32]| match walker.body.def(member)?.op {
+            Op::ExtractValue { aggregate, indices } if walker.body[indices] == *path && walker.ty(aggregate) == ty => {
+                Some(aggregate)
+            }
+            _ => None,
+        };
+        let whole = source(self, value, &self.body[indices])?;
+        if whole == rest {
+            return Some(whole);
+        }
+        let &[index @ (0 | 1)] = &self.body[indices] else { return None };
+        let other = self.inserted_member(rest, &[1 - index]).filter(|_| self.env.cx.member_count(ty) == 2)?;
+        source(self, other, &[1 - index]).filter(|&same| same == whole)
+    }
+
+    /// The target, if only one is possible.
+    pub(super) fn switch(&mut self, switch: InstId) -> Option<Block> {
+        let (cx, block) = (self.env.cx, self.body.block_of(switch));
+        let Op::Switch { mut value, default, cases } = self.body[switch].op else { return None };
+        if cx.as_int(value).is_some() {
+            return Some(self.body[cases].iter().find(|case| case.value == value).map_or(default, |case| case.block));
+        }
+        let undo = match self.body.def(value).map(|def| def.op) {
+            Some(Op::Binary { op: BinaryOp::Add, lhs, rhs }) => cx.as_int(rhs).map(|added| (lhs, added)),
+            _ => None,
+        };
+        if let Some((source, added)) = undo {
+            self.body[cases].iter_mut().for_each(|case| {
+                case.value = cx.as_int(case.value).map_or(case.value, |key| cx.ap_int(key.sub(&added)))
+            });
+            (value, self.changed) = (source, true);
+            self.body[switch].op = Op::Switch { value, default, cases };
+        }
+        if let Some(bounds) = self.bounds(value) {
+            let is_possible = |case: &Edge| cx.as_u64(case.value).is_none_or(|key| bounds.contains(key));
+            let possible = self.body[cases].iter().filter(|case| is_possible(case)).count() as u64;
+            if possible == 0 {
+                return Some(default);
+            }
+            if possible > bounds.umax - bounds.umin
+                && self.body[cases]
+                    .iter()
+                    .filter(|case| is_possible(case))
+                    .all(|case| case.block == self.body[cases][0].block)
+            {
+                return Some(self.body[cases][0].block);
+            }
+        }
+        self.facts.cases.extend(self.body[cases].iter().map(|case| ((block, case.block), case.value)));
+        None
+    }
+}

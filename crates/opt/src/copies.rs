@@ -1,0 +1,171 @@
+//! Copying blocks, and mending the uses of what they define.
+//!
+//! An instruction and its copies act as one variable. When a pass is done, each use of a copied instruction outside
+//! its own block becomes a load from a new slot, and [`promote`] finds the definition that reaches it.
+
+use crate::promote::promote;
+use irmill_analysis::Env;
+use irmill_ir::*;
+use rustc_hash::FxHashMap;
+use smallvec::SmallVec;
+
+#[derive(Default)]
+pub struct Copies {
+    /// For each instruction that was copied or is a copy, the first of its family.
+    families: FxHashMap<InstId, InstId>,
+    members: Vec<InstId>,
+    was_copied: Vec<bool>,
+}
+
+/// The cost of copying blocks, or `None` if they cannot be copied.
+pub fn copy_cost(env: &Env, body: &Body, blocks: &[Block]) -> Option<usize> {
+    let cost = |inst: InstId| match body[inst].op {
+        Op::Invoke { .. } if body[inst].ty != Type::VOID => None,
+        _ if !env.is_duplicable(body, inst) => None,
+        Op::Phi(_) | Op::Br(_) | Op::ExtractValue { .. } | Op::Cast { op: CastOp::Trunc, .. } => Some(0),
+        Op::Gep { indices, .. } if body[indices].iter().all(|index| index.is_constant()) => Some(0),
+        Op::Switch { cases, .. } => Some(1 + body[cases].len() / 8),
+        Op::Call(_) | Op::Invoke { .. } => Some(match env.intrinsic(body, inst) {
+            Some((Intrinsic::LifetimeStart | Intrinsic::LifetimeEnd | Intrinsic::Assume, _)) => 0,
+            Some(_) => 1,
+            None => 4,
+        }),
+        _ => Some(1),
+    };
+    blocks
+        .iter()
+        .map(
+            |&block| {
+                if body.is_address_taken(block) { None } else { body.insts(block).map(cost).sum::<Option<usize>>() }
+            },
+        )
+        .sum()
+}
+
+impl Copies {
+    /// Copies blocks to just after `after`, and returns the copies in their order. Edges among the blocks lead to the
+    /// copies, except those to the first block. Nothing leads to the first copy yet, and its phis keep only the
+    /// entries of `entering`. Phis of blocks that the copies lead out to get their entries.
+    pub fn copy(
+        &mut self,
+        body: &mut Body,
+        blocks: &[Block],
+        entering: &[Block],
+        mut after: Block,
+    ) -> SmallVec<[Block; 4]> {
+        let (mut values, mut targets) = (FxHashMap::<Value, Value>::default(), FxHashMap::<Block, Block>::default());
+        let mut copies = SmallVec::new();
+        for &block in blocks {
+            after = body.add_block_after(after);
+            body.set_name(after, SmallVec::<[u8; 32]>::from_slice(body.name(block)));
+            targets.insert(block, after);
+            copies.push(after);
+            for inst in body.insts(block).collect::<SmallVec<[InstId; 16]>>() {
+                let copy = body.duplicate(inst);
+                body.link(copy, Position::End(after));
+                body.retain_attachments(copy, |attachment| attachment.kind != MdKind::LOOP);
+                if body[inst].ty != Type::VOID {
+                    values.insert(inst.into(), copy.into());
+                    self.note(inst, copy);
+                }
+            }
+        }
+        let value = |old: Value| values.get(&old).copied().unwrap_or(old);
+        for (&block, &copy) in blocks.iter().zip(&copies) {
+            for inst in body.insts(copy).collect::<SmallVec<[InstId; 16]>>() {
+                match body[inst].op {
+                    Op::Phi(edges) if block == blocks[0] => {
+                        body.list_retain(edges, |edge| entering.contains(&edge.block))
+                    }
+                    op => {
+                        body.map_operands(inst, value);
+                        body.map_blocks(inst, |old| {
+                            targets.get(&old).copied().filter(|_| op.is_phi() || old != blocks[0]).unwrap_or(old)
+                        });
+                    }
+                }
+            }
+            for to in body
+                .successors(block)
+                .filter(|to| *to == blocks[0] || !targets.contains_key(to))
+                .collect::<SmallVec<[Block; 4]>>()
+            {
+                body.for_each_phi(to, |body, _, edges| {
+                    body.incoming(edges, block)
+                        .into_iter()
+                        .for_each(|old| body.list_push(edges, Edge { value: value(old), block: copy }));
+                });
+            }
+        }
+        copies
+    }
+
+    fn note(&mut self, original: InstId, copy: InstId) {
+        let family = *self.families.entry(original).or_insert_with(|| {
+            self.members.push(original);
+            original
+        });
+        self.families.insert(copy, family);
+        self.members.push(copy);
+        self.was_copied.resize(self.was_copied.len().max(original.index() + 1), false);
+        self.was_copied[original.index()] = true;
+    }
+
+    /// Restores single assignment, and tidies the control flow.
+    pub fn finish(self, env: &Env, body: &mut Body) {
+        let (mut slots, mut in_order) = (FxHashMap::<InstId, Value>::default(), Vec::new());
+        let is_remote = |body: &Body, value: Value, block: Block| {
+            value
+                .as_inst()
+                .filter(|&def| self.was_copied.get(def.index()) == Some(&true) && body.block_of(def) != block)
+        };
+        // Each remote use: its instruction, the entry if that is a phi, and the value.
+        let mut uses = Vec::new();
+        for block in body.blocks() {
+            for inst in body.insts(block) {
+                match body[inst].op {
+                    Op::Phi(edges) => uses.extend(
+                        body[edges]
+                            .iter()
+                            .enumerate()
+                            .filter_map(|(index, edge)| Some((inst, index, is_remote(body, edge.value, edge.block)?))),
+                    ),
+                    _ => body.for_each_operand(inst, |value| {
+                        uses.extend(is_remote(body, value, block).map(|def| (inst, 0, def)))
+                    }),
+                }
+            }
+        }
+        for &(user, _, def) in &uses {
+            slots.entry(self.families[&def]).or_insert_with(|| {
+                let ty = body[def].ty;
+                let slot = Builder::before(env.module, body, user).slot(ty, Align::ONE);
+                in_order.extend(slot.as_inst());
+                slot
+            });
+        }
+        for &member in &self.members {
+            if let Some(&slot) = slots.get(&self.families[&member]).filter(|_| body.has_inst(member)) {
+                let end = body.terminator(body.block_of(member));
+                Builder::before(env.module, body, end).store(member.into(), slot, Align::ONE);
+            }
+        }
+        let mut loads = FxHashMap::default();
+        for (user, index, def) in uses {
+            let (slot, ty) = (slots[&self.families[&def]], body[def].ty);
+            let before =
+                if let Op::Phi(edges) = body[user].op { body.terminator(body[edges][index].block) } else { user };
+            let load = *loads
+                .entry((before, slot))
+                .or_insert_with(|| Builder::before(env.module, body, before).load(ty, slot, Align::ONE));
+            match body[user].op {
+                Op::Phi(edges) => body[edges][index].value = load,
+                _ => body.map_operands(user, |value| if value == def.into() { load } else { value }),
+            }
+        }
+        if in_order.is_empty() {
+            crate::cfg::repair(body);
+        }
+        promote(env, body, &in_order);
+    }
+}

@@ -1,0 +1,62 @@
+//! `adce`: marks what has an effect and all that it uses, and removes the rest, dead cycles of phis included. A stack
+//! slot that is only ever written is dead with its writes. Linear, and leaves the control flow alone.
+
+use irmill_analysis::{Env, LibraryTraits};
+use irmill_ir::*;
+
+/// The new object that is all that an instruction affects, if there is one.
+fn only_affects(env: &Env, body: &Body, inst: InstId) -> Option<InstId> {
+    let pointer = match body[inst].op {
+        Op::Store { ptr, .. } if !body[inst].flags.has(Flags::VOLATILE) => ptr,
+        Op::Call(call) => match env.intrinsic(body, inst) {
+            Some((Intrinsic::LifetimeStart | Intrinsic::LifetimeEnd, args)) => args[0],
+            Some(_) => env.bulk_access(body, inst)?.0.object,
+            None if is_library(env, body, inst, LibraryTraits::Frees) => body[body[call].args][0],
+            None => return None,
+        },
+        _ => return None,
+    };
+    let object = env.object(body, pointer).as_inst()?;
+    (matches!(body[object].op, Op::Alloca { .. }) || is_library(env, body, object, LibraryTraits::Allocates))
+        .then_some(object)
+}
+
+fn is_library(env: &Env, body: &Body, inst: InstId, traits: LibraryTraits) -> bool {
+    matches!(body[inst].op, Op::Call(call) if env.library_call(&body[call]).is_some_and(|function| function.traits == traits))
+}
+
+fn is_root(env: &Env, body: &Body, inst: InstId) -> bool {
+    match env.intrinsic(body, inst) {
+        Some((Intrinsic::Assume, [Value::TRUE])) => {
+            body[inst].op.call().is_some_and(|call| body[call].bundles.is_some())
+        }
+        _ => !env.module.is_removable(body, inst) && !is_library(env, body, inst, LibraryTraits::Allocates),
+    }
+}
+
+pub fn remove_dead_code(env: &Env, body: &mut Body) -> bool {
+    let (mut live, mut stack) = (vec![false; body.inst_capacity()], Vec::new());
+    // The writes to each object, as linked lists: they come alive with it.
+    let (mut first_write, mut writes) = (vec![u32::MAX; body.inst_capacity()], Vec::new());
+    for inst in body.all_insts() {
+        if let Some(object) = only_affects(env, body, inst) {
+            writes.push((inst, std::mem::replace(&mut first_write[object.index()], writes.len() as u32)));
+        } else if is_root(env, body, inst) {
+            live[inst.index()] = true;
+            stack.push(inst);
+        }
+    }
+    while let Some(inst) = stack.pop() {
+        let mut mark = |inst: InstId| {
+            if !std::mem::replace(&mut live[inst.index()], true) {
+                stack.push(inst);
+            }
+        };
+        body.for_each_operand(inst, |operand| operand.as_inst().into_iter().for_each(&mut mark));
+        let entry = |index: u32| writes.get(index as usize);
+        std::iter::successors(entry(first_write[inst.index()]), |write| entry(write.1)).for_each(|write| mark(write.0));
+    }
+    stack.extend(body.all_insts().filter(|inst| !live[inst.index()]));
+    stack.iter().for_each(|&inst| body.remove(inst));
+    !stack.is_empty()
+}

@@ -1,0 +1,117 @@
+//! Runs a list of passes over a module.
+//!
+//! Function passes that follow each other run together on each function, on all threads, against a module that does
+//! not change meanwhile; results are put in afterwards, in order. So the output is the same on any number of threads.
+
+use crate::pass::{self, Action, Pass};
+use irmill_analysis::Env;
+use irmill_ir::*;
+use rayon::prelude::*;
+
+/// A pass in a list.
+#[derive(Clone, Copy)]
+pub struct Step {
+    pub pass: &'static Pass,
+    /// Whether it runs only if the last step without this changed the function.
+    pub follows_up: bool,
+}
+
+impl Step {
+    /// A pass's name, perhaps after a `?`.
+    pub fn named(name: &str) -> Option<Self> {
+        Some(Self { pass: pass::find(name.trim_start_matches('?'))?, follows_up: name.starts_with('?') })
+    }
+
+    pub(crate) fn list(names: &[&str]) -> Vec<Self> {
+        names.iter().map(|name| Self::named(name).expect("a pipeline names known passes")).collect()
+    }
+
+    pub fn default_pipeline() -> Vec<Self> {
+        Self::list(pass::O2)
+    }
+}
+
+/// What a pass is about to run on, or has run on: a function with its latest body, or else the module.
+#[derive(Clone, Copy)]
+pub struct Unit<'a> {
+    pub pass: &'static str,
+    pub module: &'a Module,
+    pub function: Option<(GlobalId, &'a Body)>,
+}
+
+/// Watches passes, for timing, printing, checking and bisecting.
+pub trait Observer: Sync {
+    /// Whether passes must run one at a time, in a fixed order.
+    fn is_serial(&self) -> bool {
+        false
+    }
+
+    /// Runs the pass by calling `pass`, or skips it. Returns whether anything changed.
+    fn around(&self, _name: &'static str, _target: &dyn Fn() -> String, pass: &mut dyn FnMut() -> bool) -> bool {
+        pass()
+    }
+
+    fn after(&self, _unit: Unit, _changed: bool) {}
+}
+
+impl Observer for () {}
+
+pub(crate) struct Driver<'a> {
+    pub layout: &'a Layout,
+    pub observer: &'a dyn Observer,
+}
+
+/// The module must have passed the verifier, and has nothing pending afterwards.
+pub fn optimize(module: &mut Module, layout: &Layout, steps: &[Step], observer: &dyn Observer) {
+    let driver = Driver { layout, observer };
+    let is_local = |step: &Step| matches!(step.pass.action, Action::Function(_));
+    for group in steps.chunk_by(|a, b| is_local(a) && is_local(b)) {
+        let name = group[0].pass.name;
+        match group[0].pass.action {
+            Action::Function(_) => {
+                let functions: Vec<GlobalId> = module.bodies().map(|(id, _)| id).collect();
+                // In batches, so that old and new bodies of the whole module never exist at once.
+                for batch in functions.chunks(512) {
+                    let bodies = driver.map(batch, |&id| driver.simplified(module, id, group));
+                    batch.iter().zip(bodies).for_each(|(&id, body)| {
+                        body.into_iter().for_each(|body| module.function_mut(id).set_body(body))
+                    });
+                }
+            }
+            Action::Module(run) => {
+                let changed = observer.around(name, &|| "the module".into(), &mut || run(module, layout));
+                observer.after(Unit { pass: name, module, function: None }, changed);
+            }
+            Action::BottomUp { inlining, then, infers } => {
+                crate::bottom_up::run(&driver, module, inlining, &Step::list(then), infers)
+            }
+        }
+    }
+    module.declare_pending();
+}
+
+impl Driver<'_> {
+    pub fn map<T: Sync, R: Send>(&self, items: &[T], work: impl Fn(&T) -> R + Sync + Send) -> Vec<R> {
+        if self.observer.is_serial() || items.len() < 2 {
+            items.iter().map(work).collect()
+        } else {
+            items.par_iter().with_max_len(1).map(work).collect()
+        }
+    }
+
+    /// A function's body after some function passes, unless it is to be left alone.
+    pub fn simplified(&self, module: &Module, id: GlobalId, steps: &[Step]) -> Option<Body> {
+        let env = Env::new(module, self.layout, id);
+        let (mut body, mut leader_changed) =
+            (module[id].body().filter(|body| !steps.is_empty() && pass::is_optimizable(&env, body))?.clone(), true);
+        for step in steps {
+            let (Action::Function(run), true) = (step.pass.action, leader_changed || !step.follows_up) else {
+                continue;
+            };
+            let changed = self.observer.around(step.pass.name, &|| module.describe(id), &mut || run(&env, &mut body));
+            self.observer.after(Unit { pass: step.pass.name, module, function: Some((id, &body)) }, changed);
+            leader_changed = changed || step.follows_up;
+        }
+        Some(body.compacted(&module.cx))
+    }
+}

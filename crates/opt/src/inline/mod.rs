@@ -1,0 +1,204 @@
+//! `inline`: copies the bodies of small callees, and of local functions that have one caller, into a function.
+//!
+//! Callees have been simplified and have had their own calls inlined, so one look at each call is enough. Only what
+//! `alwaysinline` demands is followed into the copies.
+
+mod cost;
+mod locations;
+mod splice;
+
+use crate::cfg::{is_unlikely, repair};
+use irmill_analysis::Env;
+use irmill_ir::*;
+use splice::Splicer;
+
+/// Thresholds, in instructions.
+const USUAL: i32 = 50;
+const HINTED: i32 = 70;
+const FOR_SIZE: i32 = 10;
+const COLD: i32 = 9;
+const ONLY_CALL: i32 = 3000;
+/// A caller grows to at most so many instructions, unless `alwaysinline` demands more.
+const MAX_CALLER: usize = 40_000;
+/// How many functions that each have one caller may be nested in one. Each level is optimized again.
+const MAX_NESTING: u8 = 10;
+const MAX_FORCED_ROUNDS: usize = 16;
+
+/// What the inliner knows about each global, by its index.
+#[derive(Clone, Copy, Default)]
+pub struct Candidate {
+    /// How often the module mentions it.
+    pub uses: u32,
+    pub nesting: u8,
+}
+
+/// What inlining changed outside the caller's body.
+#[derive(Default)]
+pub struct Outcome {
+    pub changed: bool,
+    pub personality: Option<Value>,
+    pub nesting: u8,
+}
+
+/// Whether code of one function means the same in another.
+fn is_compatible(env: &Env, callee: GlobalId, personality: Option<Value>) -> bool {
+    use AttrKind::*;
+    const MUST_MATCH: u128 = AttrKind::mask(&[
+        NullPointerIsValid,
+        StrictFp,
+        SanitizeAddress,
+        SanitizeHwAddress,
+        SanitizeMemory,
+        SanitizeThread,
+        SanitizeMemTag,
+        SafeStack,
+        ShadowCallStack,
+        SpeculativeLoadHardening,
+        NoImplicitFloat,
+        NoProfile,
+    ]);
+    let (cx, own, other) = (env.cx, env.module.function(env.function), env.module.function(callee));
+    let (ours, theirs) = (env.attrs.function, cx.attrs(other.attrs).function);
+    let protection = |set| [Ssp, SspStrong, SspReq].iter().rposition(|&kind| cx.has_attr(set, kind));
+    let agrees = |attr: &Attr, other: AttrSet, is_callees: bool| {
+        let &Attr::String(key, value) = attr else { return true };
+        let (name, is_shared) = (cx.bytes(key), cx.attrs_in(other).contains(attr));
+        let features = |list: &[u8]| list.split(|&byte| byte == b',').map(<[u8]>::to_vec).collect::<Vec<_>>();
+        match name {
+            _ if is_shared => true,
+            b"target-features" if is_callees => {
+                let available = features(cx.string_attr(other, "target-features").unwrap_or(&[]));
+                features(cx.bytes(value))
+                    .iter()
+                    .all(|feature| !feature.starts_with(b"+") || available.contains(feature))
+            }
+            b"min-legal-vector-width" => !is_callees || cx.text(value).parse::<u32>().is_ok_and(|bits| bits <= 256),
+            b"target-cpu" | b"probe-stack" | b"split-stack" => !is_callees,
+            _ if name.starts_with(b"no-builtin") => !is_callees,
+            _ => {
+                !name.starts_with(b"denormal-fp-math")
+                    && !name.starts_with(b"aarch64_")
+                    && !name.starts_with(b"amdgpu-")
+            }
+        }
+    };
+    let strings_agree = || {
+        cx.attrs_in(theirs).iter().all(|attr| agrees(attr, ours, true))
+            && cx.attrs_in(ours).iter().all(|attr| agrees(attr, theirs, false))
+    };
+    own.gc == other.gc
+        && (other.personality.is_none() || personality.is_none() || other.personality == personality)
+        && (ours == theirs
+            || (cx.attr_mask(ours) ^ cx.attr_mask(theirs)) & MUST_MATCH == 0
+                && protection(ours) >= protection(theirs)
+                && strings_agree())
+}
+
+/// Whether vectors cross calls in the same registers in both functions.
+fn keeps_vector_calls(env: &Env, callee: GlobalId, body: &Body) -> bool {
+    let features = |set| env.cx.string_attr(set, "target-features");
+    let is_wide = |ty: &Type| env.cx.primitive_bits(*ty).is_some_and(|bits| bits > 128) && ty.is_vector();
+    let passes_vectors = |call: &Call| {
+        !env.module.callee_name(call.callee).starts_with(b"llvm.") && env.cx.subtypes(call.ty).any(|ty| is_wide(&ty))
+    };
+    features(env.attrs.function) == features(env.cx.attrs(env.module.function(callee).attrs).function)
+        || !body.all_insts().filter_map(|inst| body[inst].op.call()).any(|call| passes_vectors(&body[call]))
+}
+
+/// The blocks that only end in `unreachable` or unwinding, or that weights call unlikely.
+fn cold_blocks(env: &Env, body: &Body, cfg: &Cfg) -> Vec<bool> {
+    let mut cold = vec![false; body.block_capacity()];
+    for &block in cfg.reverse_postorder().iter().rev() {
+        let mut onward = body.successors(block);
+        let ends_well = matches!(body[body.terminator(block)].op, Op::Ret(_));
+        cold[block.index()] =
+            !ends_well && onward.all(|next| cold[next.index()] || body[body.first_non_phi(next)].op.is_pad());
+    }
+    // A function that never returns may still be where the time goes.
+    if cold[body.entry().index()] {
+        cold.fill(false);
+    }
+    for &block in &cfg.reverse_postorder()[1..] {
+        let is_cold_edge =
+            |&from: &Block| cold[from.index()] || is_unlikely(env.cx, body, body.terminator(from), block);
+        cold[block.index()] = cold[block.index()]
+            || body[body.first_non_phi(block)].op.is_pad()
+            || cfg.predecessors(block).iter().all(is_cold_edge);
+    }
+    cold
+}
+
+/// With `only_forced`, inlines just what is `alwaysinline`.
+pub fn inline_calls(env: &Env, body: &mut Body, candidates: &[Candidate], only_forced: bool) -> Outcome {
+    let (module, own) = (env.module, env.module.function(env.function));
+    let mut outcome =
+        Outcome { personality: own.personality, nesting: candidates[env.function.index()].nesting, changed: false };
+    for round in 0..MAX_FORCED_ROUNDS {
+        let callee_of = |body: &Body, inst: InstId| {
+            let (Op::Call(call) | Op::Invoke { call, .. }) = body[inst].op else { return None };
+            let (call, id) = (&body[call], body[call].callee.as_global()?);
+            let is_forced = module.call_has(call, AttrKind::AlwaysInline)
+                && !module.cx.has_attr(module.cx.attrs(call.attrs).function, AttrKind::NoInline);
+            let is_plain = id != env.function
+                && module[id].ty == call.ty
+                && call.bundles.is_none()
+                && call.tail != TailKind::MustTail;
+            let is_wanted = is_forced || round == 0 && !only_forced && !module.call_has(call, AttrKind::NoInline);
+            (is_plain
+                && module[id].body().is_some()
+                && is_wanted
+                && module.function(id).convention == call.convention
+                && !env.may_be_replaced(id))
+            .then_some((id, is_forced))
+        };
+        if !body.all_insts().any(|inst| callee_of(body, inst).is_some()) {
+            break;
+        }
+        let cfg = repair(body).0;
+        let (cold, mut size) = (cold_blocks(env, body, &cfg), body.all_insts().count());
+        let sites: Vec<_> = body
+            .all_insts()
+            .filter_map(|inst| Some((inst, callee_of(body, inst)?, cold[body.block_of(inst).index()])))
+            .collect();
+        let mut chosen = Vec::new();
+        for (inst, (id, is_forced), is_cold) in sites {
+            let (Some(callee), Some(call)) = (module[id].body(), body[inst].op.call()) else { continue };
+            let (call, candidate) = (&body[call], candidates[id.index()]);
+            let is_only_call = candidate.uses == 1 && module[id].linkage.is_local() && candidate.nesting < MAX_NESTING;
+            let threshold = match () {
+                () if is_forced => i32::MAX,
+                () if is_only_call => ONLY_CALL,
+                () if is_cold || module.call_has(call, AttrKind::Cold) => COLD,
+                () if env.has(AttrKind::OptSize) || env.has(AttrKind::MinSize) => FOR_SIZE,
+                () => {
+                    if module.call_has(call, AttrKind::InlineHint) {
+                        HINTED
+                    } else {
+                        USUAL
+                    }
+                }
+            };
+            let room = if is_forced { 50 * MAX_CALLER } else { MAX_CALLER };
+            if size + callee.inst_capacity() <= room
+                && cost::is_within(&Env::new(module, env.layout, id), callee, body, call, threshold)
+                && is_compatible(env, id, outcome.personality)
+                && splice::can_splice(env, id, callee, is_forced)
+                && keeps_vector_calls(env, id, callee)
+            {
+                size += callee.inst_capacity();
+                outcome.personality = outcome.personality.or(module.function(id).personality);
+                outcome.nesting = outcome.nesting.max(if is_only_call { candidate.nesting + 1 } else { 0 });
+                chosen.push((inst, id, callee));
+            }
+        }
+        if chosen.is_empty() {
+            break;
+        }
+        // From the end backwards, so that splitting a block never moves an instruction twice.
+        let mut splicer = Splicer::new(env, body);
+        chosen.into_iter().rev().for_each(|(inst, id, callee)| splicer.splice(inst, id, callee));
+        splicer.finish();
+        outcome.changed = true;
+    }
+    outcome
+}

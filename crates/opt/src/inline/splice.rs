@@ -1,0 +1,274 @@
+//! Puts a copy of a callee's body in the place of a call.
+//!
+//! Under an `invoke`, the callee's calls become invokes of the same landing pad, its own pads gain that pad's clauses,
+//! and its `resume`s jump to just after that pad.
+
+use super::locations::Locations;
+use crate::sroa::{Place, bulk_call};
+use irmill_analysis::Env;
+use irmill_ir::edit::Forwarding;
+use irmill_ir::*;
+use rustc_hash::FxHashMap;
+use smallvec::SmallVec;
+
+fn is_static_slot(env: &Env, body: &Body, inst: InstId) -> bool {
+    matches!(body[inst].op, Op::Alloca { count, .. } if env.cx.as_int(count).is_some() && body.block_of(inst) == body.entry())
+}
+
+/// Whether nothing in the callee depends on having a frame of its own.
+pub fn can_splice(env: &Env, id: GlobalId, callee: &Body, is_forced: bool) -> bool {
+    use Intrinsic::*;
+    let (module, function) = (env.module, env.module.function(id));
+    let is_movable = |inst: InstId| match callee[inst].op {
+        Op::Alloca { .. } => {
+            callee[inst].flags == Flags::NONE
+                && (is_forced
+                    || env.object_size(callee, inst.into()).is_some_and(|size| size < 1 << 14)
+                        && is_static_slot(env, callee, inst))
+        }
+        Op::Call(call) | Op::Invoke { call, .. } => {
+            let (call, name) = (&callee[call], module.callee_name(callee[call].callee));
+            call.callee != id.into()
+                && call.tail != TailKind::MustTail
+                && ![AttrKind::ReturnsTwice, AttrKind::NoDuplicate].iter().any(|&kind| module.call_has(call, kind))
+                && !matches!(
+                    module.intrinsic(call.callee),
+                    Some(VaStart | LocalEscape | ReturnAddress | FrameAddress | AddressOfReturnAddress | SpOnEntry)
+                )
+                && ![
+                    "llvm.experimental.deopt",
+                    "llvm.experimental.guard",
+                    "llvm.experimental.convergence",
+                    "llvm.coro.",
+                    "llvm.gcroot",
+                    "llvm.icall.",
+                ]
+                .iter()
+                .any(|prefix| name.starts_with(prefix.as_bytes()))
+        }
+        op => !matches!(op, Op::IndirectBr { .. } | Op::CallBr { .. } | Op::VaArg(_)),
+    };
+    let callee_env = Env::new(module, env.layout, id);
+    let is_passed_oddly =
+        |&set: &AttrSet| env.cx.attr_mask(set) & AttrKind::mask(&[AttrKind::InAlloca, AttrKind::Preallocated]) != 0;
+    crate::pass::is_optimizable(&callee_env, callee)
+        && callee.address_taken.is_empty()
+        && function.prologue.is_none()
+        && !callee_env.attrs.params.iter().any(is_passed_oddly)
+        && env.layout.spec.alloca_address_space == 0
+        && callee.all_insts().all(is_movable)
+}
+
+/// A landing pad that was cut off from the code after it, which `resume`s can now reach too.
+struct Handler {
+    code: Block,
+    /// Each phi of the pad, and last the pad itself, with the phi that merges it in `code`.
+    merges: SmallVec<[(InstId, Value); 4]>,
+}
+
+pub struct Splicer<'a> {
+    env: &'a Env<'a>,
+    body: &'a mut Body,
+    forwarding: Forwarding,
+    handlers: FxHashMap<Block, Handler>,
+}
+
+impl<'a> Splicer<'a> {
+    pub fn new(env: &'a Env<'a>, body: &'a mut Body) -> Self {
+        Self { env, body, forwarding: Forwarding::default(), handlers: FxHashMap::default() }
+    }
+
+    pub fn finish(mut self) {
+        self.forwarding.apply(self.body);
+        crate::cfg::repair(self.body);
+    }
+
+    fn builder(&mut self, before: InstId) -> Builder<'_> {
+        Builder::before(self.env.module, self.body, before)
+    }
+
+    /// The arguments, with a copy of each that is passed by value.
+    fn arguments(&mut self, site: InstId, call: &Call) -> (Vec<Value>, bool) {
+        let (env, mut args, mut copied) = (self.env, self.body[call.args].to_vec(), false);
+        for (index, arg) in args.iter_mut().enumerate() {
+            let Some(&Attr::Type(_, ty)) = env.module.arg_attr(call, index, AttrKind::ByVal) else { continue };
+            let stated = env.cx.align_attr(env.module.callee_attrs(call).param(index));
+            let (align, mut builder) =
+                (env.layout.preferred_align(ty).max(stated.unwrap_or(Align::ONE)), self.builder(site));
+            let (copy, size) = (builder.slot(ty, align), env.cx.int(Type::I64, env.layout.size_of(ty) as i64));
+            bulk_call(env, &mut builder, Place(copy, align), Ok(Place(*arg, Align::ONE)), size);
+            (*arg, copied) = (copy, true);
+        }
+        (args, copied)
+    }
+
+    pub fn splice(&mut self, site: InstId, id: GlobalId, callee: &Body) {
+        let (env, op) = (self.env, self.body[site].op);
+        let Some(call) = op.call().map(|call| self.body[call]) else { return };
+        let ((args, copied), head) = (self.arguments(site, &call), self.body.block_of(site));
+        let has_dynamic_slots = callee
+            .all_insts()
+            .any(|inst| matches!(callee[inst].op, Op::Alloca { .. }) && !is_static_slot(env, callee, inst));
+        let saved_stack = has_dynamic_slots.then(|| self.builder(site).intrinsic(Intrinsic::StackSave, Type::PTR, &[]));
+        let onward = match (op, self.body.next_inst(site)) {
+            (Op::Invoke { normal, .. }, _) => self.body.split_edge(head, normal),
+            (_, next) => self.body.split_block(next.expect("a call is no terminator")),
+        };
+        let (blocks, insts) = self.copy_body(site, id, callee, &args, call.tail == TailKind::Tail && !copied);
+
+        let mut results = SmallVec::<[Edge; 4]>::new();
+        for &block in &blocks {
+            let end = self.body.terminator(block);
+            if let Op::Ret(value) = self.body[end].op {
+                results.extend(value.map(|value| Edge { value, block }));
+                saved_stack
+                    .into_iter()
+                    .for_each(|saved| _ = self.builder(end).intrinsic(Intrinsic::StackRestore, Type::VOID, &[saved]));
+                self.body[end].op = Op::Br(onward);
+            }
+        }
+        let (ty, top) = (self.body[site].ty, self.body.first_non_phi(onward));
+        let result = match results[..] {
+            [] => env.cx.poison(if ty == Type::VOID { Type::I1 } else { ty }),
+            [only] => only.value,
+            _ => self.builder(top).phi(ty, &results),
+        };
+        if let Op::Invoke { unwind, .. } = op {
+            self.unwind_to(unwind, head, &insts);
+        }
+        let jump = self.body.append(head, Inst::void(Op::Br(blocks[0])), self.body.source(site));
+        self.body.set_location(jump, self.body.location(site));
+        self.forwarding.replace(self.body, site, result);
+    }
+
+    /// Returns the new blocks, the entry first, and the new instructions.
+    fn copy_body(
+        &mut self,
+        site: InstId,
+        id: GlobalId,
+        callee: &Body,
+        args: &[Value],
+        keeps_tails: bool,
+    ) -> (Vec<Block>, Vec<InstId>) {
+        let (env, body) = (self.env, &mut *self.body);
+        let (mut blocks, mut after) = (vec![None; callee.block_capacity()], body.block_of(site));
+        for block in callee.blocks() {
+            after = body.add_block_after(after);
+            body.set_name(after, callee.name(block));
+            blocks[block.index()] = Some(after);
+        }
+        // The scopes of `noalias` metadata hold within one call, so they do not survive it.
+        let is_kept = |&inst: &InstId| !matches!(env.intrinsic(callee, inst), Some((Intrinsic::NoAliasScopeDecl, _)));
+        let (mut insts, first) = (vec![None; callee.inst_capacity()], body.inst_capacity());
+        callee
+            .all_insts()
+            .filter(is_kept)
+            .enumerate()
+            .for_each(|(index, inst)| insts[inst.index()] = Some(InstId::from_index(first + index)));
+        let block = |old: Block| blocks[old.index()].expect("a block that is named is in the body");
+        let value = |old: Value| match old.kind() {
+            ValueKind::Inst(inst) => insts[inst.index()].map_or_else(|| env.cx.poison(callee[inst].ty), Value::from),
+            ValueKind::Param(index) => args[index as usize],
+            _ => old,
+        };
+        let (call_location, has_own_locations) =
+            (body.location(site), env.module[id].attachment(MdKind::DBG).is_some());
+        let mut locations = Locations::new(env.cx, call_location.filter(|_| has_own_locations));
+        let mut copies = Vec::with_capacity(callee.inst_capacity());
+        for old in callee.all_insts().filter(is_kept) {
+            let new = body.import_mapped(callee, old, value, block);
+            let top = body.first_inst(body.entry()).filter(|_| is_static_slot(env, callee, old));
+            body.link(new, top.map_or(Position::End(block(callee.block_of(old))), Position::Before));
+            let own = callee.location(old).and_then(|location| locations.inlined(location));
+            body.set_location(new, own.or(call_location.filter(|_| top.is_none() && (!has_own_locations || body[new].op.call().is_some()))));
+            if !callee.attachments(old).is_empty() {
+                body.retain_attachments(new, |attachment| {
+                    ![MdKind::ALIAS_SCOPE, MdKind::NOALIAS, MdKind::ASSIGN_ID, MdKind::ACCESS_GROUP]
+                        .contains(&attachment.kind)
+                });
+                callee
+                    .attachment(old, MdKind::LOOP)
+                    .into_iter()
+                    .for_each(|node| body.attach(new, MdKind::LOOP, locations.loop_node(node)));
+            }
+            if !callee.records(old).is_empty() && top.is_none() {
+                let plain = callee.records(old).iter().filter(|record| record.kind != RecordKind::Assign);
+                let moved: Vec<_> = plain
+                    .filter_map(|&record| Some(DebugRecord { location: locations.inlined(record.location)?, ..record }))
+                    .collect();
+                let records: Vec<_> =
+                    moved.into_iter().map(|record| body.import_record(callee, record, value)).collect();
+                body.set_records(new, &records);
+            }
+            if let Some(call) = body[new].op.call().filter(|&call| body[call].tail == TailKind::Tail && !keeps_tails) {
+                body[call].tail = TailKind::None;
+            }
+            copies.push(new);
+        }
+        (callee.blocks().map(block).collect(), copies)
+    }
+
+    /// Leads every way of unwinding out of the new instructions to `pad`, as the edge from `head` did.
+    fn unwind_to(&mut self, pad: Block, head: Block, insts: &[InstId]) {
+        let module = self.env.module;
+        let outer = self.body[self.body.first_non_phi(pad)];
+        for &inst in insts.iter().rev() {
+            let block = self.body.block_of(inst);
+            match (self.body[inst].op, outer.op) {
+                (Op::Call(call), _)
+                    if module.call_may_unwind(&self.body[call])
+                        && !module.callee_name(self.body[call].callee).starts_with(b"llvm.") =>
+                {
+                    let normal = self.body.split_block(self.body.next_inst(inst).expect("a call is no terminator"));
+                    self.body[inst] = Inst::new(Op::Invoke { call, normal, unwind: pad }, self.body[inst].ty);
+                    self.body[call].tail = TailKind::None;
+                    self.body.for_each_phi(pad, |body, _, edges| {
+                        body.incoming(edges, head)
+                            .into_iter()
+                            .for_each(|value| body.list_push(edges, Edge { value, block }))
+                    });
+                }
+                (Op::LandingPad(clauses), Op::LandingPad(more)) => {
+                    self.body[more].to_vec().into_iter().for_each(|clause| self.body.list_push(clauses, clause));
+                    self.body[inst].flags |= outer.flags;
+                }
+                (Op::Resume(exception), _) => {
+                    self.cut_handler(pad);
+                    let handler = &self.handlers[&pad];
+                    for &(above, merge) in &handler.merges {
+                        let value = if let Op::Phi(edges) = self.body[above].op {
+                            self.body.incoming(edges, head)
+                        } else {
+                            None
+                        };
+                        Builder::before(module, self.body, inst).add_incoming(merge, value.unwrap_or(exception), block);
+                    }
+                    self.body[inst].op = Op::Br(handler.code);
+                }
+                _ => {}
+            }
+        }
+        self.body.remove_phi_edge(pad, head);
+    }
+
+    /// The old handles become the merging phis, so their uses need no change.
+    fn cut_handler(&mut self, pad: Block) {
+        if self.handlers.contains_key(&pad) {
+            return;
+        }
+        let last = self.body.first_non_phi(pad);
+        let leading: SmallVec<[InstId; 4]> = self.body.phis(pad).map(|(phi, _)| phi).chain([last]).collect();
+        let code = self.body.split_block(leading[0]);
+        let merge = |old: InstId| {
+            let new = self.body.duplicate(old);
+            self.body.link(new, Position::End(pad));
+            self.body[old] =
+                Inst::new(Op::Phi(self.body.list(&[Edge { value: new.into(), block: pad }])), self.body[old].ty);
+            self.body.set_records(old, &[]);
+            (new, old.into())
+        };
+        let merges = leading.into_iter().map(merge).collect();
+        self.body.append(pad, Inst::void(Op::Br(code)), self.body.source(last));
+        self.handlers.insert(pad, Handler { code, merges });
+    }
+}

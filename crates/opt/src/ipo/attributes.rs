@@ -1,0 +1,197 @@
+//! `function-attrs` and `inferattrs`: attributes that follow from a body, or from being a known library function.
+//!
+//! A body speaks for its function only if the linker cannot choose another, even one from the same source: that might
+//! be optimized differently, and do what this one no longer does.
+
+use crate::cfg::heads_cycle;
+use irmill_analysis::{Env, LibraryFunction, LibraryTraits};
+use irmill_ir::*;
+
+const NOT_CAPTURED: Attr = Attr::Int(AttrKind::Captures, 0);
+/// Only the address is compared, in the function or by its caller.
+const ADDRESS_CAPTURED: Attr = Attr::Int(AttrKind::Captures, 0x33);
+
+fn with_memory(cx: &Context, set: AttrSet, memory: MemoryEffects) -> AttrSet {
+    let memory = memory & cx.memory_attr(set);
+    if memory == MemoryEffects::ANY { set } else { cx.with_attrs(set, &[Attr::Int(AttrKind::Memory, memory.0.into())]) }
+}
+
+fn with_access(cx: &Context, set: AttrSet, attrs: &[Attr]) -> AttrSet {
+    let settled = AttrKind::mask(&[
+        AttrKind::ReadNone,
+        AttrKind::ReadOnly,
+        AttrKind::WriteOnly,
+        AttrKind::Writable,
+        AttrKind::InAlloca,
+        AttrKind::Preallocated,
+        AttrKind::Initializes,
+    ]);
+    let is_new = |attr: &&Attr| {
+        if attr.kind() == Some(AttrKind::Captures) {
+            !cx.has_attr(set, AttrKind::Captures)
+        } else {
+            cx.attr_mask(set) & settled == 0
+        }
+    };
+    cx.with_attrs(set, &attrs.iter().filter(is_new).cloned().collect::<Vec<_>>())
+}
+
+pub fn describe_library(module: &mut Module, layout: &Layout) -> bool {
+    let cx = module.cx.clone();
+    let is_freestanding = module.bodies().any(|(id, _)| {
+        let attrs = cx.attrs_in(cx.attrs(module.function(id).attrs).function);
+        attrs.iter().any(|attr| matches!(attr, Attr::String(key, _) if cx.bytes(*key).starts_with(b"no-builtin")))
+    });
+    let known: Vec<_> = module
+        .globals()
+        .filter(|_| !is_freestanding)
+        .filter_map(|(id, _)| Some((id, LibraryFunction::declared_as(module, layout, id)?)))
+        .collect();
+    for &(id, LibraryFunction { signature, traits, .. }) in &known {
+        let attrs = cx.attrs(module.function(id).attrs);
+        if cx.attr_mask(attrs.function) & AttrKind::mask(&[AttrKind::NoBuiltin, AttrKind::OptNone]) != 0
+            || attrs.params.iter().any(|&set| cx.has_attr(set, AttrKind::Writable))
+        {
+            continue;
+        }
+        let (letters, both) =
+            (&signature.trim_end_matches('.').as_bytes()[1..], |location| MemoryEffects::only(location, ModRef::BOTH));
+        let memory = match traits {
+            LibraryTraits::ArgumentsOnly => MemoryEffects::only(
+                MemoryLocation::Args,
+                ModRef::READ.when(signature.contains(['r', 's'])) | ModRef::BOTH.when(letters.contains(&b'p')),
+            ),
+            LibraryTraits::Allocates => both(MemoryLocation::Inaccessible) | both(MemoryLocation::Errno),
+            LibraryTraits::Frees => both(MemoryLocation::Inaccessible) | both(MemoryLocation::Args),
+            LibraryTraits::General => MemoryEffects::ANY,
+        };
+        let flags = [Attr::Flag(AttrKind::NoUnwind), Attr::Flag(AttrKind::WillReturn)];
+        let function = with_memory(
+            &cx,
+            cx.with_attrs(attrs.function, &flags[..if traits == LibraryTraits::General { 1 } else { 2 }]),
+            memory,
+        );
+        let ret = cx.with_attrs(
+            attrs.ret,
+            if traits == LibraryTraits::Allocates { &[Attr::Flag(AttrKind::NoAlias)] } else { &[] },
+        );
+        let read = [Attr::Flag(AttrKind::ReadOnly), NOT_CAPTURED];
+        let param = |(index, letter): (usize, &u8)| {
+            with_access(
+                &cx,
+                attrs.param(index),
+                &read[match letter {
+                    b'r' => 0..2,
+                    b's' => 0..1,
+                    b'n' => 1..2,
+                    _ => 0..0,
+                }],
+            )
+        };
+        module.function_mut(id).attrs =
+            cx.attr_list(function, ret, &letters.iter().enumerate().map(param).collect::<Vec<_>>());
+    }
+    !known.is_empty()
+}
+
+struct Summary {
+    memory: MemoryEffects,
+    /// For each parameter, what is done through it and whether it escapes.
+    params: Vec<(ModRef, bool)>,
+}
+
+impl Summary {
+    fn touch(&mut self, env: &Env, body: &Body, pointer: Value, access: ModRef) {
+        let object = env.object(body, pointer);
+        let at = |location| MemoryEffects::only(location, access);
+        object.as_param().into_iter().for_each(|index| self.params[index as usize].0 |= access);
+        self.memory |= match object.kind() {
+            ValueKind::Inst(inst) if matches!(body[inst].op, Op::Alloca { .. }) => MemoryEffects::NONE,
+            ValueKind::Param(_) => at(MemoryLocation::Args),
+            ValueKind::Global(_) if env.is_constant_object(object) => MemoryEffects::NONE,
+            ValueKind::Global(_) => at(MemoryLocation::Other) | at(MemoryLocation::Errno),
+            _ => at(MemoryLocation::Args) | at(MemoryLocation::Other) | at(MemoryLocation::Errno),
+        };
+    }
+}
+
+/// The function's attributes, with those that its body shows.
+pub fn infer_attributes(env: &Env, body: &Body) -> Attrs {
+    let (module, cx, global) = (env.module, env.cx, &env.module[env.function]);
+    if !(global.linkage == Linkage::External || global.linkage.is_local())
+        || env.may_be_replaced(env.function)
+        || !crate::pass::is_optimizable(env, body)
+    {
+        return module.function(env.function).attrs;
+    }
+    let mut summary = Summary { memory: MemoryEffects::NONE, params: vec![(ModRef::NONE, false); body.params.len()] };
+    let (mut unwinds, mut returns, mut always_ends) = (false, false, true);
+    for inst in body.all_insts() {
+        env.for_each_escape(body, inst, |object| {
+            object.as_param().into_iter().for_each(|index| summary.params[index as usize].1 = true)
+        });
+        match body[inst].op {
+            Op::Load { ptr, access } | Op::Store { ptr, access, .. }
+                if access.ordering <= AtomicOrdering::Unordered && body[inst].flags == Flags::NONE =>
+            {
+                summary.touch(env, body, ptr, module.inst_memory(body, inst));
+            }
+            op @ (Op::Call(call) | Op::Invoke { call, .. } | Op::CallBr { call, .. }) => {
+                let call = &body[call];
+                // A call of the function itself adds nothing new, except through its arguments.
+                let is_self = call.callee == env.function.into() && call.ty == global.ty && call.bundles.is_none();
+                summary.memory |= module.call_memory(call).setting(MemoryLocation::Args, ModRef::NONE).when(!is_self);
+                let is_volatile = module
+                    .intrinsic(call.callee)
+                    .is_some_and(|intrinsic| intrinsic.effects() == IntrinsicEffects::WritesArgs)
+                    && body[call.args].last() == Some(&Value::TRUE);
+                summary.memory |= MemoryEffects::ANY.when(is_volatile);
+                for (index, &arg) in body[call.args]
+                    .iter()
+                    .enumerate()
+                    .filter(|(_, arg)| cx.scalar_of(body.type_of(module, **arg)).is_ptr())
+                {
+                    summary.touch(env, body, arg, env.access_through(call, index));
+                }
+                unwinds |= !is_self && !matches!(op, Op::Invoke { .. }) && module.call_may_unwind(call);
+                always_ends &= module.call_will_return(call);
+            }
+            // The unwinder looks through this frame for a handler, even if no pad here resumes.
+            Op::Resume(_) | Op::LandingPad(_) => unwinds = true,
+            Op::Ret(_) => returns = true,
+            _ if module.inst_memory(body, inst) != ModRef::NONE => {
+                summary.memory = MemoryEffects::ANY;
+                always_ends &= env.always_continues(body, inst);
+                body.for_each_operand(inst, |operand| summary.touch(env, body, operand, ModRef::BOTH));
+            }
+            _ => {}
+        }
+    }
+    let cfg = Cfg::new(body);
+    always_ends &= !cfg.reverse_postorder().iter().any(|&block| heads_cycle(&cfg, block));
+    let will_return = always_ends || env.has(AttrKind::MustProgress) && !summary.memory.may_write();
+    let earned = [
+        (AttrKind::NoUnwind, !unwinds),
+        (AttrKind::NoReturn, !returns),
+        (AttrKind::WillReturn, will_return && returns),
+    ];
+    let flags: Vec<Attr> = earned.into_iter().filter(|earned| earned.1).map(|earned| Attr::Flag(earned.0)).collect();
+    let is_writable = |&set: &AttrSet| {
+        cx.attr_mask(set) & AttrKind::mask(&[AttrKind::Writable, AttrKind::InAlloca, AttrKind::Preallocated]) != 0
+    };
+    let memory = summary.memory
+        | MemoryEffects::only(MemoryLocation::Args, ModRef::BOTH).when(env.attrs.params.iter().any(is_writable));
+    let param = |(index, &(access, escapes)): (usize, &(ModRef, bool))| {
+        let attrs = [ADDRESS_CAPTURED, Attr::Flag(AttrKind::ReadOnly)];
+        let count = if escapes || !body.params[index].is_ptr() {
+            0
+        } else if access.has(ModRef::WRITE) {
+            1
+        } else {
+            2
+        };
+        with_access(cx, env.attrs.param(index), &attrs[..count])
+    };
+    let params: Vec<AttrSet> = summary.params.iter().enumerate().map(param).collect();
+    cx.attr_list(with_memory(cx, cx.with_attrs(env.attrs.function, &flags), memory), env.attrs.ret, &params)
+}

@@ -1,0 +1,30 @@
+//! The passes that look at the whole module.
+
+mod attributes;
+mod dead_globals;
+mod variables;
+
+pub use attributes::{describe_library, infer_attributes};
+pub use dead_globals::{drop_available_bodies, remove_dead_globals};
+use irmill_ir::*;
+pub use variables::optimize_globals;
+
+/// Calls `visit` for each mention of a global in another's body or constants.
+pub fn for_each_mention(module: &Module, id: GlobalId, mut visit: impl FnMut(GlobalId)) {
+    module[id].constants().for_each(|value| module.cx.for_each_global_in(value, &mut visit));
+    if let Some(body) = module[id].body() {
+        for_each_mention_in(module, body, visit);
+    }
+}
+
+pub fn for_each_mention_in(module: &Module, body: &Body, mut visit: impl FnMut(GlobalId)) {
+    for inst in body.all_insts() {
+        body.for_each_operand(inst, |value| match module.cx.const_kind(value) {
+            Some(&Const::Pending(Pending::Function { name, .. })) => {
+                module.find_symbol(name).into_iter().for_each(&mut visit)
+            }
+            _ if value.is_constant() => module.cx.for_each_global_in(value, &mut visit),
+            _ => {}
+        });
+    }
+}

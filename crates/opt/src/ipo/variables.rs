@@ -1,0 +1,144 @@
+//! `globalopt`: uses what only this module can do with its local globals. A variable that is never written becomes a
+//! constant, one that is never read loses its stores, and a parameter that always gets one constant becomes it.
+
+use irmill_analysis::Env;
+use irmill_ir::*;
+use rustc_hash::FxHashMap;
+
+#[derive(Clone, Copy, Default)]
+struct Usage {
+    is_read: bool,
+    is_written: bool,
+    escapes: bool,
+}
+
+struct Census {
+    usages: Vec<Usage>,
+    /// For each function that is called, the constant that each argument always is.
+    arguments: FxHashMap<GlobalId, Vec<Option<Value>>>,
+}
+
+impl Census {
+    fn escape(&mut self, module: &Module, value: Value) {
+        module.cx.for_each_global_in(value, &mut |id| self.usages[id.index()].escapes = true);
+    }
+
+    fn count(&mut self, env: &Env, body: &Body, inst: InstId) {
+        let (module, op) = (env.module, body[inst].op);
+        let is_plain = !body[inst].flags.has(Flags::VOLATILE);
+        let bulk = env.bulk_access(body, inst).is_some();
+        let mut position = 0usize;
+        body.for_each_operand(inst, |operand| {
+            let index = position;
+            position += 1;
+            if operand.as_small_int().is_some() || operand.as_inst().is_some_and(|def| !body[def].ty.is_ptr()) {
+                return;
+            }
+            let Some(id) = env.object(body, operand).as_global() else { return self.escape(module, operand) };
+            let usage = &mut self.usages[id.index()];
+            match (op, index) {
+                (Op::Load { access, .. }, _) if is_plain && !access.ordering.is_atomic() => usage.is_read = true,
+                (Op::Store { access, .. }, 1) if is_plain && !access.ordering.is_atomic() => usage.is_written = true,
+                (Op::Call(_), 1) if bulk => usage.is_written = true,
+                (Op::Call(_), 2) if bulk => usage.is_read = true,
+                (Op::Gep { .. } | Op::Phi(_) | Op::Select { .. }, _) if env.object(body, inst.into()) == id.into() => {}
+                (Op::Call(call) | Op::Invoke { call, .. }, 0)
+                    if operand == id.into() && body[call].ty == module[id].ty =>
+                {
+                    let args = &body[body[call].args];
+                    let known = self
+                        .arguments
+                        .entry(id)
+                        .or_insert_with(|| args.iter().map(|&arg| arg.is_constant().then_some(arg)).collect());
+                    known
+                        .iter_mut()
+                        .zip(args)
+                        .for_each(|(known, &arg)| *known = known.filter(|&constant| constant == arg));
+                    usage.is_read = true;
+                }
+                _ => usage.escapes = true,
+            }
+            // An index of a constant address may mention other globals.
+            module.cx.for_each_global_in(operand, &mut |other| self.usages[other.index()].escapes |= other != id);
+        });
+    }
+}
+
+pub fn optimize_globals(module: &mut Module, layout: &Layout) -> bool {
+    let mut census =
+        Census { usages: vec![Usage::default(); module.global_capacity()], arguments: FxHashMap::default() };
+    module.globals().flat_map(|(_, global)| global.constants()).for_each(|value| census.escape(module, value));
+    for (id, body) in module.bodies() {
+        let env = Env::new(module, layout, id);
+        body.all_insts().for_each(|inst| census.count(&env, body, inst));
+    }
+    let mut is_unread = vec![false; module.global_capacity()];
+    let (cx, mut changed) = (module.cx.clone(), false);
+    let is_thread_local: Vec<bool> = (0..module.global_capacity())
+        .map(|index| module.get(GlobalId::from_index(index)).is_some_and(|global| global.thread_local.is_some()))
+        .collect();
+    for (id, global) in module.globals_mut() {
+        let usage = census.usages[id.index()];
+        if !global.linkage.is_local() || usage.escapes || global.section.is_some() {
+            continue;
+        }
+        if let Some(variable) = global.as_variable_mut().filter(|variable| !variable.externally_initialized) {
+            changed |= !usage.is_written && !std::mem::replace(&mut variable.is_constant, true);
+            is_unread[id.index()] = usage.is_written && !usage.is_read;
+        }
+        let Some((function, arguments)) = global.as_function_mut().zip(census.arguments.get(&id)) else { continue };
+        let attrs = cx.attrs(function.attrs);
+        let constant = |index: u32| {
+            let by_reference = AttrKind::mask(&[
+                AttrKind::ByVal,
+                AttrKind::InAlloca,
+                AttrKind::Preallocated,
+                AttrKind::SwiftError,
+                AttrKind::NoAlias,
+            ]);
+            let mut is_plain = cx.attr_mask(attrs.param(index as usize)) & by_reference == 0;
+            let value = arguments[index as usize]?;
+            cx.for_each_global_in(value, &mut |id| is_plain &= !is_thread_local[id.index()]);
+            is_plain.then_some(value)
+        };
+        let is_frozen = cx.attr_mask(attrs.function) & AttrKind::mask(&[AttrKind::OptNone, AttrKind::Naked]) != 0;
+        if let Some(body) = function
+            .body()
+            .filter(|body| !is_frozen && (0..body.params.len() as u32).any(|index| constant(index).is_some()))
+            .is_some()
+            .then(|| function.body_mut())
+            .flatten()
+        {
+            body.map_values(|value| value.as_param().and_then(constant).inspect(|_| changed = true).unwrap_or(value));
+        }
+    }
+    if is_unread.contains(&true) {
+        changed |= remove_stores(module, layout, &is_unread);
+    }
+    changed
+}
+
+fn remove_stores(module: &mut Module, layout: &Layout, is_unread: &[bool]) -> bool {
+    let dead_in = |(id, body): (GlobalId, &Body)| {
+        let env = Env::new(module, layout, id);
+        let is_dead = |&inst: &InstId| match body[inst].op {
+            // A pointer that is kept in a global tells a leak checker that its object is in use.
+            Op::Store { ptr, value, .. } => {
+                (value.is_constant() || !body.type_of(module, value).is_ptr())
+                    && env.object(body, ptr).as_global().is_some_and(|id| is_unread[id.index()])
+            }
+            _ => false,
+        };
+        Some((id, body.all_insts().filter(is_dead).collect::<Vec<_>>()))
+            .filter(|(_, stores)| !stores.is_empty() && !env.has(AttrKind::OptNone))
+    };
+    let dead: Vec<_> = module.bodies().filter_map(dead_in).collect();
+    for (id, stores) in &dead {
+        module
+            .function_mut(*id)
+            .body_mut()
+            .into_iter()
+            .for_each(|body| stores.iter().for_each(|&store| body.remove(store)));
+    }
+    !dead.is_empty()
+}

@@ -1,0 +1,27 @@
+//! The optimizer: a short list of near-linear passes, in the table [`PASSES`].
+//!
+//! A function pass takes a body and an environment that it only reads, and says whether it changed anything. It
+//! leaves valid IR, with poison and undefined behaviour only ever refined. Budgets count work, never time.
+
+mod bits;
+mod bottom_up;
+mod cfg;
+mod combine;
+mod copies;
+mod copy_chains;
+mod dead_code;
+mod dead_stores;
+mod driver;
+mod fold;
+mod inline;
+mod ipo;
+mod loops;
+mod pass;
+mod promote;
+mod rules;
+mod sccp;
+mod sroa;
+mod tail_calls;
+
+pub use driver::{Observer, Step, Unit, optimize};
+pub use pass::{PASSES, Pass};

@@ -1,0 +1,102 @@
+//! The loop passes. Each starts from [`Nest::new`], which gives every loop a preheader where it can.
+
+mod deletion;
+mod idiom;
+mod licm;
+mod rotate;
+mod unroll;
+
+use crate::cfg::{can_retarget, heads_cycle, repair, split_predecessors};
+pub use deletion::delete_loops;
+pub use idiom::recognize_idioms;
+use irmill_analysis::{LoopId, Loops};
+use irmill_ir::*;
+pub use licm::hoist_invariants;
+pub use rotate::rotate_loops;
+pub use unroll::unroll_loops;
+
+/// Whether the `!llvm.loop` of a latch's branch has an entry of this name.
+fn has_hint(cx: &Context, body: &Body, branch: InstId, wanted: &str) -> bool {
+    let hints = body
+        .attachment(branch, MdKind::LOOP)
+        .into_iter()
+        .flat_map(|node| cx.node(node).operands.iter().filter_map(|hint| hint.as_node()));
+    hints.filter_map(|hint| cx.md_bytes(*cx.node(hint).operands.first()?)).any(|name| name == wanted.as_bytes())
+}
+
+pub struct Nest {
+    pub cfg: Cfg,
+    pub dominators: Dominators,
+    pub loops: Loops,
+}
+
+impl Nest {
+    fn of(body: &Body, cfg: Cfg) -> Self {
+        let dominators = Dominators::new(&cfg);
+        Self { loops: Loops::new(body, &cfg, &dominators), cfg, dominators }
+    }
+
+    /// `None` if the function has no cycle. With `own_exits`, blocks that a loop exits to are reached only from it.
+    pub fn new(body: &mut Body, own_exits: bool) -> Option<Self> {
+        let cfg = repair(body).0;
+        cfg.reverse_postorder().iter().any(|&block| heads_cycle(&cfg, block)).then_some(())?;
+        let mut nest = Self::of(body, cfg);
+        if nest.add_preheaders(body) {
+            nest = Self::of(body, Cfg::new(body));
+        }
+        if own_exits && nest.add_exits(body) {
+            nest = Self::of(body, Cfg::new(body));
+        }
+        Some(nest)
+    }
+
+    fn split(body: &mut Body, block: Block, mut predecessors: Vec<Block>) -> bool {
+        predecessors.sort_unstable();
+        predecessors.dedup();
+        let can_split = predecessors.iter().all(|&from| can_retarget(body, from, block));
+        can_split.then(|| split_predecessors(body, block, &predecessors)).is_some()
+    }
+
+    fn add_preheaders(&self, body: &mut Body) -> bool {
+        let mut changed = false;
+        for id in self.loops.inner_first() {
+            let header = self.loops[id].header;
+            if self.loops.preheader(body, &self.cfg, id).is_none() {
+                changed |= Self::split(
+                    body,
+                    header,
+                    self.cfg
+                        .predecessors(header)
+                        .iter()
+                        .copied()
+                        .filter(|&from| !self.loops.contains(id, from))
+                        .collect(),
+                );
+            }
+        }
+        changed
+    }
+
+    fn add_exits(&self, body: &mut Body) -> bool {
+        let mut changed = false;
+        for &block in self.cfg.reverse_postorder() {
+            let predecessors = Some(self.cfg.predecessors(block)).filter(|edges| edges.len() <= 64).unwrap_or(&[]);
+            let left = |from: Block| self.loops.innermost(from).filter(|&id| !self.loops.contains(id, block));
+            let mut exits: Vec<(u32, Block)> =
+                predecessors.iter().filter_map(|&from| Some((left(from)?.0, from))).collect();
+            exits.sort_unstable();
+            for group in exits.chunk_by(|a, b| a.0 == b.0).filter(|group| group.len() < predecessors.len()) {
+                changed |= Self::split(body, block, group.iter().map(|exit| exit.1).collect());
+            }
+        }
+        changed
+    }
+
+    /// The preheader and the latch of a loop that holds no other and leaves at its latch.
+    pub fn simple_loop(&self, body: &Body, id: LoopId) -> Option<(Block, Block)> {
+        let latch = self.loops.latch(&self.cfg, id).filter(|_| !self.loops[id].has_children)?;
+        body.successors(latch)
+            .any(|to| !self.loops.contains(id, to))
+            .then_some((self.loops.preheader(body, &self.cfg, id)?, latch))
+    }
+}

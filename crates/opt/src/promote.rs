@@ -1,0 +1,194 @@
+//! `mem2reg`: turns stack slots that are only loaded and stored whole into values.
+//!
+//! Phis go on the iterated dominance frontier of a slot's stores, where the slot is live. One walk over the dominator
+//! tree then renames all slots at once. The cost is the body's size plus the live ranges of slots with several stores.
+
+use crate::cfg::repair;
+use irmill_analysis::Env;
+use irmill_ir::edit::Forwarding;
+use irmill_ir::*;
+use smallvec::SmallVec;
+
+const NONE: u32 = u32::MAX;
+
+struct Variable {
+    slot: InstId,
+    ty: Type,
+    written_in: SmallVec<[Block; 4]>,
+    /// The blocks that read it before they write it.
+    read_in: SmallVec<[Block; 4]>,
+}
+
+enum Touch {
+    Read,
+    /// `None` starts a lifetime, which makes the contents `undef`.
+    Write(Option<Value>),
+    End,
+}
+
+fn touch(env: &Env, body: &Body, inst: InstId) -> Option<(InstId, Touch)> {
+    let (pointer, touch) = match (body[inst].op, env.intrinsic(body, inst)) {
+        (Op::Load { ptr, .. }, _) => (ptr, Touch::Read),
+        (Op::Store { ptr, value, .. }, _) => (ptr, Touch::Write(Some(value))),
+        (_, Some((Intrinsic::LifetimeStart, args))) => (args[0], Touch::Write(None)),
+        (_, Some((Intrinsic::LifetimeEnd, args))) => (args[0], Touch::End),
+        _ => return None,
+    };
+    Some((pointer.as_inst()?, touch))
+}
+
+/// The slots in the entry block that hold one value, and are used only to load and store that.
+fn promotable(env: &Env, body: &Body) -> Vec<InstId> {
+    let mut held = vec![None; body.inst_capacity()];
+    for inst in body.insts(body.entry()) {
+        if let Op::Alloca { allocated, count, .. } = body[inst].op {
+            held[inst.index()] =
+                Some(allocated).filter(|_| env.cx.as_u64(count) == Some(1) && body[inst].flags == Flags::NONE);
+        }
+    }
+    for inst in body.all_insts() {
+        let touched = touch(env, body, inst).filter(|(slot, touch)| match *touch {
+            _ if body[inst].flags.has(Flags::VOLATILE) => false,
+            Touch::Read => held[slot.index()] == Some(body[inst].ty),
+            Touch::Write(Some(value)) => {
+                value != (*slot).into() && held[slot.index()] == Some(body.type_of(env.module, value))
+            }
+            Touch::Write(None) | Touch::End => true,
+        });
+        let allowed = touched.map(|(slot, _)| slot);
+        body.for_each_operand(inst, |operand| {
+            operand
+                .as_inst()
+                .filter(|&used| Some(used) != allowed)
+                .into_iter()
+                .for_each(|used| held[used.index()] = None)
+        });
+    }
+    body.insts(body.entry()).filter(|inst| held[inst.index()].is_some()).collect()
+}
+
+pub fn promote_all(env: &Env, body: &mut Body) -> bool {
+    let slots = promotable(env, body);
+    promote(env, body, &slots);
+    !slots.is_empty()
+}
+
+/// Each slot must be promotable.
+pub fn promote(env: &Env, body: &mut Body, slots: &[InstId]) {
+    if slots.is_empty() {
+        return;
+    }
+    let cfg = repair(body).0;
+    let (dominators, mut numbers) = (Dominators::new(&cfg), vec![NONE; body.inst_capacity()]);
+    let variable = |(number, &slot): (u32, &InstId)| {
+        numbers[slot.index()] = number;
+        let Op::Alloca { allocated: ty, .. } = body[slot].op else { unreachable!("a slot is an alloca") };
+        Variable { slot, ty, written_in: SmallVec::new(), read_in: SmallVec::new() }
+    };
+    let mut variables: Vec<Variable> = (0..).zip(slots).map(variable).collect();
+    let mut touches: Vec<SmallVec<[(InstId, u32); 2]>> = vec![SmallVec::new(); body.block_capacity()];
+    for block in body.blocks() {
+        for inst in body.insts(block) {
+            let Some((slot, touch)) = touch(env, body, inst).filter(|(slot, _)| numbers[slot.index()] != NONE) else {
+                continue;
+            };
+            touches[block.index()].push((inst, numbers[slot.index()]));
+            let Variable { written_in, read_in, .. } = &mut variables[numbers[slot.index()] as usize];
+            match touch {
+                _ if written_in.last() == Some(&block) => {}
+                Touch::Write(_) => written_in.push(block),
+                Touch::Read if read_in.last() != Some(&block) => read_in.push(block),
+                _ => {}
+            }
+        }
+    }
+    let phis = place_phis(body, &cfg, &dominators, &variables);
+
+    let mut current: Vec<Value> = variables.iter().map(|variable| env.cx.undef(variable.ty)).collect();
+    let (mut undo, mut open, mut forwarding) =
+        (Vec::<(u32, Value)>::new(), Vec::<(Block, usize)>::new(), Forwarding::default());
+    for &block in dominators.preorder() {
+        while let Some((_, mark)) = open.pop_if(|(above, _)| !dominators.dominates(*above, block)) {
+            undo.drain(mark..).rev().for_each(|(number, old)| current[number as usize] = old);
+        }
+        open.push((block, undo.len()));
+        for &(number, phi, _) in &phis[block.index()] {
+            undo.push((number, std::mem::replace(&mut current[number as usize], phi.into())));
+        }
+        for &(inst, number) in &touches[block.index()] {
+            match touch(env, body, inst).map(|(_, touch)| touch) {
+                Some(Touch::Read) => forwarding.forward(inst, current[number as usize]),
+                Some(Touch::Write(value)) => {
+                    let value = value.unwrap_or_else(|| env.cx.undef(variables[number as usize].ty));
+                    undo.push((number, std::mem::replace(&mut current[number as usize], value)));
+                }
+                _ => {}
+            }
+            body.remove(inst);
+        }
+        for successor in body.successors(block).collect::<SmallVec<[Block; 4]>>() {
+            for &(number, _, edges) in &phis[successor.index()] {
+                body.list_push(edges, Edge { value: current[number as usize], block });
+            }
+        }
+    }
+    slots.iter().for_each(|&slot| body.remove(slot));
+    forwarding.apply(body);
+}
+
+/// The new phis of each block, with their variables' numbers.
+fn place_phis(
+    body: &mut Body,
+    cfg: &Cfg,
+    dominators: &Dominators,
+    variables: &[Variable],
+) -> Vec<Vec<(u32, InstId, List<Edge>)>> {
+    let mut frontiers: Vec<SmallVec<[Block; 2]>> = vec![SmallVec::new(); body.block_capacity()];
+    for &block in cfg.reverse_postorder() {
+        for &from in cfg.predecessors(block) {
+            let mut runner = Some(from);
+            while let Some(above) = runner.filter(|&above| {
+                Some(above) != dominators.parent(block) && frontiers[above.index()].last() != Some(&block)
+            }) {
+                frontiers[above.index()].push(block);
+                runner = dominators.parent(above);
+            }
+        }
+    }
+    let mut phis = vec![Vec::new(); body.block_capacity()];
+    // Each holds the number of the last variable for which it was true of the block.
+    let [mut written, mut live] = [(); 2].map(|()| vec![NONE; body.block_capacity()]);
+    let mut stack = Vec::<Block>::new();
+    for (number, variable) in (0..).zip(variables) {
+        let is_above_reads =
+            |only: Block| variable.read_in.iter().all(|&read| read != only && dominators.dominates(only, read));
+        if variable.read_in.is_empty() || matches!(variable.written_in[..], [only] if is_above_reads(only)) {
+            continue;
+        }
+        variable.written_in.iter().for_each(|block| written[block.index()] = number);
+        stack.extend(&variable.read_in);
+        while let Some(block) = stack.pop() {
+            if std::mem::replace(&mut live[block.index()], number) != number {
+                stack.extend(
+                    cfg.predecessors(block)
+                        .iter()
+                        .filter(|from| written[from.index()] != number && live[from.index()] != number),
+                );
+            }
+        }
+        stack.extend(&variable.written_in);
+        while let Some(block) = stack.pop() {
+            for &join in &frontiers[block.index()] {
+                if std::mem::replace(&mut live[join.index()], NONE) == number {
+                    let edges = body.list(&[]);
+                    let phi = body.create_inst(Inst::new(Op::Phi(edges), variable.ty), body.source(variable.slot));
+                    body.link(phi, Position::Before(body.first_non_phi(join)));
+                    body.set_name(phi, SmallVec::<[u8; 32]>::from_slice(body.name(variable.slot)));
+                    phis[join.index()].push((number, phi, edges));
+                    stack.push(join);
+                }
+            }
+        }
+    }
+    phis
+}

@@ -1,0 +1,216 @@
+//! Rewrite rules as data: `integer.rules` describes its own notation. This module parses it, once, into trees that
+//! both the matcher and the exhaustive test read.
+
+mod build;
+#[cfg(test)]
+mod check;
+mod matcher;
+
+pub use build::{Domain, build};
+use irmill_ir::*;
+pub use matcher::{Subject, find_match};
+use std::sync::LazyLock;
+
+const SOURCE: &str = include_str!("integer.rules");
+/// The variables of a rule. Capitals match only constants.
+const VARIABLES: &str = "xyzcABCD";
+const FIRST_CONSTANT: usize = 4;
+
+#[derive(Clone, Copy, PartialEq, Eq, Debug)]
+pub enum Operator {
+    Binary(BinaryOp),
+    Compare(IntPredicate),
+    Cast(CastOp),
+    Select,
+    Intrinsic(Intrinsic),
+}
+
+const INTRINSICS: [Intrinsic; 11] = {
+    use Intrinsic::*;
+    [SMin, SMax, UMin, UMax, Abs, Ctpop, Cttz, Ctlz, Fshl, USubSat, UAddSat]
+};
+
+impl Operator {
+    fn from_name(name: &str) -> Option<Self> {
+        let name = name.as_bytes();
+        (BinaryOp::from_name(name).map(Self::Binary))
+            .or(IntPredicate::from_name(name).map(Self::Compare))
+            .or(CastOp::from_name(name).map(Self::Cast))
+            .or((name == b"select").then_some(Self::Select))
+            .or(INTRINSICS
+                .into_iter()
+                .find(|known| known.name().replace('.', "_").as_bytes() == name)
+                .map(Self::Intrinsic))
+    }
+
+    /// A number below [`Self::COUNT`].
+    fn index(self) -> usize {
+        match self {
+            Self::Binary(op) => op as usize,
+            Self::Compare(predicate) => 18 + predicate as usize,
+            Self::Cast(op) => 28 + op as usize,
+            Self::Select => 31,
+            Self::Intrinsic(intrinsic) => 32 + INTRINSICS.iter().position(|&known| known == intrinsic).unwrap_or(0),
+        }
+    }
+
+    const COUNT: usize = 32 + INTRINSICS.len();
+
+    /// The operator that gives the same result with its two operands exchanged.
+    fn commuted(self) -> Option<Self> {
+        match self {
+            Self::Binary(op) => op.is_commutative().then_some(self),
+            Self::Compare(predicate) => Some(Self::Compare(predicate.swapped())),
+            Self::Intrinsic(intrinsic) => INTRINSICS[..4].contains(&intrinsic).then_some(self),
+            _ => None,
+        }
+    }
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, Debug)]
+pub enum Literal {
+    Number(i64),
+    SignedMin,
+    SignedMax,
+    Width,
+}
+
+impl Literal {
+    pub fn value(self, bits: u32) -> ApInt {
+        match self {
+            Self::Number(number) => ApInt::from_i128(bits, number.into()),
+            Self::SignedMin => ApInt::signed_min(bits),
+            Self::SignedMax => ApInt::signed_max(bits),
+            Self::Width => ApInt::new(bits, bits.into()),
+        }
+    }
+}
+
+#[derive(Clone, PartialEq, Eq, Debug)]
+pub enum Shape {
+    Variable(usize),
+    Literal(Literal),
+    Apply {
+        operator: Operator,
+        flags: Flags,
+        used_once: bool,
+        args: Vec<Term>,
+    },
+    /// A question about the IR, only in a condition.
+    Ask(Question, Vec<Term>),
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, Debug)]
+pub enum Question {
+    /// No bit of the first outside the constant mask is set.
+    Within,
+    /// No bit is set in both.
+    Disjoint,
+    /// Neither poison nor `undef`.
+    Defined,
+    /// The first has fewer bits than the second.
+    Narrower,
+}
+
+#[derive(Clone, PartialEq, Eq, Debug)]
+pub struct Term {
+    pub shape: Shape,
+    /// The variable whose type this has.
+    pub typed_as: Option<usize>,
+}
+
+/// The variable `$`, which stands for the whole match.
+pub const ROOT: usize = VARIABLES.len();
+
+#[derive(Clone, Debug)]
+pub struct Rule {
+    pub pattern: Term,
+    pub result: Term,
+    pub conditions: Vec<Term>,
+}
+
+fn variable(name: &str) -> Option<usize> {
+    if name == "$" { Some(ROOT) } else { VARIABLES.find(name).filter(|_| name.len() == 1) }
+}
+
+fn parse_term<'a>(words: &mut std::iter::Peekable<impl Iterator<Item = &'a str>>) -> Option<Term> {
+    let applies = words.next_if_eq(&"(").is_some();
+    let word = words.next()?;
+    let (head, typed_as) = match word.split_once(':') {
+        Some((head, name)) => (head, Some(variable(name)?)),
+        None => (word, None),
+    };
+    if !applies {
+        let named = [("min", Literal::SignedMin), ("max", Literal::SignedMax), ("width", Literal::Width)]
+            .into_iter()
+            .find(|named| named.0 == head);
+        let literal = || named.map(|named| named.1).or(head.parse().ok().map(Literal::Number)).map(Shape::Literal);
+        return Some(Term { shape: variable(head).map(Shape::Variable).or_else(literal)?, typed_as });
+    }
+    let mut args = Vec::new();
+    while words.next_if_eq(&")").is_none() {
+        args.push(parse_term(words)?);
+    }
+    let mut parts = head.trim_end_matches('!').split('.');
+    let literal = |number| Term { shape: Shape::Literal(Literal::Number(number)), typed_as: None };
+    let plain = |op, args| Shape::Apply {
+        operator: Operator::Binary(op),
+        flags: Flags::NONE,
+        used_once: head.ends_with('!'),
+        args,
+    };
+    let shape = match parts.next()? {
+        "within" => Shape::Ask(Question::Within, args),
+        "disjoint" => Shape::Ask(Question::Disjoint, args),
+        "defined" => Shape::Ask(Question::Defined, args),
+        "narrower" => Shape::Ask(Question::Narrower, args),
+        "not" => plain(BinaryOp::Xor, vec![args.pop()?, literal(-1)]),
+        "neg" => plain(BinaryOp::Sub, vec![literal(0), args.pop()?]),
+        name => {
+            let flags = parts.try_fold(Flags::NONE, |flags, word| {
+                Some(flags | Flags::NAMED.iter().find(|named| named.1 == word)?.0)
+            })?;
+            Shape::Apply { operator: Operator::from_name(name)?, flags, used_once: head.ends_with('!'), args }
+        }
+    };
+    Some(Term { shape, typed_as })
+}
+
+/// One line for each choice in braces and each in square brackets.
+fn expand(line: &str) -> Vec<String> {
+    let choose = |line: &str, (open, close): (char, char)| -> Vec<String> {
+        let count = line
+            .split_once(open)
+            .and_then(|(_, rest)| rest.split_once(close))
+            .map_or(1, |(choices, _)| choices.split(',').count());
+        let part = |choice: usize, (index, part): (usize, &str)| {
+            if index % 2 == 0 { part.to_owned() } else { part.split(',').nth(choice).unwrap_or("?").to_owned() }
+        };
+        (0..count)
+            .map(|choice| line.split([open, close]).enumerate().map(|item| part(choice, item)).collect())
+            .collect()
+    };
+    choose(line, ('{', '}')).iter().flat_map(|line| choose(line, ('[', ']'))).collect()
+}
+
+/// Each rule, with its text.
+fn parse(source: &str) -> Vec<(String, Rule)> {
+    let rule = |text: &str| {
+        let spaced = text.replace('(', " ( ").replace(')', " ) ");
+        let words = &mut spaced.split_whitespace().peekable();
+        let (pattern, _, result) = (parse_term(words)?, words.next_if_eq(&"=>")?, parse_term(words)?);
+        let mut conditions = Vec::new();
+        while words.next_if(|word| ["if", "and"].contains(word)).is_some() {
+            conditions.push(parse_term(words)?);
+        }
+        words.next().is_none().then_some(Rule { pattern, result, conditions })
+    };
+    let lines = source.lines().map(str::trim).filter(|line| !line.is_empty() && !line.starts_with('#'));
+    lines
+        .flat_map(expand)
+        .map(|text| (text.clone(), rule(&text).unwrap_or_else(|| panic!("a malformed rule: {text}"))))
+        .collect()
+}
+
+static TABLE: LazyLock<matcher::Table> =
+    LazyLock::new(|| matcher::Table::new(parse(SOURCE).into_iter().map(|(_, rule)| rule)));
