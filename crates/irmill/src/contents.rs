@@ -57,7 +57,8 @@ const UNPACK: &str = "unpack it first";
 const FROM_SOURCE: &str = "make IR from its source with `clang -S -emit-llvm`";
 
 /// How other kinds of file start, what they are, and what to do.
-const FOREIGN: [(&[&[u8]], &str, &str); 11] = [
+const FOREIGN: [(&[&[u8]], &str, &str); 12] = [
+    (&[b"\x1b["], "terminal output with colour codes", "save it again without colours"),
     (&[b"\x7fELF"], "an ELF object or program", FROM_SOURCE),
     (&[b"\xcf\xfa\xed\xfe", b"\xce\xfa\xed\xfe", b"\xca\xfe\xba\xbe"], "a Mach-O object or program", FROM_SOURCE),
     (&[b"MZ", b"\x64\x86", b"\x4c\x01"], "a Windows object or program", FROM_SOURCE),

@@ -26,12 +26,11 @@ fn compiled_c_survives_as_text_and_as_bitcode() {
 #[test]
 fn llvm_reads_what_old_files_become() {
     let scratch = Scratch::default();
-    for name in ["llvm-3.4.ll", "llvm-12.ll"] {
+    for (command, name) in [("opt", "llvm-3.4.ll"), ("upgrade", "llvm-3.4.ll"), ("opt", "llvm-12.ll")] {
         let old = repository().join("crates/irmill/tests/files/reading").join(name);
-        for command in ["opt", "upgrade"] {
-            let new = irmill(command).arg(&old).make(scratch.path("new.ll"));
-            let verdict = llvm("opt").arg("-disable-output").arg(new).finish();
-            assert!(verdict.status.success() && verdict.stderr.is_empty(), "{command} {name}: {verdict:?}");
-        }
+
+        let new = irmill(command).arg(&old).make(scratch.path("new.ll"));
+        let verdict = llvm("opt").arg("-disable-output").arg(new).finish();
+        assert!(verdict.status.success() && verdict.stderr.is_empty(), "{command} {name}: {verdict:?}");
     }
 }

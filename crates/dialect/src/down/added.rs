@@ -115,3 +115,27 @@ pub fn field(kind: NodeKind, field: Field) -> u8 {
         _ => 0,
     }
 }
+
+/// The version that added a generic intrinsic which the IR carries only by name.
+pub fn other_intrinsic(name: &[u8]) -> Option<u8> {
+    const STEMS: [(u8, &str); 6] = [
+        (17, "get.fpenv set.fpenv reset.fpenv experimental.get.vector.length experimental.convergence"),
+        (18, "get.fpmode set.fpmode reset.fpmode experimental.cttz.elts"),
+        (19, "experimental.vector.compress experimental.vector.histogram experimental.vector.partial.reduce"),
+        (20, "experimental.memset.pattern experimental.vector.match experimental.vector.extract.last.active"),
+        (21, "vector.interleave3 vector.interleave4 vector.deinterleave3 vector.deinterleave4"),
+        (22, "vector.partial.reduce loop.dependence reloc.none alloc.token.id"),
+    ];
+    let name = name.strip_prefix(b"llvm.")?;
+    let is_named = |stem: &str| matches!(name.strip_prefix(stem.as_bytes()), Some([] | [b'.', ..]));
+    STEMS.iter().find(|(_, stems)| stems.split(' ').any(is_named)).map(|&(since, _)| since)
+}
+
+/// The version that added a value of a string attribute, and an older value that asks for at least as much.
+pub fn string_attribute(key: &[u8], value: &[u8]) -> Option<(u8, &'static str)> {
+    match (key, value) {
+        (b"frame-pointer", b"reserved") => Some((19, "all")),
+        (b"frame-pointer", b"non-leaf-no-reserve") => Some((22, "non-leaf")),
+        _ => None,
+    }
+}

@@ -13,6 +13,8 @@ use irmill_ir::*;
 use rustc_hash::{FxHashMap, FxHashSet};
 use std::sync::Arc;
 
+const MAX_SPELLED_LANES: u64 = 1 << 20;
+
 pub struct Downgraded {
     pub module: Module,
     pub warnings: Vec<Diagnostic>,
@@ -118,6 +120,9 @@ impl<'a> Downgrader<'a> {
         let retired = self.retire_intrinsics(module, |_| true);
         for id in module.globals().map(|(id, _)| id).collect::<Vec<_>>() {
             self.global(&mut module[id]);
+            if let Some(since) = added::other_intrinsic(module.name(id)) {
+                self.require(since, || format!("`{}`", module.describe(id)));
+            }
             if let Some(mut body) = module[id].as_function_mut().and_then(Function::take_body) {
                 self.body(module, &mut body, &retired);
                 module.function_mut(id).set_body(body);
@@ -184,7 +189,10 @@ impl<'a> Downgrader<'a> {
                 let effects = self.memory(MemoryEffects(bits as u16));
                 (effects != MemoryEffects::ANY).then_some(Attr::Int(AttrKind::Memory, effects.0.into()))
             }
-            Attr::String(..) => Some(attr.clone()),
+            Attr::String(key, value) => match added::string_attribute(self.cx.bytes(key), self.cx.bytes(value)) {
+                Some((since, older)) if self.lacks(since) => Some(Attr::String(key, self.cx.symbol(older))),
+                _ => Some(attr.clone()),
+            },
             _ => {
                 let kind = attr.kind()?;
                 let (since, is_hint) = added::attribute(kind);
@@ -240,6 +248,9 @@ impl<'a> Downgrader<'a> {
                 let first = cx.expr(*ty, ExprOp::InsertElement, Flags::NONE, &operands);
                 let mask = cx.zero(cx.shaped_like(*ty, Type::I32));
                 new = cx.expr(*ty, ExprOp::ShuffleVector, Flags::NONE, &[first, operands[0], mask]);
+            }
+            Const::Splat(_) if cx.member_count(*ty) > MAX_SPELLED_LANES => {
+                self.require(Change::Splats.since().major, || "a `splat` of so many lanes".into());
             }
             Const::Expr(expr) => match expr.op {
                 ExprOp::Gep { source, in_range } => {

@@ -7,6 +7,7 @@ use super::UnreadBody;
 use super::cursor::{Cursor, Name, Result, error_at};
 use super::parser::{BlockUse, Parser, Uses, mismatch};
 use super::tables::{NameMap, Tables};
+use crate::upgrade::edits::Piece;
 use irmill_dialect::{Change, Upgrader};
 use irmill_ir::*;
 
@@ -36,6 +37,8 @@ pub struct BodyParser<'a, 'r> {
     pub scratch: &'r mut BodyScratch<'a>,
     pub upgrader: &'r Upgrader,
     pub function: GlobalId,
+    /// Whether a label of digits is a name.
+    names_labels: bool,
     next_number: u32,
     pub statement_start: usize,
     /// Whether the instruction's own syntax consumed the comma before its attachments.
@@ -48,6 +51,25 @@ pub fn read<'a>(
     module: &Module,
     unread: &UnreadBody,
     block_uses: &[BlockUse],
+    scratch: &mut BodyScratch<'a>,
+    body: &mut Body,
+) -> Result<(Uses, bool)> {
+    let mut attempt =
+        |names_labels| read_once((tables, upgrader), module, unread, (block_uses, names_labels), scratch, body);
+    attempt(false).or_else(|error| {
+        // Until LLVM 9 the label `1:` was a name, and its uses were spelled `%"1"`.
+        let text = &tables.text[unread.start as usize..unread.end as usize];
+        let quotes_number =
+            memchr::memmem::find_iter(text, b"%\"").any(|at| text.get(at + 2).is_some_and(u8::is_ascii_digit));
+        if quotes_number && !tables.has_source_filename { attempt(true).or(Err(error)) } else { Err(error) }
+    })
+}
+
+fn read_once<'a>(
+    (tables, upgrader): (&Tables<'a>, &Upgrader),
+    module: &Module,
+    unread: &UnreadBody,
+    (block_uses, names_labels): (&[BlockUse], bool),
     scratch: &mut BodyScratch<'a>,
     body: &mut Body,
 ) -> Result<(Uses, bool)> {
@@ -67,6 +89,7 @@ pub fn read<'a>(
         scratch,
         upgrader,
         function: unread.function,
+        names_labels,
         next_number: 0,
         statement_start: 0,
         ate_comma: false,
@@ -140,6 +163,13 @@ impl<'a> BodyParser<'a, '_> {
         let (name, end) = match at.peek() {
             b'"' => at.name_from(at.pos)?,
             _ if bare.is_empty() => return Ok(None),
+            _ if bare.iter().all(u8::is_ascii_digit) && self.names_labels => {
+                let range = at.pos..at.pos + bare.len();
+                self.p.tables.respell(Change::NumberedLabels, range.clone(), || {
+                    vec![Piece::Text([b"\"", bare, b"\""].concat())]
+                });
+                (Name::Text(bare.into()), range.end)
+            }
             _ if bare.iter().all(u8::is_ascii_digit) => at.name_from(at.pos)?,
             _ => (Name::Text(bare.into()), at.pos + bare.len()),
         };
@@ -348,7 +378,7 @@ impl<'a> BodyParser<'a, '_> {
                         let inside = memchr::memchr(b'{', before.rest()).map_or(0, |brace| before.pos + brace + 1)
                             ..self.p.at.pos;
                         self.p.at.advance(1);
-                        let pieces = || vec![crate::upgrade::edits::Piece::Copy(inside)];
+                        let pieces = || vec![Piece::Copy(inside)];
                         self.p.tables.respell(Change::UntypedMetadata, before.pos..self.p.at.pos, pieces);
                         Ok(MetaArg::Value(value))
                     }

@@ -280,6 +280,12 @@ impl Parser<'_, '_> {
     fn function_property(&mut self, function: &mut Function) -> Result<bool> {
         let slot = match () {
             () if self.at.eat_word("gc") => return self.symbol().map(|name| function.gc.replace(name).is_none()),
+            () if self.at.at_word("prefix") && self.prefix_is_prologue() => {
+                let start = self.at.pos;
+                self.at.expect_word("prefix")?;
+                self.replace(Change::Prologues, start, "prologue");
+                &mut function.prologue
+            }
             () if self.at.eat_word("prefix") => &mut function.prefix,
             () if self.at.eat_word("prologue") => &mut function.prologue,
             () if self.at.eat_word("personality") => &mut function.personality,

@@ -2,7 +2,7 @@
 
 use super::cursor::{Cursor, Result};
 use super::parser::Parser;
-use crate::upgrade::edits::{Edit, Piece};
+use crate::upgrade::edits::{Edit, Piece, token_end, tokens};
 use irmill_dialect::{Change, Folder};
 use irmill_ir::*;
 use std::ops::Range;
@@ -29,7 +29,7 @@ impl Parser<'_, '_> {
     pub fn append(&self, change: Change, start: usize, pieces: impl FnOnce() -> Vec<Piece>) {
         self.tables.notes.saw_old(change);
         if self.tables.edits.is_some() {
-            let end = crate::upgrade::edits::token_end(self.tables.text, start..self.at.pos);
+            let end = token_end(self.tables.text, start..self.at.pos);
             self.tables.respell(change, end..end, pieces);
         }
     }
@@ -67,6 +67,19 @@ impl Parser<'_, '_> {
         Ok(value)
     }
 
+    /// Whether the file is of LLVM 3.5 or before, going by signs of that time and the lack of any of 3.6.
+    pub fn prefix_is_prologue(&self) -> bool {
+        *self.tables.prefix_is_prologue.get_or_init(|| {
+            let text = self.tables.text;
+            let is_later = |token: Range<usize>| match &text[token.clone()] {
+                b"prologue" => true,
+                b"!0" => text[token.end..].starts_with(b" = !"),
+                _ => false,
+            };
+            self.has_implicit_types() == Some(true) && !tokens(text, 0..text.len()).any(is_later)
+        })
+    }
+
     /// Whether the file is of LLVM 3.6 or before, if anything in it tells. It is searched once, on demand.
     pub fn has_implicit_types(&self) -> Option<bool> {
         *self.tables.has_implicit_types.get_or_init(|| {
@@ -75,7 +88,7 @@ impl Parser<'_, '_> {
                 return Some(false);
             }
             let mut probe = Parser::new(self.tables, None);
-            crate::upgrade::edits::tokens(text, 0..text.len()).find_map(|token| {
+            tokens(text, 0..text.len()).find_map(|token| {
                 if &text[token.clone()] == b"metadata" && text[..token.start].trim_ascii_end().ends_with(b"=") {
                     return Some(true);
                 }

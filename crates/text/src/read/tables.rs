@@ -137,4 +137,5 @@ pub struct Tables<'a> {
     /// Files have had one since LLVM 3.9.
     pub has_source_filename: bool,
     pub has_implicit_types: OnceLock<Option<bool>>,
+    pub prefix_is_prologue: OnceLock<bool>,
 }

@@ -61,5 +61,13 @@ define i32 @memory(%pair* byval %p, i8* %to, i32 (i8*, ...)* %print) {
   ret i32 udiv (i32 ptrtoint ([3 x i8]* @text to i32), i32 2)
 }
 
+; CHECK-LABEL: define void @labels() prologue i8 -112 {
+; CHECK: "7":
+define void @labels() prefix i8 -112 {
+  br label %"7"
+7:
+  ret void
+}
+
 !0 = metadata !{i32 786688, metadata !"p"}
 !1 = metadata !{i32 3, i32 0, metadata !0, null}
