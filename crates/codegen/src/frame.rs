@@ -20,6 +20,8 @@ const RED_ZONE: u32 = 128;
 const LARGEST_FRAME: u64 = 1 << 30;
 const MOST_UNROLLED_PROBES: u32 = 4;
 pub const THREAD_GUARD: Mem = Mem::thread(40);
+pub const WITH_FRAME: Cfi = Cfi::Cfa { register: Reg::RBP.dwarf_number(), offset: 16 };
+pub const WITHOUT_FRAME: Cfi = Cfi::Cfa { register: Reg::RSP.dwarf_number(), offset: 8 };
 pub const FIRST_ARGUMENT: i32 = 16;
 
 /// How a frame makes sure that it touches every page, and so never skips the guard page.
@@ -49,6 +51,11 @@ pub type Steps = Vec<(Label, Cfi)>;
 #[inline]
 pub fn local(offset: i32) -> Mem {
     Mem::at(Reg::RBP, offset)
+}
+
+#[inline]
+pub fn is_local(mem: &Mem) -> bool {
+    matches!(mem, Mem { base: Some(Reg::RBP), index: None, segment: None, symbol: None, .. })
 }
 
 impl Frame {
@@ -129,7 +136,7 @@ impl Frame {
     }
 
     /// Leaves the stack as it was on entry, ready for a return or a jump. The registers in `keep` are not restored.
-    pub fn epilogue(&self, asm: &mut Assembler, steps: &mut Steps, keep: RegSet) {
+    pub fn epilogue(&self, asm: &mut Assembler, steps: &mut Steps, settings: &Settings, keep: RegSet) {
         for &(reg, size, offset) in self.saved.iter().filter(|saved| !keep.contains(saved.0)) {
             if reg.is_vector() {
                 asm.vec(MOVUPS, size, reg, local(offset))
@@ -137,8 +144,18 @@ impl Frame {
                 asm.op(MOV, size, reg, local(offset))
             }
         }
-        asm.plain(LEAVE);
-        steps.push((asm.here(), Cfi::Cfa { register: Reg::RSP.dwarf_number(), offset: 8 }));
+        asm.bytes(&[self.last_instruction(settings)]);
+        steps.push((asm.here(), WITHOUT_FRAME));
+    }
+
+    /// `leave`, or the cheaper `pop rbp` if `rsp` has never moved.
+    fn last_instruction(&self, settings: &Settings) -> u8 {
+        if self.uses_stack || self.size(settings) > 0 { 0xc9 } else { 0x5d }
+    }
+
+    /// The whole epilogue with its `ret`, if that is no longer than a jump to it.
+    pub fn short_exit(&self, settings: &Settings) -> Option<[u8; 2]> {
+        (self.saved.is_empty() && self.guard.is_none()).then(|| [self.last_instruction(settings), 0xc3])
     }
 }
 

@@ -1,6 +1,7 @@
 //! Output files that appear whole or not at all: written beside their final place, and then renamed into it.
 
 use crate::failure::Failure;
+use rustix::fs::{CWD, RenameFlags};
 use std::fs::{self, File, Permissions};
 use std::io::{self, Write};
 use std::os::unix::fs::PermissionsExt;
@@ -45,5 +46,10 @@ fn replace(path: &Path, mode: u32, contents: impl FnOnce(&mut dyn Write) -> io::
         file.as_file().set_permissions(existing.permissions())?;
     }
     contents(file.as_file_mut())?;
+    // Some file systems start writing to the disk when a rename replaces a file, which takes as long as compiling a
+    // small module. After an exchange, dropping the temporary file removes the old one.
+    if rustix::fs::renameat_with(CWD, file.path(), CWD, &path, RenameFlags::EXCHANGE).is_ok() {
+        return Ok(());
+    }
     file.persist(path).map(drop).map_err(|error| error.error)
 }

@@ -34,6 +34,7 @@ pub(crate) const WINDOW: usize = 32;
 enum Filler {
     Jump(Option<Cond>, Label),
     Align(u32),
+    Bytes([u8; 2]),
 }
 
 #[derive(Clone, Copy)]
@@ -167,6 +168,12 @@ impl Assembler {
         self.gaps.push(Gap { offset: self.length as u32, size: 6, filler: Filler::Jump(Some(cond), to) });
     }
 
+    /// Replaces the jump that ends at a label by two bytes.
+    pub fn replace_jump(&mut self, end: Label, bytes: [u8; 2]) {
+        let gap = &mut self.gaps[self.labels[end.0 as usize].gaps as usize - 1];
+        (gap.size, gap.filler) = (2, Filler::Bytes(bytes));
+    }
+
     /// Pads with no-ops to a multiple of `bytes` from the start of the output.
     pub fn align(&mut self, bytes: u32) {
         self.gaps.push(Gap { offset: self.length as u32, size: bytes - 1, filler: Filler::Align(bytes) });
@@ -196,7 +203,10 @@ impl Assembler {
             code.extend_from_slice(&self.buffer[copied..gap.offset as usize]);
             copied = gap.offset as usize;
             let Filler::Jump(cond, label) = gap.filler else {
-                push_nops(code, gap.size as usize);
+                match gap.filler {
+                    Filler::Bytes(bytes) => code.extend(bytes),
+                    _ => push_nops(code, gap.size as usize),
+                }
                 continue;
             };
             let [a, b, c, d] = self.offset_of(label).wrapping_sub(code.len() as u32 + gap.size).to_le_bytes();

@@ -194,9 +194,29 @@ impl Assembler {
         self.bytes(&[form.opcode, form.digit + index]);
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn op(&mut self, form: Form, size: Size, reg: Reg, rm: impl Into<Rm>) {
-        self.legacy(form, size, reg.number(), &rm.into(), NO_IMMEDIATE);
+        let is_plain = form.prefix == 0
+            && form.map == 0
+            && form.flags & !(Form::BYTE | Form::MEMORY_ONLY) == 0
+            && size >= Size::Dword;
+        match rm.into() {
+            Rm::Mem(Mem { base: Some(base), index: None, segment: None, symbol: None, disp, .. }) if is_plain => {
+                self.based(form.opcode, size == Size::Qword, reg, base, disp)
+            }
+            rm => self.legacy(form, size, reg.number(), &rm, NO_IMMEDIATE),
+        }
+    }
+
+    /// The same code as [`Self::legacy`], specialized to what half of all instructions are.
+    fn based(&mut self, opcode: u8, wide: bool, reg: Reg, base: Reg, disp: i32) {
+        let rm = Rm::Mem(Mem::at(base, disp));
+        let rex = u8::from(wide) << 3 | extension_bits(reg.number(), &rm);
+        let mut out = Writer { window: self.window(), length: 0 };
+        out.byte_if(rex != 0, 0x40 | rex);
+        out.byte(opcode);
+        out.modrm(reg.number(), &rm);
+        self.length += out.length;
     }
 
     #[inline]

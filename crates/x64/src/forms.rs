@@ -14,7 +14,7 @@ macro_rules! forms {
 
 forms! {
     NONE Plain {
-        RET "C3", LEAVE "C9", CDQ "99", CQO "W 99", UD2 "0F 0B", INT3 "CC", NOP "90", PAUSE "F3 90",
+        RET "C3",  CDQ "99", CQO "W 99", UD2 "0F 0B", INT3 "CC", NOP "90", PAUSE "F3 90",
         MFENCE "0F AE F0", LFENCE "0F AE E8", SFENCE "0F AE F8", XGETBV "0F 01 D0", RDTSC "0F 31",
         RDTSCP "0F 01 F9", ENDBR64 "F3 0F 1E FA", MOVSB_REP "F3 A4", STOSB_REP "F3 AA", PUSHFQ "9C", POPFQ "9D",
     }

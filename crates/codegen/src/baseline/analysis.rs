@@ -3,10 +3,10 @@
 //! Blocks stay in the front end's order if every block follows one of its predecessors, and so follows its dominators.
 //! Instructions are visited backwards, so that one without users keeps none of its operands alive.
 
-use super::native::Native;
+use super::native::{Native, is_word};
 use super::values::State;
 use crate::{Result, unsupported};
-use irmill_ir::{Block, Body, Cfg, Flags, InstId, Op, Type, Value, ValueKind};
+use irmill_ir::{Access, Block, Body, Cfg, Flags, Inst, InstId, Op, Type, Value, ValueKind};
 
 pub enum Verdict {
     Native,
@@ -131,6 +131,11 @@ impl Analysis {
     }
 }
 
+#[inline]
+pub fn is_ordered(load: &Inst, access: Access) -> bool {
+    access.ordering.is_atomic() || load.flags.has(Flags::VOLATILE)
+}
+
 struct Uses<'u> {
     native: &'u Native<'u>,
     body: &'u Body,
@@ -184,11 +189,26 @@ impl Uses<'_> {
             state.local &= state.last_line == self.line;
             state.undisturbed = state.local && state.last_epoch == self.epoch;
             let unused = state.uses == 0;
-            let (skipped, writes) = match details.op {
-                Op::Load { access, .. } => {
-                    let ordered = access.ordering.is_atomic() || details.flags.has(Flags::VOLATILE);
-                    (unused && !ordered, ordered)
+            // Plain loads and stores of words are half of unoptimized code, and need none of the checks below.
+            match details.op {
+                Op::Load { ptr, access }
+                    if !unused && is_word(details.ty) && !is_ordered(details, access) && !ptr.is_constant() =>
+                {
+                    self.note(ptr);
+                    continue;
                 }
+                Op::Store { value, ptr, access }
+                    if !access.ordering.is_atomic() && !value.is_constant() && !ptr.is_constant() =>
+                {
+                    self.epoch += 1;
+                    self.note(value);
+                    self.note(ptr);
+                    continue;
+                }
+                _ => {}
+            }
+            let (skipped, writes) = match details.op {
+                Op::Load { access, .. } => (unused && !is_ordered(details, access), is_ordered(details, access)),
                 Op::Phi(_) => break,
                 Op::Call(call) => (self.native.does_nothing(&body[call]), true),
                 Op::Store { .. } | Op::AtomicRmw { .. } | Op::CmpXchg { .. } | Op::Fence { .. } | Op::VaArg(_) => {

@@ -17,6 +17,8 @@ use irmill_ir::{AttrKind, Block, Call, Const, Convention, Flags, InstId, Op, Tai
 use irmill_x64::forms::*;
 use irmill_x64::{Mem, Reg, RegSet, Size, Target};
 
+use std::borrow::Cow;
+
 impl Emitter<'_> {
     pub fn call(&mut self, inst: InstId, call: &Call) -> Result<()> {
         let (module, source) = (self.compiler.module, self.body.source(inst));
@@ -189,7 +191,7 @@ impl Emitter<'_> {
     }
 
     /// Calls a routine of the runtime with the pending moves as its arguments.
-    pub fn call_runtime(&mut self, inst: InstId, name: &'static str) {
+    pub fn call_runtime(&mut self, inst: InstId, name: impl Into<Cow<'static, str>>) {
         let target = self.unit.name(name);
         self.emit_call(inst, Some(target));
     }
@@ -214,6 +216,11 @@ impl Emitter<'_> {
             [] => {}
             [Piece { whole: true, place: Place::Reg(reg), repr, .. }] => self.define_in(inst.index(), repr, reg),
             _ => {
+                if let Some(registers) = self.pair_registers(self.body[inst].ty, &self.callee.results)
+                    && let Some(readers) = self.field_readers(inst)
+                {
+                    return self.define_fields(readers, registers);
+                }
                 let slot = self.define_slot(inst);
                 for index in 0..self.callee.results.len() {
                     self.store_piece(slot, self.callee.results[index]);
@@ -261,6 +268,9 @@ impl Emitter<'_> {
         self.perform_moves();
         let exit = *self.entry.exit.get_or_insert_with(|| self.asm.new_label());
         self.asm.jump(exit);
+        if self.next_block.is_some() {
+            self.entry.early_returns.push(self.asm.here());
+        }
     }
 
     pub fn invoke(&mut self, inst: InstId, call: &Call, normal: Block, unwind: Block) -> Result<()> {

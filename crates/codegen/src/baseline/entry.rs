@@ -4,7 +4,7 @@ use super::Emitter;
 use super::moves::Source;
 use super::values::{ALLOCATABLE, Home, SCRATCH};
 use crate::abi::{self, ARGUMENT_REGS, CALLEE_SAVED, Caller, HIDDEN_RESULT, Piece, Place, VECTOR_ARGUMENTS};
-use crate::frame::{FIRST_ARGUMENT, Steps, local};
+use crate::frame::{self, FIRST_ARGUMENT, Steps, local};
 use crate::repr::{Class, Repr};
 use crate::settings::Protector;
 use crate::symbols::block_symbol;
@@ -15,6 +15,8 @@ use irmill_target::x86::Features;
 use irmill_x64::forms::*;
 use irmill_x64::{Assembler, Label, Mem, Reg, RegSet, Size, Target};
 
+use smallvec::SmallVec;
+
 const VECTORS_IN_SAVE_AREA: i32 = 48;
 /// The C ABI's area for the argument registers, and then `rax` for a tail call that forwards them.
 const COUNT_IN_SAVE_AREA: i32 = 176;
@@ -23,6 +25,8 @@ const LARGEST_SMALL_VARIABLE: u32 = 8;
 #[derive(Default)]
 pub struct Entry {
     pub exit: Option<Label>,
+    /// The ends of the jumps to the exit.
+    pub early_returns: SmallVec<[Label; 4]>,
     /// Where the pointer to the caller's memory for the result is kept.
     pub result_pointer: Option<Mem>,
     save_area: Option<Mem>,
@@ -236,7 +240,7 @@ impl Emitter<'_> {
         for (exit, callee, arguments) in std::mem::take(&mut self.entry.tail_calls) {
             self.asm.bind(exit);
             self.steps.push((exit, Cfi::Remember));
-            self.frame.epilogue(self.asm, &mut self.steps, arguments);
+            self.frame.epilogue(self.asm, &mut self.steps, self.settings, arguments);
             match callee {
                 Some(target) => self.asm.tail_call(target),
                 None => self.asm.unary(JMP, Size::Qword, SCRATCH),
@@ -253,12 +257,17 @@ impl Emitter<'_> {
             return self.asm.plain(INT3);
         };
         self.asm.bind(exit);
+        let short_exit = self.frame.short_exit(self.settings).filter(|_| !self.uses_ymm && !self.settings.naked);
+        match short_exit {
+            Some(bytes) => self.entry.early_returns.iter().for_each(|&end| self.asm.replace_jump(end, bytes)),
+            None => self.entry.early_returns.clear(),
+        }
         if !self.settings.naked {
             self.frame.check_guard(self.asm, &mut self.unit);
             if self.uses_ymm && self.own.results.iter().all(|piece| piece.repr.bits <= 128) {
                 self.asm.plain(VZEROUPPER);
             }
-            self.frame.epilogue(self.asm, &mut self.steps, RegSet::EMPTY);
+            self.frame.epilogue(self.asm, &mut self.steps, self.settings, RegSet::EMPTY);
         }
         self.asm.plain(RET);
     }
@@ -306,8 +315,11 @@ impl Emitter<'_> {
         let steps = first_steps.iter().map(|&(label, step)| (prologue.offset_of(label), step));
         let mut steps: Vec<_> =
             steps.chain(self.steps.iter().map(|&(label, step)| (asm.offset_of(label), step))).collect();
-        if !self.assembly.steps.is_empty() {
-            steps.sort_by_key(|step| step.0);
+        for end in self.entry.early_returns.iter().map(|&end| asm.offset_of(end)) {
+            steps.extend([(end - 1, frame::WITHOUT_FRAME), (end, frame::WITH_FRAME)]);
+        }
+        if !self.assembly.steps.is_empty() || !self.entry.early_returns.is_empty() {
+            steps.sort_by_key(|step| (step.0, step.1 != frame::WITH_FRAME));
         }
         let personality =
             function.personality.filter(|_| !self.exceptions.is_empty()).and_then(|value| compiler.linear(value)?.plus);

@@ -6,7 +6,8 @@ use super::values::{SCRATCH, VECTOR_SCRATCH};
 use crate::repr::{Class, Repr};
 use irmill_ir::{BinaryOp, FloatPredicate, InstId, Value};
 use irmill_x64::forms::*;
-use irmill_x64::{Cond, Form, Mem, Size};
+use irmill_x64::{Cond, Form, Mem, Reg, Size};
+use std::borrow::Cow;
 
 const ROUND_TOWARD_ZERO: i32 = 0xc00;
 
@@ -39,6 +40,7 @@ impl Emitter<'_> {
             BinaryOp::FAdd => ([ADDSS, ADDSD], FADDP),
             BinaryOp::FSub => ([SUBSS, SUBSD], FSUBP),
             BinaryOp::FMul => ([MULSS, MULSD], FMULP),
+            BinaryOp::FRem => return self.call_libm(inst, "fmod", &[lhs, rhs]),
             _ => ([DIVSS, DIVSD], FDIVP),
         };
         let repr = self.result_repr(inst);
@@ -51,6 +53,17 @@ impl Emitter<'_> {
         let (reg, right) = (self.take(lhs), self.reg_or_memory(rhs, repr.size()));
         self.asm.vec3(by_width(repr, sse), Size::Xword, reg, reg, right);
         self.define(inst, reg);
+    }
+
+    /// Calls the C library's function for `float` or `double`. These are too common to lower a whole function for.
+    pub fn call_libm(&mut self, inst: InstId, name: &'static str, args: &[Value]) {
+        for (number, &arg) in (0..).zip(args) {
+            let (from, repr) = self.source(arg);
+            self.pass(Reg::xmm(number), from, repr);
+        }
+        let name = if self.result_repr(inst).bits == 32 { Cow::Owned(format!("{name}f")) } else { name.into() };
+        self.call_runtime(inst, name);
+        self.define(inst, Reg::XMM0);
     }
 
     /// Flips the sign, or clears it.
@@ -169,9 +182,8 @@ impl Emitter<'_> {
     pub fn get_rounding(&mut self, inst: InstId) {
         /// Two bits for each of the hardware's modes.
         const MODES: u64 = 0b00_10_11_01;
-        self.claim(&[irmill_x64::Reg::RCX]);
-        let (control, reg, count) =
-            (self.temporary_slot(Repr::POINTER), self.fresh(Class::General), irmill_x64::Reg::RCX);
+        self.claim(&[Reg::RCX]);
+        let (control, reg, count) = (self.temporary_slot(Repr::POINTER), self.fresh(Class::General), Reg::RCX);
         self.asm.unary(FNSTCW, Size::Dword, control);
         self.load_reg(count, control, Size::Word);
         self.asm.unary_imm(SHR_IMM, Size::Dword, count, 9);

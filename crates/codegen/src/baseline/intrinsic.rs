@@ -50,7 +50,14 @@ impl Emitter<'_> {
             Fshl | Fshr => self.funnel_shift(inst, intrinsic == Fshl, args),
             Sqrt => self.square_root(inst, args[0]),
             Fabs => self.change_sign(inst, args[0], false),
-            RoundEven | Floor | Ceil | Trunc | NearbyInt | Rint => {
+            FMulAdd => {
+                let (repr, reg, factor, addend) =
+                    (self.result_repr(inst), self.take(args[0]), self.reg(args[1]), self.reg(args[2]));
+                self.asm.vec3(by_width(repr, [MULSS, MULSD]), Size::Xword, reg, reg, factor);
+                self.asm.vec3(by_width(repr, [ADDSS, ADDSD]), Size::Xword, reg, reg, addend);
+                self.define(inst, reg);
+            }
+            RoundEven | Floor | Ceil | Trunc | NearbyInt | Rint if self.settings.features.has(Features::SSE41) => {
                 let mode = [(RoundEven, 8), (Floor, 9), (Ceil, 10), (Trunc, 11), (NearbyInt, 12)]
                     .iter()
                     .find(|row| row.0 == intrinsic);
@@ -58,6 +65,8 @@ impl Emitter<'_> {
                 self.asm.vec3_imm(form, Size::Xword, reg, reg, reg, mode.map_or(4, |row| row.1));
                 self.define(inst, reg);
             }
+            RoundEven | Floor | Ceil | Trunc | NearbyInt | Rint | Round | Sin | Cos | Tan | Exp | Exp2 | Log | Log2
+            | Log10 | Pow => self.call_libm(inst, intrinsic.name(), args),
             Fma => {
                 let (reg, factor, addend) = (self.take(args[0]), self.reg(args[1]), self.reg(args[2]));
                 self.asm.vec3(
@@ -190,6 +199,11 @@ impl Emitter<'_> {
             }
         };
         let cond = if matches!(intrinsic, UAddWithOverflow | USubWithOverflow) { Cond::Below } else { Cond::Overflow };
+        if let Some(readers) = self.field_readers(inst) {
+            let flag = self.fresh(Class::General);
+            self.asm.unary(SETO.when(cond), Size::Byte, flag);
+            return self.define_fields(readers, [reg, flag]);
+        }
         let slot = self.define_slot(inst);
         self.store_reg(slot, reg, size);
         self.asm.unary(SETO.when(cond), Size::Byte, slot.offset(size.bytes() as i32));

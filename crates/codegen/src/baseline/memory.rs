@@ -5,7 +5,7 @@ use super::values::{Home, SCRATCH};
 use super::{Emitter, Fused};
 use crate::frame::{self, local};
 use crate::repr::{Class, Repr};
-use irmill_ir::{Access, Align, AtomicOrdering, Flags, GepStep, InstId, Op, Type, Value};
+use irmill_ir::{Access, Align, AtomicOrdering, GepStep, InstId, Op, Type, Value};
 use irmill_x64::forms::*;
 use irmill_x64::{Mem, Reg, Segment, Size};
 
@@ -20,12 +20,22 @@ impl Emitter<'_> {
     }
 
     /// The memory that a pointer points at.
-    #[inline]
+    #[inline(always)]
     pub fn address(&mut self, pointer: Value) -> Mem {
         if let Fused::Address(mem) = self.fused {
             self.fused = Fused::Nothing;
             return mem;
         }
+        if let Some(inst) = pointer.as_inst()
+            && self.states[inst.index()].home == Home::Address
+            && self.body[inst].ty == Type::PTR
+        {
+            return local(self.states[inst.index()].offset);
+        }
+        self.computed_address(pointer)
+    }
+
+    fn computed_address(&mut self, pointer: Value) -> Mem {
         match self.type_of(pointer) {
             Type::PTR => self.flat_address(pointer),
             _ => self.rare_address(pointer),
@@ -60,9 +70,8 @@ impl Emitter<'_> {
         let (mem, repr) = (self.address(pointer), self.result_repr(inst));
         // A variable that nothing changes before the value's last use is read only where the value is needed.
         if self.states[inst.index()].undisturbed
-            && mem == local(mem.disp)
-            && !access.ordering.is_atomic()
-            && !self.body[inst].flags.has(Flags::VOLATILE)
+            && frame::is_local(&mem)
+            && !super::analysis::is_ordered(&self.body[inst], access)
             && repr.fills_access()
         {
             return self.define_at(inst.index(), repr, Home::Borrowed, mem.disp);
@@ -158,7 +167,7 @@ impl Emitter<'_> {
             self.asm.mov_imm(far, offset as u64);
             mem = mem.indexed(far, 0);
         }
-        if mem == local(mem.disp) {
+        if frame::is_local(&mem) {
             self.define_at(inst.index(), self.result_repr(inst), Home::Address, mem.disp);
         } else if self.is_only_accessed(inst) {
             self.fused = Fused::Address(mem);
@@ -250,6 +259,9 @@ impl Emitter<'_> {
     }
 
     pub fn insert_value(&mut self, inst: InstId, aggregate: Value, value: Value, indices: &[u32]) {
+        if self.return_pair(inst, value, indices) {
+            return;
+        }
         let slot = self.define_copy(inst, aggregate);
         self.write(slot.offset(self.member_offset(self.body[inst].ty, indices)), value);
     }
@@ -258,7 +270,7 @@ impl Emitter<'_> {
     pub fn reinterpret(&mut self, inst: InstId, value: Value) {
         let (to, (source, from)) = (self.result_repr(inst), self.source(value));
         match source {
-            Source::Address(mem) if mem == local(mem.disp) && to == Repr::POINTER => {
+            Source::Address(mem) if frame::is_local(&mem) && to == Repr::POINTER => {
                 self.define_at(inst.index(), to, Home::Address, mem.disp)
             }
             _ if to.class == Class::Memory || (from.class, to.class) == (Class::Memory, Class::Vector) => {

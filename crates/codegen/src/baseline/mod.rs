@@ -17,6 +17,7 @@ mod intrinsic;
 mod memory;
 mod moves;
 mod native;
+mod pairs;
 mod values;
 mod vector;
 
@@ -85,7 +86,7 @@ struct Emitter<'a> {
     fused: Fused,
     /// Whether the operands of the current instruction have been released.
     released: bool,
-    /// Whether a tail call has ended the block early.
+    /// Whether a tail call or a return has ended the block early.
     left_block: bool,
     uses_ymm: bool,
 }

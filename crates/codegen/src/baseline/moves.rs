@@ -240,7 +240,8 @@ impl Emitter<'_> {
 
     /// Visits the accesses that cover a range; the last may overlap the one before.
     fn cover(&mut self, bytes: u32, mut access: impl FnMut(&mut Self, i32, Size)) {
-        let widest = if self.settings.vector_copies && bytes > 16 { Size::Xword } else { Size::Qword };
+        // A wide load stalls behind the narrow stores that have usually just filled a small value.
+        let widest = if self.settings.vector_copies && bytes > 32 { Size::Xword } else { Size::Qword };
         let mut at = 0;
         while at < bytes {
             let left = bytes - at;

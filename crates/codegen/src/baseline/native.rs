@@ -21,7 +21,7 @@ fn is_hardware_float(ty: Type) -> bool {
 }
 
 #[inline]
-fn is_word(ty: Type) -> bool {
+pub fn is_word(ty: Type) -> bool {
     ty.is_ptr() || ty.int_bits().is_some_and(|bits| bits <= 64)
 }
 
@@ -138,7 +138,9 @@ impl Native<'_> {
         let has_byte_lanes = |vector| layout.bits_of(types.cx.scalar_of(type_of(vector))) % 8 == 0;
         match inst.op {
             Op::Cast { op, value } => self.takes_cast(op, type_of(value), inst.ty),
-            Op::Binary { op, .. } if inst.ty.is_float() => is_hardware_float(inst.ty) && op != BinaryOp::FRem,
+            Op::Binary { op, .. } if inst.ty.is_float() => {
+                matches!(inst.ty, Type::FLOAT | Type::DOUBLE) || inst.ty == Type::X86_FP80 && op != BinaryOp::FRem
+            }
             Op::Binary { op, rhs, .. } if op.is_shift() && lane_shift(&types, op, inst.ty, rhs).is_some() => true,
             Op::Binary { op, .. } => lane_operation(&types, op, inst.ty).is_some(),
             Op::FNeg(_) => is_hardware_float(inst.ty),
@@ -228,8 +230,10 @@ impl Native<'_> {
             Fshl | Fshr => matches!(ty, Type::I32 | Type::I64),
             UMulFix => ty == Type::I64 && self.types.cx.as_i64(args[2]) == Some(64),
             Sqrt | Fabs => is_hardware_float(ty),
-            Floor | Ceil | Trunc | Rint | NearbyInt | RoundEven => is_sse_float && has(Features::SSE41),
+            Floor | Ceil | Trunc | Rint | NearbyInt | RoundEven => is_sse_float,
             Fma => is_sse_float && has(Features::FMA),
+            FMulAdd => is_sse_float,
+            Sin | Cos | Tan | Exp | Exp2 | Log | Log2 | Log10 | Pow | Round => is_sse_float,
             _ => false,
         }
     }

@@ -12,7 +12,7 @@ use super::Emitter;
 use super::moves::Source;
 use crate::frame::local;
 use crate::repr::{Class, Repr};
-use irmill_ir::{InstId, Value, ValueKind};
+use irmill_ir::{InstId, Op, Value, ValueKind};
 use irmill_x64::{Mem, Reg, RegSet, Rm};
 
 /// Never handed out, so any sequence may use them without asking.
@@ -380,8 +380,17 @@ impl Emitter<'_> {
     /// Happens once for each instruction: when it ends, or earlier if it is about to spill what survives it.
     #[inline(always)]
     pub fn release_operands(&mut self, inst: InstId) {
-        if !std::mem::replace(&mut self.released, true) {
-            self.body.for_each_operand(inst, |value| self.release(value));
+        if std::mem::replace(&mut self.released, true) {
+            return;
+        }
+        match self.body[inst].op {
+            Op::Load { ptr, .. } => self.release(ptr),
+            Op::Store { value, ptr, .. } => {
+                self.release(value);
+                self.release(ptr);
+            }
+            Op::Br(_) => {}
+            _ => self.body.for_each_operand(inst, |value| self.release(value)),
         }
     }
 

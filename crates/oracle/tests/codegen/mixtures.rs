@@ -125,6 +125,15 @@ impl Generator<'_> {
                     let (from, field) = (self.random.pick(&[half, whole]).clone(), 1 + self.random.below(2));
                     self.define(ty, format!("extractvalue {pair} {from}, {field}"))
                 }
+                9 => {
+                    let pair = format!("{{{ty}, i32}}");
+                    let both = self.define("", format!("call {pair} @pair{index}({ty} {first})"));
+                    if self.random.below(2) == 0 {
+                        let number = self.define("", format!("extractvalue {pair} {both}, 1"));
+                        self.alive.push((Type(Int(32), 0), number));
+                    }
+                    self.define(ty, format!("extractvalue {pair} {both}, 0"))
+                }
                 7 | 8 if depth < 3 => {
                     if self.random.below(2) == 0 {
                         self.branch(depth)
@@ -198,6 +207,9 @@ fn module(seed: u64, operations: &[Vec<Operation>]) -> String {
     let mut random = Random(seed);
     let (mut text, mut main) = (String::from("declare void @show(i32, ptr, i64)\n"), String::new());
     for (index, ty) in TYPES.iter().enumerate() {
+        let pair = format!("{{{ty}, i32}}");
+        writeln!(text, "define {pair} @pair{index}({ty} %a) {{ %b = insertvalue {pair} poison, {ty} %a, 0").unwrap();
+        writeln!(text, "%c = insertvalue {pair} %b, i32 {index}, 1 ret {pair} %c }}").unwrap();
         writeln!(text, "define {ty} @second{index}({ty} %a, i8 %b, {ty} %c) {{ ret {ty} %c }}").unwrap();
     }
     for function in 0..8 {

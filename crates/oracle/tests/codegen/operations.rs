@@ -158,6 +158,7 @@ impl List {
             self.add(ty, format!("%m = {}\n%r = fadd {ty} %m, zeroinitializer", self.call(name, ty, 2, "")));
         }
         if ty.0.bits() > 16 {
+            self.add(ty, format!("%r = {}", self.call("fmuladd", ty, 1, &format!(", {ty} zeroinitializer, {ty} %b"))));
             self.intrinsics("fma", 3, "");
         }
         [3, 12, 96, 144, 264, 516, 0x155, 0x2aa].iter().for_each(|mask| {
