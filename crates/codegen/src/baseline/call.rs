@@ -5,6 +5,7 @@
 //! indirect callee is one more of those moves.
 
 use super::Emitter;
+use super::control::NO_TRACK;
 use super::moves::{Move, Source};
 use super::values::SCRATCH;
 use crate::abi::{self, Caller, Extension, HIDDEN_RESULT, Piece, Place};
@@ -74,7 +75,14 @@ impl Emitter<'_> {
             self.tail_call(inst, callee);
             return Ok(());
         }
-        self.emit_call(inst, callee);
+        self.prepare_call(inst);
+        if callee.is_none()
+            && self.compiler.flags.protects_branches
+            && self.cx.has_attr(own.function, AttrKind::NoCfCheck)
+        {
+            self.asm.bytes(&[NO_TRACK]);
+        }
+        self.emit_call(callee);
         if returns_twice || self.cx.has_attr(own.function, AttrKind::ReturnsTwice) {
             self.slots.frozen = true;
             if self.compiler.flags.protects_branches {
@@ -181,8 +189,7 @@ impl Emitter<'_> {
         }
     }
 
-    fn emit_call(&mut self, inst: InstId, callee: Option<Target>) {
-        self.prepare_call(inst);
+    fn emit_call(&mut self, callee: Option<Target>) {
         match callee {
             Some(target) => self.asm.call(target),
             None => self.asm.unary(CALL, Size::Qword, SCRATCH),
@@ -193,7 +200,8 @@ impl Emitter<'_> {
     /// Calls a routine of the runtime with the pending moves as its arguments.
     pub fn call_runtime(&mut self, inst: InstId, name: impl Into<Cow<'static, str>>) {
         let target = self.unit.name(name);
-        self.emit_call(inst, Some(target));
+        self.prepare_call(inst);
+        self.emit_call(Some(target));
     }
 
     /// The arguments for the stack were put together below the frame, as they may be read from where they now go.

@@ -16,7 +16,8 @@ use smallvec::SmallVec;
 const FEWEST_TABLE_CASES: usize = 5;
 const MOST_ENTRIES_PER_CASE: u64 = 6;
 const MOST_LINEAR_CASES: usize = 3;
-const NO_TRACK: u8 = 0x3e;
+/// The prefix of an indirect jump or call whose target need not be marked.
+pub const NO_TRACK: u8 = 0x3e;
 
 #[derive(Default)]
 pub struct Edges {

@@ -151,17 +151,15 @@ impl Emitter<'_> {
             }
             _ => {
                 let second = if must_inline && is_fill { Reg::RAX } else { Reg::RSI };
-                for (to, &arg) in
-                    [Reg::RDI, second, if must_inline { Reg::RCX } else { Reg::RDX }].into_iter().zip(args)
-                {
+                for (to, &arg) in [Reg::RDI, second].into_iter().zip(args) {
                     let (from, repr) = self.source(arg);
                     self.moves.push(Move { to, from, repr, extension: Extension::Zero });
                 }
-                let length = self.moves[2];
-                if length.repr.bits == 32 {
-                    self.fetch_extended(SCRATCH, length.from, 32, false, Size::Qword);
-                    self.moves[2] = Move { from: Source::Reg(SCRATCH), repr: Repr::POINTER, ..length };
-                }
+                let length = match self.repr_of(args[2]) {
+                    Repr::POINTER => self.source(args[2]).0,
+                    _ => Source::Reg(self.take_extended(args[2], false, Size::Qword)),
+                };
+                self.pass(if must_inline { Reg::RCX } else { Reg::RDX }, length, Repr::POINTER);
                 if must_inline {
                     self.prepare_call(inst);
                     self.asm.plain(if is_fill { STOSB_REP } else { MOVSB_REP });

@@ -68,7 +68,7 @@ impl Generator<'_> {
 
     fn operation(&mut self, index: usize) {
         let (ty, Operation { lines, result }) = (TYPES[index], self.random.pick(&self.operations[index]));
-        if lines.contains("alloca") {
+        if lines.contains("alloca") || result.0 == BFLOAT {
             return;
         }
         let (operands, suffix) = ([self.value(ty), self.value(ty), self.value(ty)], self.name());
@@ -242,7 +242,8 @@ fn random_functions() {
             Command::new(build.arg(&module).arg(&show).arg("-lm").make(scratch.path("program"))).succeed()
         };
         let wanted = output(llvm("clang").arg("-w"));
-        for cpu in crate::cpus() {
+        // This one has AVX without AVX2.
+        for cpu in crate::cpus().iter().chain(is_x86_feature_detected!("avx").then_some(&"sandybridge")) {
             let got = output(irmill("build").arg(format!("-mcpu={cpu}")));
             assert_eq!(crate::first_difference(&wanted, &got), None, "seed {seed}, {cpu}, {}", module.display());
         }

@@ -32,6 +32,15 @@ define void @test(i64 %dirty) {
   %moved = getelementptr i32, ptr null, i8 %byte
   %r6 = ptrtoint ptr %moved to i64
   call void @check(i32 6, i64 %r6, i64 -4)
+  %buffer = alloca [300 x i8]
+  %length = trunc i64 %dirty to i32
+  %short = and i32 %length, 255
+  call void @llvm.memset.p0.i32(ptr %buffer, i8 0, i32 300, i1 false)
+  call void @llvm.memset.p0.i8(ptr %buffer, i8 1, i8 %byte, i1 false)
+  %edge = getelementptr i8, ptr %buffer, i32 %short
+  %past = load i8, ptr %edge
+  %r8 = zext i8 %past to i64
+  call void @check(i32 8, i64 %r8, i64 0)
   switch i8 %byte, label %other [i8 -1, label %expected]
 other:
   call void @check(i32 7, i64 0, i64 1)
