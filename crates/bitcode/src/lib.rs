@@ -91,7 +91,7 @@ fn check_producer(producer: Option<&str>) -> Result<()> {
     let name = match producer {
         Some(name) if major_version(name).is_none_or(|major| major >= oldest.major) => return Ok(()),
         Some(name) => name.replacen("LLVM", "LLVM ", 1),
-        None => "LLVM 3.7 or before".into(),
+        None => "LLVM 3.7 or before, or is only a ThinLTO index".into(),
     };
     let advice = "turn it into text with `llvm-dis`, since text of any age is read";
     Err(Diagnostic::new(

@@ -36,7 +36,9 @@ pub fn upgrade_data_layout(layout: &str, triple: &str) -> String {
                 replace(&mut items, &["p8:128:128"], "p8:128:128:128:48");
                 append(&mut items, "p9", "p9:192:256:256:32");
             }
-            append(&mut items, "m:e", "m:e");
+            if lacks(&items, "m:e") {
+                items.insert(0, "m:e");
+            }
         }
         "spir" | "spir64" | "spirv32" | "spirv64" => append(&mut items, "G", "G1"),
         "riscv64" | "loongarch64" => replace(&mut items, &["n64"], "n32:64"),
