@@ -90,6 +90,14 @@ pub fn optimize(module: &mut Module, layout: &Layout, steps: &[Step], observer: 
     module.declare_pending();
 }
 
+/// Runs function passes on one function of a verified module.
+pub fn optimize_function(module: &mut Module, layout: &Layout, id: GlobalId, steps: &[Step]) {
+    if let Some(body) = (Driver { layout, observer: &() }).simplified(module, id, steps) {
+        module.function_mut(id).set_body(body);
+        module.declare_pending();
+    }
+}
+
 impl Driver<'_> {
     pub fn map<T: Sync, R: Send>(&self, items: &[T], work: impl Fn(&T) -> R + Sync + Send) -> Vec<R> {
         if self.observer.is_serial() || items.len() < 2 {

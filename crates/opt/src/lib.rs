@@ -23,5 +23,6 @@ mod sccp;
 mod sroa;
 mod tail_calls;
 
-pub use driver::{Observer, Step, Unit, optimize};
+pub use driver::{Observer, Step, Unit, optimize, optimize_function};
+pub use ipo::for_each_mention;
 pub use pass::{PASSES, Pass};

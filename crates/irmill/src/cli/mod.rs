@@ -8,6 +8,7 @@ mod filecheck;
 mod flags;
 mod llc;
 mod opt;
+mod reduce;
 mod run;
 mod search;
 mod threads;
@@ -38,6 +39,7 @@ enum Command {
     Opt(opt::Args),
     Verify(verify::Args),
     Upgrade(upgrade::Args),
+    Reduce(reduce::Args),
     Filecheck(filecheck::Args),
     Search(search::Args),
 }
@@ -51,6 +53,7 @@ impl Command {
             Command::Opt(args) => opt::run(args),
             Command::Verify(args) => verify::run(args),
             Command::Upgrade(args) => upgrade::run(args),
+            Command::Reduce(args) => reduce::run(args),
             Command::Filecheck(args) => filecheck::run(args),
             Command::Search(args) => search::run(args),
         }

@@ -1,0 +1,201 @@
+//! Whether a candidate is interesting: by a script, by failing as the original does, or by being miscompiled.
+
+use crate::process::{self, Ending, Run};
+use irmill_interp::{Machine, Options, Streams};
+use irmill_ir::{Layout, Module};
+use regex::bytes::Regex;
+use std::ffi::OsString;
+use std::io;
+use std::os::unix::ffi::{OsStrExt, OsStringExt};
+use std::sync::atomic::AtomicBool;
+use std::sync::{Arc, LazyLock};
+use std::time::Duration;
+
+/// For the original, unless the user names a limit. Candidates get a multiple of what the original took.
+const FIRST_LIMIT: Duration = Duration::from_secs(300);
+const LEAST_LIMIT: Duration = Duration::from_secs(2);
+const SLACK: u32 = 5;
+const FIRST_STEP_LIMIT: u64 = 1_000_000_000;
+
+pub enum Goal {
+    /// The command exits with status 0.
+    Succeeds,
+    /// The command ends as it does on the original, with the same message or one that matches.
+    Fails(Option<Regex>),
+    /// The interpreter finds the program well defined and deterministic, and the command disagrees with it.
+    Miscompiles,
+}
+
+#[derive(Clone, PartialEq, Eq, Debug)]
+pub enum Verdict {
+    Interesting,
+    /// With the reason.
+    Dull(String),
+}
+
+/// What the original does, which every candidate must do too.
+#[derive(Clone, PartialEq, Eq)]
+struct Symptom {
+    ending: Ending,
+    message: Vec<u8>,
+}
+
+pub struct Judge {
+    goal: Goal,
+    /// `{}` in a word stands for the file. If no word has it, the file is a last word.
+    command: Vec<OsString>,
+    interrupted: Arc<AtomicBool>,
+    limit: Duration,
+    has_fixed_limit: bool,
+    step_limit: u64,
+    symptom: Option<Symptom>,
+}
+
+/// The line that says what went wrong, without the file, the numbers and the names, which change as it shrinks.
+fn message(errors: &[u8]) -> Vec<u8> {
+    static TELLING: LazyLock<Regex> = LazyLock::new(|| {
+        Regex::new(r"(?i-u)assert|unreachable|panick|error|fatal|abort").expect("the pattern is valid")
+    });
+    static VARYING: LazyLock<Regex> = LazyLock::new(|| {
+        Regex::new(
+            r#"(?-u)\S*irmill-reduce\S*|[%@!#](?:"[^"]*"|[-\w$.]+)|0x[[:xdigit:]]+|\d+|function:? +\S+|\(t\d+\):.*"#,
+        )
+        .expect("the pattern is valid")
+    });
+    let mut lines = errors.split(|&byte| byte == b'\n').map(<[u8]>::trim_ascii).filter(|line| !line.is_empty());
+    let line = lines.clone().find(|line| TELLING.is_match(line)).or_else(|| lines.next()).unwrap_or(&[]);
+    VARYING.replace_all(line, &b"_"[..]).into_owned()
+}
+
+impl Judge {
+    pub fn new(goal: Goal, mut command: Vec<OsString>, limit: Option<Duration>, interrupted: Arc<AtomicBool>) -> Self {
+        if matches!(goal, Goal::Succeeds)
+            || !command.iter().any(|word| word.as_bytes().windows(2).any(|pair| pair == b"{}"))
+        {
+            command.push("{}".into());
+        }
+        Self {
+            goal,
+            command,
+            interrupted,
+            limit: limit.unwrap_or(FIRST_LIMIT),
+            has_fixed_limit: limit.is_some(),
+            step_limit: FIRST_STEP_LIMIT,
+            symptom: None,
+        }
+    }
+
+    fn run(&self, contents: &[u8], extension: &str) -> io::Result<Run> {
+        let folder = tempfile::Builder::new().prefix("irmill-reduce").tempdir()?;
+        let file = folder.path().join("candidate").with_extension(extension);
+        std::fs::write(&file, contents)?;
+        static PLACE: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"\{\}").expect("the pattern is valid"));
+        let last = self.command.len() - 1;
+        // A script's own arguments are passed as they are.
+        let fill = |(index, word): (usize, &OsString)| match self.goal {
+            Goal::Succeeds if index != last => word.clone(),
+            _ => OsString::from_vec(
+                PLACE.replace_all(word.as_bytes(), regex::bytes::NoExpand(file.as_os_str().as_bytes())).into_owned(),
+            ),
+        };
+        process::run(
+            &self.command.iter().enumerate().map(fill).collect::<Vec<_>>(),
+            folder.path(),
+            self.limit,
+            &self.interrupted,
+        )
+    }
+
+    /// The exit status, the output and the number of steps, if two runs with different choices agree.
+    fn interpret(&self, module: &Module, layout: &Layout) -> Result<(Ending, Vec<u8>, u64), String> {
+        let once = |seed| {
+            let (mut output, options) = (Vec::new(), Options { step_limit: Some(self.step_limit), seed });
+            let machine = Machine::new(
+                &[(module, layout)],
+                options,
+                Streams { output: Box::new(&mut output), ..Streams::default() },
+            );
+            let ended = machine.and_then(|mut machine| Ok((machine.run_main(&[b"program"])?, machine.steps())));
+            let (status, steps) = ended.map_err(|stop| format!("in the interpreter, {}", stop.fault))?;
+            Ok((Ending::Status(status & 255), output, steps))
+        };
+        let (first, second): (_, Result<_, String>) = (once(0)?, once(0x9e37_79b9));
+        if second? == first {
+            Ok(first)
+        } else {
+            Err("what the program does depends on addresses or on `freeze`".into())
+        }
+    }
+
+    /// What a candidate shows, how long that took, and how many steps it has.
+    fn observe(
+        &self,
+        module: &Module,
+        layout: &Layout,
+        contents: &[u8],
+        extension: &str,
+    ) -> io::Result<Result<(Symptom, Duration, u64), String>> {
+        let expected = match matches!(self.goal, Goal::Miscompiles).then(|| self.interpret(module, layout)).transpose()
+        {
+            Ok(expected) => expected,
+            Err(reason) => return Ok(Err(reason)),
+        };
+        let Run { ending, output, errors, elapsed } = self.run(contents, extension)?;
+        let symptom = match (&self.goal, &expected) {
+            (Goal::Succeeds, _) if ending != Ending::Status(0) => Err(format!("the test {ending}")),
+            (Goal::Fails(Some(pattern)), _) if !pattern.is_match(&errors) && !pattern.is_match(&output) => {
+                Err(format!("the command prints nothing that matches `{pattern}`"))
+            }
+            (Goal::Fails(None), _) if ending == Ending::Status(0) => Err("the command succeeds".into()),
+            (Goal::Fails(None), _) => Ok(Symptom { ending, message: message(&errors) }),
+            (_, Some((status, printed, _))) if (*status, printed) == (ending, &output) => {
+                Err("the command does what the interpreter does".into())
+            }
+            // A wrong answer must not drift into a crash or a refusal.
+            (_, Some((status, ..))) if *status == ending => {
+                Ok(Symptom { ending: Ending::Status(0), message: Vec::new() })
+            }
+            (_, Some(_)) if matches!(ending, Ending::Status(_)) && errors.is_empty() => {
+                Ok(Symptom { ending: Ending::Status(1), message: Vec::new() })
+            }
+            (_, Some(_)) => Ok(Symptom { ending, message: message(&errors) }),
+            _ => Ok(Symptom { ending, message: Vec::new() }),
+        };
+        Ok(symptom.map(|symptom| (symptom, elapsed, expected.map_or(0, |expected| expected.2))))
+    }
+
+    /// Learns the symptom and the limits from the input as the user gave it.
+    pub fn learn(&mut self, module: &Module, layout: &Layout, original: &[u8], extension: &str) -> io::Result<Verdict> {
+        let (symptom, elapsed, steps) = match self.observe(module, layout, original, extension)? {
+            Ok(observed) => observed,
+            Err(reason) => return Ok(Verdict::Dull(reason)),
+        };
+        if !self.has_fixed_limit && symptom.ending != Ending::TimedOut {
+            self.limit = LEAST_LIMIT.max(elapsed * SLACK);
+        }
+        (self.step_limit, self.symptom) = (steps * 2 + 10_000, Some(symptom));
+        Ok(Verdict::Interesting)
+    }
+
+    /// What is being kept, in words, unless a script decides.
+    pub fn description(&self) -> Option<String> {
+        let Symptom { ending, message } = self.symptom.as_ref()?;
+        match &self.goal {
+            Goal::Succeeds => None,
+            Goal::Fails(Some(pattern)) => Some(format!("the command {ending} and prints `{pattern}`")),
+            Goal::Fails(None) if message.is_empty() => Some(format!("the command {ending}")),
+            Goal::Fails(None) => Some(format!("the command {ending} and says `{}`", String::from_utf8_lossy(message))),
+            Goal::Miscompiles => Some("the command disagrees with the interpreter".into()),
+        }
+    }
+
+    pub fn judge(&self, module: &Module, layout: &Layout, contents: &[u8], extension: &str) -> io::Result<Verdict> {
+        Ok(match self.observe(module, layout, contents, extension)? {
+            Ok((symptom, ..)) if Some(&symptom) == self.symptom.as_ref() => Verdict::Interesting,
+            Ok((Symptom { ending, message }, ..)) => {
+                Verdict::Dull(format!("the command now {ending}, and says `{}`", String::from_utf8_lossy(&message)))
+            }
+            Err(reason) => Verdict::Dull(reason),
+        })
+    }
+}

@@ -1,0 +1,179 @@
+//! The table of passes, under llvm-reduce's names where it has the same one, with the big cuts first.
+//!
+//! A pass walks the module in a fixed order, and asks its [`Choice`] at each change that it could make. It need not
+//! keep the module valid in every case, since the search checks. It copies only the bodies that it changes.
+
+mod attributes;
+mod control_flow;
+mod globals;
+mod instructions;
+mod metadata;
+mod signatures;
+
+use irmill_ir::*;
+use std::ops::Range;
+
+pub struct Choice<'a> {
+    chosen: Range<usize>,
+    seen: usize,
+    layout: &'a Layout,
+}
+
+impl<'a> Choice<'a> {
+    pub(crate) fn new(chosen: Range<usize>, layout: &'a Layout) -> Self {
+        Self { chosen, seen: 0, layout }
+    }
+
+    pub(crate) fn seen(&self) -> usize {
+        self.seen
+    }
+
+    /// Whether to make the next change.
+    fn take(&mut self) -> bool {
+        self.seen += 1;
+        self.chosen.contains(&(self.seen - 1))
+    }
+
+    /// Offers to reset a field that is not at `plain`.
+    fn reset<T: PartialEq>(&mut self, field: &mut T, plain: T) {
+        if *field != plain && self.take() {
+            *field = plain;
+        }
+    }
+
+    /// For each body, lists what could change with `find`, and lets `apply` change what is chosen.
+    fn in_bodies<T>(
+        &mut self,
+        module: &mut Module,
+        find: impl Fn(&Module, &Body) -> Vec<T>,
+        apply: impl Fn(&Module, GlobalId, &mut Body, Vec<T>),
+    ) {
+        for id in module.bodies().map(|(id, _)| id).collect::<Vec<_>>() {
+            let Some(body) = module[id].body() else { continue };
+            let chosen: Vec<T> = find(module, body).into_iter().filter(|_| self.take()).collect();
+            if !chosen.is_empty() {
+                let mut body = body.clone();
+                apply(module, id, &mut body, chosen);
+                module.function_mut(id).set_body(body);
+            }
+        }
+    }
+
+    /// Offers each instruction that `simpler` has another form of.
+    fn simpler_insts(&mut self, module: &mut Module, simpler: impl Fn(&Module, &Body, Inst) -> Option<Inst>) {
+        let find = |module: &Module, body: &Body| {
+            body.all_insts()
+                .filter_map(|id| Some((id, simpler(module, body, body[id]).filter(|new| *new != body[id])?)))
+                .collect()
+        };
+        self.in_bodies(module, find, |_, _, body, chosen| chosen.into_iter().for_each(|(id, new)| body[id] = new));
+    }
+}
+
+/// What stands in for a value that is gone. Zero keeps more programs well defined than poison does.
+fn filler(cx: &Context, ty: Type) -> Value {
+    if ty == Type::X86_AMX || ty.is_target_extension() { cx.poison(ty) } else { cx.zero(ty) }
+}
+
+/// Gives each use of a removed instruction a filler, and each phi just the entries that its block has edges for.
+fn mend(cx: &Context, body: &mut Body) {
+    let cfg = Cfg::new(body);
+    for block in body.blocks().collect::<Vec<_>>() {
+        body.for_each_phi(block, |body, phi, edges| {
+            let mut edges_in = cfg.predecessors(block).to_vec();
+            body.list_retain(edges, |edge| {
+                edges_in.iter().position(|&from| from == edge.block).map(|index| edges_in.swap_remove(index)).is_some()
+            });
+            if body[edges].is_empty() {
+                body.remove(phi);
+            }
+        });
+    }
+    let removed: Vec<Option<Type>> = (0..body.inst_capacity())
+        .map(InstId::from_index)
+        .map(|inst| (!body.has_inst(inst)).then(|| body[inst].ty))
+        .collect();
+    body.map_values(|value| value.as_inst().and_then(|inst| removed[inst.index()]).map_or(value, |ty| filler(cx, ty)));
+    let kept = body.address_taken.iter().copied().filter(|&(_, block)| body.has_block(block)).collect();
+    body.address_taken = kept;
+}
+
+pub struct Pass {
+    pub name: &'static str,
+    pub(crate) run: fn(&mut Module, &mut Choice),
+    /// Whether a change counts only if it makes the text smaller. The other passes only ever simplify.
+    pub(crate) must_shrink: bool,
+}
+
+const fn pass(name: &'static str, run: fn(&mut Module, &mut Choice)) -> Pass {
+    Pass { name, run, must_shrink: false }
+}
+
+const fn shrinking(name: &'static str, run: fn(&mut Module, &mut Choice)) -> Pass {
+    Pass { name, run, must_shrink: true }
+}
+
+pub static PASSES: &[Pass] = &[
+    pass("strip-debug-info", metadata::strip_debug_info),
+    pass("function-bodies", globals::function_bodies),
+    pass("special-globals", |module, choice| {
+        globals::remove(module, choice, |module, id| {
+            module.name(id).starts_with(b"llvm.") && module[id].as_variable().is_some()
+        })
+    }),
+    pass("aliases", |module, choice| {
+        globals::remove(module, choice, |module, id| matches!(module[id].kind, GlobalKind::Alias(_)))
+    }),
+    pass("ifuncs", |module, choice| {
+        globals::remove(module, choice, |module, id| matches!(module[id].kind, GlobalKind::IFunc(_)))
+    }),
+    pass("unused-globals", globals::unused),
+    pass("basic-blocks", control_flow::blocks),
+    pass("unreachable-basic-blocks", control_flow::unreachable_blocks),
+    pass("simplify-conditionals-true", |module, choice| control_flow::conditionals(module, choice, true)),
+    pass("simplify-conditionals-false", |module, choice| control_flow::conditionals(module, choice, false)),
+    pass("invokes", control_flow::invokes),
+    pass("instructions", instructions::remove),
+    pass("simplify-cfg", control_flow::merge),
+    pass("global-initializers", globals::initializers),
+    pass("functions", |module, choice| {
+        globals::remove(module, choice, |module, id| module[id].as_function().is_some())
+    }),
+    pass("global-variables", |module, choice| {
+        globals::remove(module, choice, |module, id| module[id].as_variable().is_some())
+    }),
+    pass("named-metadata", metadata::named),
+    pass("metadata", metadata::attachments),
+    pass("dbg-records", metadata::records),
+    pass("function-data", globals::function_data),
+    pass("global-values", globals::linkage),
+    pass("global-objects", globals::placement),
+    pass("module-data", globals::module_data),
+    pass("operand-bundles", instructions::bundles),
+    pass("operands-zero", |module, choice| instructions::operands(module, choice, |cx, ty| Some(filler(cx, ty)))),
+    pass("operands-one", |module, choice| instructions::operands(module, choice, instructions::one)),
+    pass("operands-nan", |module, choice| instructions::operands(module, choice, instructions::not_a_number)),
+    pass("operands-poison", |module, choice| instructions::operands(module, choice, |cx, ty| Some(cx.poison(ty)))),
+    pass("operands-skip", instructions::skip_operands),
+    pass("attributes", attributes::remove),
+    pass("target-features-attr", attributes::target_features),
+    pass("arguments", signatures::arguments),
+    pass("return-values", signatures::results),
+    shrinking("instructions-to-return", signatures::return_instructions),
+    shrinking("arguments-to-return", signatures::return_arguments),
+    pass("operands-to-args", signatures::operands_to_arguments),
+    shrinking("simplify-instructions", |module, choice| control_flow::optimize(module, choice, &["instcombine"])),
+    shrinking("ir-passes", |module, choice| control_flow::optimize(module, choice, &["sroa", "gvn", "simplifycfg"])),
+    shrinking("inline-call-sites", control_flow::inline),
+    pass("sink-defs-to-uses", instructions::sink),
+    pass("opcodes", instructions::opcodes),
+    pass("volatile", |module, choice| {
+        choice.simpler_insts(module, |_, _, inst| Some(inst.with_flags(inst.flags.without(Flags::VOLATILE))))
+    }),
+    pass("atomic-ordering", instructions::orderings),
+    pass("syncscopes", instructions::scopes),
+    pass("instruction-flags", instructions::flags),
+    pass("di-metadata", |module, choice| metadata::list_entries(module, choice, |node| node.kind.is_debug_info())),
+    pass("distinct-metadata", |module, choice| metadata::list_entries(module, choice, |node| node.distinct)),
+    pass("names", globals::names),
+];
