@@ -187,7 +187,17 @@ impl<'m> Compiler<'m> {
         }
         // Distinct variables have distinct addresses, even empty ones; a named section is the program's to lay out.
         let room = if global.section.is_some() { size } else { size.max(1) };
-        unit.fragments.push(Fragment { size: room, differences, ..Fragment::new(section, align, bytes, relocs) });
+        // Among code, the data must be neither padded with no-ops nor disassembled.
+        let raw_ranges = Vec::from_iter(section.has(Section::EXECUTE).then_some(0..room as u32));
+        if !raw_ranges.is_empty() {
+            bytes.resize(room as usize, 0);
+        }
+        unit.fragments.push(Fragment {
+            size: room,
+            differences,
+            raw_ranges,
+            ..Fragment::new(section, align, bytes, relocs)
+        });
         define(object, id, unit, 0, size);
         Ok(())
     }

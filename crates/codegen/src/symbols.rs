@@ -5,8 +5,8 @@
 use crate::policy::{HonouredMetadata, ModuleFlags};
 use crate::{Compiler, Options, Relocation, Result, unsupported};
 use irmill_ir::{
-    AttrKind, CodeModel, ComdatSelection, Const, Global, GlobalId, GlobalKind, Intrinsic, Linkage, Module, Symbol,
-    TlsModel, Value, Visibility,
+    AttrKind, Call, CodeModel, ComdatSelection, Const, Global, GlobalId, GlobalKind, Intrinsic, Linkage, Module,
+    Symbol, TlsModel, Value, Visibility,
 };
 use irmill_link as link;
 use irmill_link::{Section, SectionKind};
@@ -155,6 +155,13 @@ impl<'m> Compiler<'m> {
             None if matches!(self.module.cx.const_kind(callee), Some(Const::InlineAsm(_))) => Callee::Assembly,
             None => callee_named(self.module.callee_name(callee)),
         }
+    }
+
+    #[inline]
+    pub(crate) fn returns_twice(&self, call: &Call) -> bool {
+        let cx = &self.module.cx;
+        self.callee(call.callee) == Callee::ReturnsTwice
+            || cx.has_attr(cx.attrs(call.attrs).function, AttrKind::ReturnsTwice)
     }
 
     pub(crate) fn symbol_name(&self, id: GlobalId) -> Cow<'m, [u8]> {

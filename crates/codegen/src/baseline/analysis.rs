@@ -38,6 +38,8 @@ pub struct PhiMove {
 pub struct Analysis {
     pub order: Vec<Block>,
     pub blocks: Vec<BlockFacts>,
+    /// Whether the function calls one such as `setjmp`.
+    pub returns_twice: bool,
     /// Sorted by edge.
     phi_moves: Vec<PhiMove>,
     cfg: Cfg,
@@ -67,7 +69,16 @@ impl Analysis {
             self.cfg = cfg;
         }
         self.find_lines(body);
-        let mut uses = Uses { native, body, states, blocks: &self.blocks, line: u32::MAX, epoch: 0, foreign: false };
+        let mut uses = Uses {
+            native,
+            body,
+            states,
+            blocks: &self.blocks,
+            line: u32::MAX,
+            epoch: 0,
+            foreign: false,
+            returns_twice: false,
+        };
         self.phi_moves.clear();
         for &to in self.order.iter().filter(|to| self.blocks[to.index()].has_phis) {
             for (phi, edges) in body.phis(to) {
@@ -90,6 +101,7 @@ impl Analysis {
                 return Ok(Verdict::NeedsLowering(inst));
             }
         }
+        self.returns_twice = uses.returns_twice;
         Ok(Verdict::Native)
     }
 
@@ -146,6 +158,7 @@ struct Uses<'u> {
     epoch: u32,
     /// Whether a constant has been seen that the emitter cannot make.
     foreign: bool,
+    returns_twice: bool,
 }
 
 impl Uses<'_> {
@@ -223,6 +236,7 @@ impl Uses<'_> {
             }
             self.check_type(inst, details.ty)?;
             self.epoch += u32::from(writes);
+            self.returns_twice |= details.op.call().is_some_and(|call| self.native.compiler.returns_twice(&body[call]));
             if !self.native.takes_operand_as_symbol(body, details) {
                 body.for_each_operand(inst, |value| self.note(value));
             }

@@ -32,11 +32,11 @@ impl Emitter<'_> {
             (Callee::Intrinsic(intrinsic), _) => self.intrinsic(inst, intrinsic, &self.body[call.args]),
             (Callee::NamedIntrinsic, _) => self.target_intrinsic(inst, module.callee_name(call.callee), call),
             (_, Some(Const::InlineAsm(asm))) => self.inline_asm(inst, call, asm),
-            (callee, _) => self.call_function(inst, call, callee == Callee::ReturnsTwice),
+            _ => self.call_function(inst, call),
         }
     }
 
-    fn call_function(&mut self, inst: InstId, call: &Call, returns_twice: bool) -> Result<()> {
+    fn call_function(&mut self, inst: InstId, call: &Call) -> Result<()> {
         let (module, args) = (self.compiler.module, &self.body[call.args]);
         let varargs = self.cx.signature(call.ty).varargs;
         let caller = Caller { types: self.types, convention: call.convention, varargs, source: self.body.source(inst) };
@@ -83,11 +83,8 @@ impl Emitter<'_> {
             self.asm.bytes(&[NO_TRACK]);
         }
         self.emit_call(callee);
-        if returns_twice || self.cx.has_attr(own.function, AttrKind::ReturnsTwice) {
-            self.slots.frozen = true;
-            if self.compiler.flags.protects_branches {
-                self.asm.plain(ENDBR64);
-            }
+        if self.compiler.flags.protects_branches && self.compiler.returns_twice(call) {
+            self.asm.plain(ENDBR64);
         }
         match result_area {
             Some(area) => self.define_loaded(inst, self.result_repr(inst), area),

@@ -134,7 +134,7 @@ fn compile_native(
     let Buffers { analysis, asm, prologue, own, callee, states, slots, moves, edges } = buffers;
     asm.clear();
     asm.avx = settings.features.has(irmill_target::x86::Features::AVX);
-    slots.clear();
+    slots.reset(analysis.returns_twice);
     moves.clear();
     edges.reset(body);
     let mut emitter = Emitter {

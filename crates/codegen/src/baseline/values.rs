@@ -79,17 +79,17 @@ pub struct Slots {
     free: [Vec<i32>; 3],
     /// Freed by the current instruction, which may still read them.
     freeing: Vec<(i32, u32)>,
-    /// After `setjmp`, code may run again that needs values long dead.
-    pub frozen: bool,
+    /// No slot is reused, because after `longjmp` code runs again that needs values long dead.
+    frozen: bool,
     /// The variables that wait for a place, each with its size and alignment.
     pub variables: Vec<(InstId, u32, u32)>,
 }
 
 impl Slots {
-    pub fn clear(&mut self) {
+    pub fn reset(&mut self, frozen: bool) {
         self.free.iter_mut().for_each(Vec::clear);
         self.freeing.clear();
-        self.frozen = false;
+        self.frozen = frozen;
     }
 
     fn list(&mut self, bytes: u32) -> Option<&mut Vec<i32>> {

@@ -56,7 +56,32 @@ done:
   ret i64 %result
 }
 
+; The jump comes from an earlier block of a loop, after that block has spilled a value of its own.
+define i64 @from_earlier(i64 %x) {
+entry:
+  %buffer = alloca [32 x i64], align 16
+  br label %earlier
+earlier:
+  %again = phi i1 [false, %entry], [true, %set]
+  %spilled = mul i64 %x, 7
+  call void @check(i32 7, i64 0, i64 0)
+  call void @check(i32 8, i64 %spilled, i64 70)
+  br i1 %again, label %jump, label %set
+jump:
+  call void @longjmp(ptr %buffer, i32 1)
+  unreachable
+set:
+  %kept = mul i64 %x, 3
+  %round = call i32 @_setjmp(ptr %buffer)
+  call void @check(i32 9, i64 %kept, i64 30)
+  %first = icmp eq i32 %round, 0
+  br i1 %first, label %earlier, label %done
+done:
+  ret i64 0
+}
+
 define i32 @main() {
+  call i64 @from_earlier(i64 10)
   call void @variables(i32 3000)
   %r = call i64 @twice(i64 10)
   call void @check(i32 6, i64 %r, i64 31)

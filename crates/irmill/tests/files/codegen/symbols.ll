@@ -7,6 +7,8 @@ declare extern_weak void @absent()
 @pair = global [2 x i64] [i64 1, i64 2]
 @second = alias i64, getelementptr (i64, ptr @pair, i64 1)
 @order = internal global i64 0
+@among_code = constant {i8, [15 x i8]} {i8 1, [15 x i8] zeroinitializer}, section ".text"
+@after_it = constant i8 2, section ".text"
 @common = common global i64 0
 @"odd name" = private constant i64 7, section "numbers"
 @llvm.used = appending global [1 x ptr] [ptr @"odd name"], section "llvm.metadata"
@@ -65,5 +67,7 @@ define i32 @main() {
   call void @check(i32 8, i64 %r8, i64 0)
   %r9 = call i64 @inlined()
   call void @check(i32 9, i64 %r9, i64 5)
+  %r10 = load i64, ptr getelementptr (i8, ptr @among_code, i64 8), align 1
+  call void @check(i32 10, i64 %r10, i64 0)
   ret i32 0
 }
