@@ -88,7 +88,7 @@ changes! {
     9 0 NumberedLabels "a label of digits that is a name",
     11 0 DebugInfoFields "renamed fields and flags of debug info",
     12 0 TypedAttributes "`byval`, `sret` and `inalloca` without a type",
-    13 0 Keywords "`noduplicates`, `x86_64_win64cc`, `comdat $name`",
+    13 0 Keywords "`noduplicates`, `x86_64_win64cc`, `webkit_jscc`, `comdat $name`",
     14 0 ElementTypes "indirect `asm` operands without `elementtype`",
     15 0 OpaquePointers "typed pointers",
     15 0 CallBrLabels "`blockaddress` arguments of `callbr`",

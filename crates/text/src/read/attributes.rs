@@ -29,6 +29,10 @@ impl Parser<'_, '_> {
             // Most words here are types or attributes, and every convention is one of these two shapes.
             _ if word.ends_with(b"cc") || word.contains(&b'_') => {
                 let start = self.at.pos;
+                if self.at.eat_word("webkit_jscc") {
+                    self.replace(Change::Keywords, start, "cc 12");
+                    return Ok(Convention(12));
+                }
                 if self.at.eat_word("x86_64_win64cc") {
                     self.replace(Change::Keywords, start, "win64cc");
                     return Ok(Convention::WIN64);
