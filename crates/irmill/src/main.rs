@@ -1,5 +1,6 @@
 //! The `irmill` command.
 
+mod atomics;
 mod cli;
 mod compile;
 mod contents;

@@ -22,6 +22,16 @@ const SYNONYMS: [(&str, &str); 7] = [
     ("loop-unroll-full", "loop-unroll"),
 ];
 
+pub const ATOMIC_EXPAND: &str = "atomic-expand";
+const WORD_ONLY: &str = "atomic-expand<word-only>";
+
+/// A part of a pipeline. Expanding atomics needs a target, which the optimizer does not know.
+#[derive(Clone)]
+pub enum Stage {
+    Optimize(Vec<Step>),
+    ExpandAtomics { word_only: bool },
+}
+
 #[derive(clap::Args)]
 pub struct PassFlags {
     /// Print each function after these passes have run on it
@@ -48,7 +58,7 @@ pub fn known_layout(module: &Module) -> Option<Layout> {
 fn step(name: &str) -> Result<Step, String> {
     let ours = SYNONYMS.iter().find(|synonym| synonym.0 == name).map_or(name, |synonym| synonym.1);
     Step::named(ours).ok_or_else(|| {
-        let names = PASSES.iter().map(|pass| pass.name).chain(SYNONYMS.map(|synonym| synonym.0));
+        let names = PASSES.iter().map(|pass| pass.name).chain(SYNONYMS.map(|synonym| synonym.0)).chain([ATOMIC_EXPAND]);
         let nearest = names.min_by_key(|known| strsim::damerau_levenshtein(name, known));
         match nearest.filter(|known| strsim::damerau_levenshtein(name, known) <= 1 + name.len() / 3) {
             Some(nearest) => format!("unknown pass '{name}'; did you mean '{nearest}'?"),
@@ -58,18 +68,26 @@ fn step(name: &str) -> Result<Step, String> {
 }
 
 /// LLVM's notation. Its nesting only says what kind of pass follows, and options in `<>` only tune LLVM's passes.
-pub fn parse_pipeline(text: &str) -> Result<Vec<Step>, String> {
-    let mut steps = Vec::new();
+pub fn parse_pipeline(text: &str) -> Result<Vec<Stage>, String> {
+    let (mut stages, mut steps) = (Vec::new(), Vec::new());
     for item in text.split_inclusive([',', '(', ')']).filter(|item| !item.ends_with('(')) {
         let item = item.trim_end_matches([',', ')']).trim();
         match item.split('<').next().unwrap_or(item) {
-            "" | "verify" => {}
+            "" | "verify" | "require" => {}
+            ATOMIC_EXPAND if ![ATOMIC_EXPAND, WORD_ONLY].contains(&item) => {
+                return Err(format!("unknown pass '{item}'; did you mean '{WORD_ONLY}'?"));
+            }
+            ATOMIC_EXPAND => stages.extend([
+                Stage::Optimize(std::mem::take(&mut steps)),
+                Stage::ExpandAtomics { word_only: item == WORD_ONLY },
+            ]),
             "default" if item == "default<O0>" => steps.push(step("always-inline")?),
             "default" => steps.extend(Step::default_pipeline()),
             name => steps.push(step(name)?),
         }
     }
-    Ok(steps)
+    stages.push(Stage::Optimize(steps));
+    Ok(stages)
 }
 
 impl PassFlags {

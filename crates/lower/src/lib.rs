@@ -21,10 +21,12 @@ mod vector;
 mod vector_intrinsic;
 mod wide;
 
+pub use atomic::expand_atomics;
 pub use boundary::convert_boundaries;
 use emit::Lowering;
 use irmill_ir::edit::Forwarding;
 use irmill_ir::*;
+use irmill_target::atomics::AtomicRules;
 
 /// How many instructions lowering may make: so many, and so many more for each that there was.
 const ALLOWANCE: usize = 1 << 22;
@@ -41,8 +43,7 @@ pub trait Target {
     fn passed_as(&self, ty: Type) -> Type;
     /// Likewise for a result.
     fn returned_as(&self, ty: Type, convention: Convention) -> Type;
-    /// The bytes of the widest `cmpxchg`.
-    fn widest_atomic(&self) -> u64;
+    fn atomics(&self) -> AtomicRules;
 }
 
 /// Whether a function that is not in the table of intrinsics is nevertheless expanded here.
@@ -53,10 +54,11 @@ pub fn expands_by_name(name: &[u8]) -> bool {
 
 /// A copy of the body with only what the target takes. Unreachable blocks are left as they are.
 pub fn lower(module: &Module, layout: &Layout, body: &Body, target: &dyn Target) -> Result<Body, Diagnostic> {
-    let cfg = Cfg::new(body);
+    let mut body = body.clone();
+    expand_atomics(module, layout, AttrSet::NONE, &mut body, target.atomics());
+    let cfg = Cfg::new(&body);
     let (original_blocks, budget) =
         (body.block_capacity(), ALLOWANCE + ALLOWANCE_PER_INSTRUCTION * body.inst_capacity());
-    let mut body = body.clone();
     let entry = body.entry();
     let lowering = Lowering::new(Builder::at_end(module, &mut body, entry), layout, target);
     for &block in cfg.reverse_postorder() {
@@ -107,9 +109,7 @@ impl Lowering<'_> {
         let Inst { op, ty, .. } = details;
         let operand_is_vector = self.body().operands(inst).iter().any(|&operand| self.type_of(operand).is_vector());
         match op {
-            Op::Load { .. } | Op::Store { .. } | Op::AtomicRmw { .. } | Op::CmpXchg { .. } => {
-                self.atomic(inst, details)
-            }
+            Op::Load { .. } | Op::Store { .. } | Op::AtomicRmw { .. } | Op::CmpXchg { .. } => None,
             Op::Call(call) => {
                 let call = self.body()[call];
                 self.call(inst, &call, ty)

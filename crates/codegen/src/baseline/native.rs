@@ -9,6 +9,7 @@ use crate::data::{Base, Linear};
 use crate::repr::{Class, Types};
 use crate::symbols::{Callee, Reach};
 use irmill_ir::*;
+use irmill_target::atomics::AtomicRules;
 use irmill_target::x86::Features;
 
 pub struct Native<'a> {
@@ -50,8 +51,8 @@ impl irmill_lower::Target for Native<'_> {
         crate::abi::returned_as(&self.types, ty, convention)
     }
 
-    fn widest_atomic(&self) -> u64 {
-        if self.types.features.has(Features::CX16) { 16 } else { 8 }
+    fn atomics(&self) -> AtomicRules {
+        AtomicRules::x86(self.types.features)
     }
 }
 
@@ -171,7 +172,7 @@ impl Native<'_> {
             Op::CmpXchg { new, align, .. } => self.is_lock_free(
                 type_of(new),
                 layout.atomic_align(align, type_of(new)),
-                irmill_lower::Target::widest_atomic(self),
+                irmill_lower::Target::atomics(self).widest(),
             ),
             Op::VaArg(_) => false,
             Op::CatchPad { .. }

@@ -2,9 +2,10 @@
 
 use super::dialect::Dialect;
 use super::threads::Threads;
+use crate::atomics::TargetFlags;
 use crate::failure::{Failure, exit_status};
 use crate::input::Input;
-use crate::optimize::{PassFlags, parse_pipeline};
+use crate::optimize::{ATOMIC_EXPAND, PassFlags, Stage, parse_pipeline};
 use crate::stopwatch::Stopwatch;
 use irmill_opt::{PASSES, Step};
 use std::path::PathBuf;
@@ -33,6 +34,11 @@ pub struct Args {
     /// The passes to run, such as sroa,gvn,simplifycfg
     #[arg(long, short = 'p', value_name = "LIST", conflicts_with = "level", value_parser = |text: &str| parse_pipeline(text).map(Pipeline))]
     passes: Option<Pipeline>,
+    /// The old spelling of -passes=atomic-expand
+    #[arg(long)]
+    atomic_expand: bool,
+    #[command(flatten)]
+    target: TargetFlags,
     /// List the passes
     #[arg(long, alias = "print-passes")]
     list_passes: bool,
@@ -48,7 +54,7 @@ pub struct Args {
 }
 
 #[derive(Clone)]
-struct Pipeline(Vec<Step>);
+struct Pipeline(Vec<Stage>);
 
 pub fn run(args: Args) -> ExitCode {
     args.threads.start();
@@ -57,18 +63,26 @@ pub fn run(args: Args) -> ExitCode {
 
 fn transform(args: &Args) -> Result<(), Failure> {
     if args.list_passes {
-        let rows: String = PASSES.iter().map(|pass| format!("{:27} {}\n", pass.name, pass.summary)).collect();
+        let rows = PASSES
+            .iter()
+            .map(|pass| (pass.name, pass.summary))
+            .chain([(ATOMIC_EXPAND, "rewrite the atomics that the target lacks")]);
+        let rows: String = rows.map(|(name, summary)| format!("{name:27} {summary}\n")).collect();
         return crate::output::write(None, rows.as_bytes());
     }
     let (input, stopwatch) = (Input::open(args.file.as_deref())?, Stopwatch::new(args.time_passes));
     let mut module = stopwatch.time("read and verify", || input.module())?;
-    let by_level = || if args.level > Some(0) { Step::default_pipeline() } else { Vec::new() };
-    args.watch.run(
-        &input,
-        &mut module,
-        &args.passes.clone().map_or_else(by_level, |pipeline| pipeline.0),
-        &stopwatch,
-    )?;
+    args.target.retarget(&mut module);
+    let by_level = (args.level > Some(0)).then(|| Stage::Optimize(Step::default_pipeline()));
+    let legacy = args.atomic_expand.then_some(Stage::ExpandAtomics { word_only: false });
+    for stage in by_level.iter().chain(args.passes.iter().flat_map(|pipeline| &pipeline.0)).chain(&legacy) {
+        match stage {
+            Stage::Optimize(steps) => args.watch.run(&input, &mut module, steps, &stopwatch)?,
+            Stage::ExpandAtomics { word_only } => {
+                stopwatch.time(ATOMIC_EXPAND, || args.target.expand_atomics(&input, &mut module, *word_only))?
+            }
+        }
+    }
     if !args.disable_output {
         stopwatch.time("print", || args.dialect.write(&input, &module, args.output.as_deref()))?;
     }
