@@ -48,7 +48,7 @@ fn shift_for(env: &Env, whole: Type, part: Type, offset: u64) -> i64 {
 fn as_lanes(env: &Env, whole: Type, part: Type, offset: u64) -> Option<(Type, Value)> {
     let (size, total) = (env.layout.store_size(part), env.layout.store_size(whole));
     let lanes = env.cx.vector_type(if part.is_float() { part } else { int_type(env, part) }, (total / size) as u32);
-    (whole.is_vector() && total % size == 0 && offset % size == 0)
+    (whole.is_vector() && total.is_multiple_of(size) && offset.is_multiple_of(size))
         .then(|| (lanes, env.cx.int(Type::I64, (offset / size) as i64)))
 }
 

@@ -1,6 +1,6 @@
 //! `irmill llc -O0` against `llc -O0`, from unoptimized IR to an object file.
 
-use super::measure::{code_size, costs};
+use super::measure::costs;
 use super::{Bench, Table};
 use irmill_oracle::programs::{Form, LIBRARIES, Program};
 use irmill_oracle::{Run, Scratch, llvm};
@@ -20,23 +20,9 @@ fn row(bench: &Bench, program: &Program) -> Vec<f64> {
         llc.args(["-O0", "-filetype=obj", "-relocation-model=pic"]).arg(&module).arg("-o").arg(scratch.path(object));
         llc
     };
-    let ours = |threads: &str| {
-        let mut irmill = Command::new(&bench.irmill);
-        irmill.args(["llc", threads]);
-        compiling(irmill, "ours.o")
-    };
+    let ours = |threads| compiling(bench.irmill(&["llc", threads]), "ours.o");
     let [llc, single, parallel] = costs([compiling(llvm("llc"), "theirs.o"), ours("-j1"), ours("-j2")], bench.runs);
     let programs = ["ours", "theirs"]
         .map(|name| Command::new("cc").arg(scratch.path(format!("{name}.o"))).args(LIBRARIES).make(scratch.path(name)));
-    let [got, wanted] = programs.each_ref().map(|program| Command::new(program).succeed());
-    assert_eq!(got, wanted, "{} prints something else than it does under LLVM", program.name);
-    let [our_run, their_run] = costs(programs.each_ref().map(Command::new), bench.runs);
-    vec![
-        llc.seconds * 1e3,
-        llc.seconds / single.seconds,
-        llc.seconds / parallel.seconds,
-        parallel.megabytes / llc.megabytes,
-        our_run.seconds / their_run.seconds,
-        code_size(&programs[0]) / code_size(&programs[1]),
-    ]
+    bench.ratios(program, [llc, single, parallel], &programs)
 }

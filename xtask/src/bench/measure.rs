@@ -11,7 +11,7 @@ pub struct Cost {
     pub megabytes: f64,
 }
 
-fn seconds(command: &mut Command) -> f64 {
+pub fn seconds(command: &mut Command) -> f64 {
     let start = Instant::now();
     command.succeed();
     start.elapsed().as_secs_f64()

@@ -2,15 +2,25 @@
 
 mod baseline;
 mod measure;
+mod optimizer;
 mod table;
+mod tools;
 
+use irmill_oracle::Run;
 use irmill_oracle::programs::{self, Program};
+use measure::{Cost, code_size, costs};
 use std::path::PathBuf;
+use std::process::Command;
 use table::Table;
 
 type Comparison = fn(&Bench) -> Table;
 
-const COMPARISONS: &[(&str, Comparison)] = &[("baseline", baseline::compare)];
+const COMPARISONS: &[(&str, Comparison)] = &[
+    ("baseline", baseline::compare),
+    ("optimizer", optimizer::compare),
+    ("reducer", tools::reducer),
+    ("filecheck", tools::filecheck),
+];
 
 /// Compare irmill with LLVM 22, and print tables of ratios in Markdown
 #[derive(clap::Args)]
@@ -31,6 +41,29 @@ pub struct Bench {
     irmill: PathBuf,
     programs: Vec<&'static Program>,
     runs: u32,
+}
+
+impl Bench {
+    fn irmill(&self, words: &[&str]) -> Command {
+        let mut command = Command::new(&self.irmill);
+        command.args(words);
+        command
+    }
+
+    /// A row, from the costs of LLVM's tool and of ours on one and two threads, and from our program and LLVM's.
+    fn ratios(&self, program: &Program, [theirs, single, parallel]: [Cost; 3], built: &[PathBuf; 2]) -> Vec<f64> {
+        let [got, wanted] = built.each_ref().map(|built| Command::new(built).succeed());
+        assert_eq!(got, wanted, "{} prints something else than it does under LLVM", program.name);
+        let [our_run, their_run] = costs(built.each_ref().map(Command::new), self.runs);
+        vec![
+            theirs.seconds * 1e3,
+            theirs.seconds / single.seconds,
+            theirs.seconds / parallel.seconds,
+            parallel.megabytes / theirs.megabytes,
+            our_run.seconds / their_run.seconds,
+            code_size(&built[0]) / code_size(&built[1]),
+        ]
+    }
 }
 
 fn is_chosen(chosen: &[String], name: &str) -> bool {

@@ -23,13 +23,15 @@ enum Found {
     Unknown,
 }
 
+/// What the end of a block holds at an address, and the value once it is built.
+type End = (Block, Address, Found, Option<Value>);
+
 struct Search {
     load: InstId,
     ty: Type,
     size: u64,
     budget: i32,
-    /// What the end of each block holds at an address, and the value once it is built.
-    ends: SmallVec<[(Block, Address, Found, Option<Value>); 8]>,
+    ends: SmallVec<[End; 8]>,
 }
 
 fn is_simple(inst: &Inst) -> bool {

@@ -229,7 +229,7 @@ impl<'a> Splicer<'a> {
                     });
                 }
                 (Op::LandingPad(clauses), Op::LandingPad(more)) => {
-                    self.body[more].to_vec().into_iter().for_each(|clause| self.body.list_push(clauses, clause));
+                    (0..self.body[more].len()).for_each(|index| self.body.list_push(clauses, self.body[more][index]));
                     self.body[inst].flags |= outer.flags;
                 }
                 (Op::Resume(exception), _) => {

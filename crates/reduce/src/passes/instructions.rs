@@ -32,9 +32,8 @@ pub fn free_operands(module: &Module, body: &Body, inst: InstId) -> Vec<(usize, 
     let is_free = |&(position, value): &(usize, Value)| {
         let is_fixed =
             matches!(op, Op::Gep { .. }) && position > 0 || matches!(op, Op::Alloca { .. } | Op::LandingPad(_));
-        ![Type::TOKEN, Type::METADATA, Type::LABEL].contains(&body.type_of(module, value))
-            && !(is_fixed && value.is_constant())
-            && !is_literal(position)
+        let is_special = [Type::TOKEN, Type::METADATA, Type::LABEL].contains(&body.type_of(module, value));
+        !(is_special || is_fixed && value.is_constant() || is_literal(position))
     };
     body.operands(inst).into_iter().enumerate().filter(is_free).collect()
 }

@@ -1,0 +1,54 @@
+//! The reducer against llvm-reduce, and FileCheck against FileCheck.
+
+use super::measure::{costs, seconds};
+use super::{Bench, Table};
+use irmill_oracle::programs::{Form, LUA};
+use irmill_oracle::{Run, Scratch, llvm};
+use std::process::Command;
+
+/// Each runs once, on two jobs, since llvm-reduce takes minutes.
+pub fn reducer(bench: &Bench) -> Table {
+    let (scratch, module) = (Scratch::default(), LUA.module(Form::O2));
+    let test = scratch.write("test.sh", "grep -q indirectbr $1 && grep -q fdiv $1");
+    let [theirs, ours] = [llvm("llvm-reduce"), bench.irmill(&["reduce"])].map(|mut reduce| {
+        let result = scratch.path("reduced.ll");
+        let time = seconds(
+            reduce.args(["-j", "2", "--test", "/bin/sh", "--test-arg"]).args([&test, &module]).arg("-o").arg(&result),
+        );
+        (time, llvm("opt").arg("-S").arg(result).succeed().split_whitespace().count() as f64)
+    });
+    Table {
+        title: "`irmill reduce` against `llvm-reduce`",
+        columns: &["llvm-reduce, ms", "Speed-up", "Words in the result"],
+        rows: vec![("lua", vec![theirs.0 * 1e3, theirs.0 / ours.0, ours.1 / theirs.1])],
+    }
+}
+
+/// 5,000 labelled functions of 20 lines each.
+pub fn filecheck(bench: &Bench) -> Table {
+    let scratch = Scratch::default();
+    let text = |label: &str, next: &str, operands: &dyn Fn(u32) -> (String, String)| {
+        let line = |index| format!("{next}{} = add i32 {}, {index}\n", operands(index).0, operands(index).1);
+        (0..5000)
+            .map(|function| format!("{label}define i32 @f{function}(\n{}", (1..20).map(line).collect::<String>()))
+            .collect::<String>()
+    };
+    let plain = |index| (format!("%v{index}"), format!("%v{}", index - 1));
+    let captured =
+        |index| (format!("[[V{index}:%.*]]"), if index == 1 { "%v0".into() } else { format!("[[V{}]]", index - 1) });
+    let input = scratch.write("input", text("", "", &plain));
+    let row = |name, operands: &dyn Fn(u32) -> (String, String)| {
+        let test = scratch.write("test", text("CHECK-LABEL: ", "CHECK-NEXT: ", operands));
+        let checking = |mut command: Command| {
+            command.arg(&test).arg("--input-file").arg(&input);
+            command
+        };
+        let [theirs, ours] = costs([llvm("FileCheck"), bench.irmill(&["filecheck"])].map(checking), bench.runs);
+        (name, vec![theirs.seconds * 1e3, theirs.seconds / ours.seconds])
+    };
+    Table {
+        title: "`irmill filecheck` against `FileCheck`, on 100,000 lines",
+        columns: &["FileCheck, ms", "Speed-up"],
+        rows: vec![row("plain text", &plain), row("with variables", &captured)],
+    }
+}
