@@ -63,6 +63,7 @@ pub struct Machine<'m> {
     pub(crate) steps_left: u64,
     step_limit: u64,
     random: u64,
+    has_chosen: bool,
 }
 
 impl<'m> Machine<'m> {
@@ -89,6 +90,7 @@ impl<'m> Machine<'m> {
             steps_left: step_limit,
             step_limit,
             random: options.seed,
+            has_chosen: false,
         };
         machine.guarded(Self::load_globals).map(|()| machine)
     }
@@ -96,6 +98,11 @@ impl<'m> Machine<'m> {
     /// The instructions run so far.
     pub fn steps(&self) -> u64 {
         self.step_limit - self.steps_left
+    }
+
+    /// Whether the machine has had to pick a value for poison or `undef`, so that another run may rightly differ.
+    pub fn has_chosen(&self) -> bool {
+        self.has_chosen
     }
 
     fn guarded<T>(&mut self, run: impl FnOnce(&mut Self) -> Result<T>) -> std::result::Result<T, Stop> {
@@ -201,6 +208,7 @@ impl<'m> Machine<'m> {
             Val::Bits(_) | Val::Ptr(_) => value.clone(),
             _ => {
                 let (known, undef) = value.parts(evaluator.width(ty));
+                self.has_chosen = true;
                 self.random = self.random.wrapping_mul(0xd134_2543_de82_ef95);
                 evaluator.scalar(
                     ty,

@@ -98,7 +98,9 @@ pub fn optimize_globals(module: &mut Module, layout: &Layout) -> bool {
             ]);
             let mut is_plain = cx.attr_mask(attrs.param(index as usize)) & by_reference == 0;
             let value = arguments[index as usize]?;
-            cx.for_each_global_in(value, &mut |id| is_plain &= !is_thread_local[id.index()]);
+            // What is promised of the arguments' memory would no longer cover an object that is reached by name.
+            let has_promise = cx.has_attr(attrs.function, AttrKind::Memory);
+            cx.for_each_global_in(value, &mut |id| is_plain &= !has_promise && !is_thread_local[id.index()]);
             is_plain.then_some(value)
         };
         let is_frozen = cx.attr_mask(attrs.function) & AttrKind::mask(&[AttrKind::OptNone, AttrKind::Naked]) != 0;
