@@ -50,10 +50,11 @@ fn convert(env: &Env, body: &mut Body, block: Block) -> Option<()> {
         });
         is_plain
     };
+    // Values between the cases take the table's way too, so the default must lead to the join.
+    let filler =
+        if is_closed || len == keys.len() { keys[0].1 } else { arrival(default).filter(|end| end.0 == join)?.1 };
     let table = |(_, edges): (InstId, List<Edge>)| {
         let from: FxHashMap<Block, Value> = body[edges].iter().map(|edge| (edge.block, edge.value)).collect();
-        let filler =
-            if is_closed || len == keys.len() { keys[0].1 } else { arrival(default).filter(|end| end.0 == join)?.1 };
         let mut entries = vec![*from.get(&filler)?; len];
         keys.iter().try_for_each(|(key, block)| from.get(block).map(|&value| entries[(key - low) as usize] = value))?;
         entries.iter().all(|&entry| is_storable(entry)).then_some((edges, entries))

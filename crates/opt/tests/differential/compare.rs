@@ -84,7 +84,7 @@ fn observe(module: &Module, name: &[u8], call: u64, options: Options) -> (Vec<Va
             Val::Ptr(pointer) if has_provenance(pointer) => {
                 let place = |(index, &(base, size)): (u64, &(Pointer, u64))| {
                     let offset = pointer.address.wrapping_sub(base.address);
-                    (offset <= size).then_some((index << 32) + offset)
+                    (offset <= size).then(|| (index << 32) + offset)
                 };
                 let found = (1..).zip(&objects).find_map(place);
                 found.map_or(Val::Poison(None), |address| Val::Ptr(Pointer::from_address(address)))

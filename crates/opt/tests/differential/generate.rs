@@ -96,7 +96,16 @@ impl Generator {
                 }
             }
         }
+        let (first, pointer) = (self.value(a), self.value("ptr"));
+        self.line(format!("%integer = alloca {a}\n  store {a} {first}, ptr %integer"));
+        self.line(format!("%pointer = alloca ptr\n  store ptr {pointer}, ptr %pointer"));
         self.statements(size, 3);
+        if self.random.one_in(2) {
+            let (from, to) = (self.value("ptr"), self.temporary(format!("getelementptr i8, ptr %q, i64 {ROOM}")));
+            let to = if linkage.is_empty() { &to } else { "%q" };
+            self.line(format!("call void @llvm.memmove.p0.p0.i64(ptr {to}, ptr {from}, i64 {ROOM}, i1 false)"));
+        }
+        self.define(a, format!("load {a}, ptr %integer"));
         let mut result = self.value(a);
         for _ in 0..self.random.below(4) {
             let other = self.expression(a, 1);
@@ -112,13 +121,24 @@ impl Generator {
                     let ty = self.any_type();
                     self.expression(ty, 3);
                 }
-                3..8 => self.access(),
+                3..6 => self.access(),
+                6 | 7 => self.variable(),
                 8 => self.bulk_access(),
                 9 | 10 if self.callees > 0 => self.call(),
                 9 | 10 => _ = self.expression("ptr", 1),
                 11..14 => self.branch(depth - 1),
                 _ => self.counted_loop(depth - 1),
             }
+        }
+    }
+
+    /// Reads or updates one of the function's two scalar slots.
+    fn variable(&mut self) {
+        let (ty, slot) = if self.random.one_in(3) { ("ptr", "%pointer") } else { (self.integers[0], "%integer") };
+        self.define(ty, format!("load {ty}, ptr {slot}"));
+        if !self.random.one_in(3) {
+            let value = self.expression(ty, 1);
+            self.line(format!("store {ty} {value}, ptr {slot}"));
         }
     }
 
@@ -191,6 +211,7 @@ impl Generator {
         let mut edges = vec![Vec::new(); types.len()];
         for (index, arm) in arms.iter().enumerate() {
             self.start(arm);
+            let most = if self.random.one_in(4) { 2 } else { most };
             self.statements(most, depth);
             for (&ty, edges) in types.iter().zip(&mut edges) {
                 let value = if self.random.one_in(2) { self.constant(ty) } else { self.expression(ty, most.min(1)) };
