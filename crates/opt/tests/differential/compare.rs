@@ -13,6 +13,8 @@ const STEP_LIMIT: u64 = 5_000;
 const BUFFER_BYTES: u64 = 64;
 /// How much of each variable is compared.
 const WATCHED_BYTES: u64 = 256;
+/// Every run sets up all variables, so a module with a larger one is only optimized and verified.
+const MAX_VARIABLE_BYTES: u64 = 1 << 20;
 const DEFAULT_LAYOUT: &str = "e-i64:64-i128:128-f80:128-n8:16:32:64-S128";
 
 #[derive(PartialEq)]
@@ -111,8 +113,11 @@ impl Subject {
     pub fn new(text: &[u8]) -> Result<Self, Diagnostic> {
         let module = irmill_text::read_module(text)?;
         verify(&module)?;
-        let mut runs = Vec::new();
-        for (id, _) in module.bodies().filter(|&(id, _)| is_exported(&module[id])) {
+        let (mut runs, layout) = (Vec::new(), module.layout_or(DEFAULT_LAYOUT));
+        let is_small = module
+            .globals()
+            .all(|(_, global)| global.as_variable().is_none() || layout.size_of(global.ty) <= MAX_VARIABLE_BYTES);
+        for (id, _) in module.bodies().filter(|&(id, _)| is_small && is_exported(&module[id])) {
             for call in 0..CALLS {
                 let run =
                     |seed| observe(&module, module.name(id), call, Options { step_limit: Some(STEP_LIMIT), seed }).1;

@@ -5,6 +5,7 @@
 use crate::Random;
 
 const ROOM: usize = 32;
+const NEVER: usize = 1 << 24;
 const INTEGERS: [&str; 9] = ["i8", "i8", "i16", "i32", "i32", "i64", "i64", "i5", "i128"];
 const STORED: [(&str, usize); 7] =
     [("i8", 1), ("i16", 2), ("i32", 4), ("i32", 4), ("i64", 8), ("<4 x i8>", 4), ("<2 x i32>", 8)];
@@ -26,7 +27,7 @@ pub struct Generator {
 
 pub fn program(seed: u64) -> String {
     let mut random = Random(seed);
-    let (integers, flag_odds) = ([random.pick(&INTEGERS), random.pick(&INTEGERS)], random.pick(&[3, 8, 40]));
+    let (integers, flag_odds) = ([random.pick(&INTEGERS), random.pick(&INTEGERS)], random.pick(&[3, 8, 40, NEVER]));
     let text = "target datalayout = \"e-i64:64-i128:128-n8:16:32:64\"\n\
         @shared = global [16 x i32] zeroinitializer, align 8\n\
         @own = internal global [8 x i64] [i64 1, i64 -2, i64 3, i64 4, i64 5, i64 6, i64 7, i64 8], align 8\n";
@@ -79,7 +80,8 @@ impl Generator {
 
     fn function(&mut self, linkage: &str, name: &str, size: usize) {
         let [a, b] = self.integers;
-        self.text += &format!("\ndefine {linkage}{a} @{name}({a} %a, {a} %b, {b} %c, ptr %p, ptr %q) {{\n");
+        let kept = if !linkage.is_empty() && self.random.one_in(3) { " noinline" } else { "" };
+        self.text += &format!("\ndefine {linkage}{a} @{name}({a} %a, {a} %b, {b} %c, ptr %p, ptr %q){kept} {{\n");
         self.scope =
             [("ptr", "@shared"), ("ptr", "@own"), ("ptr", "%p"), ("ptr", "%q"), (a, "%a"), (a, "%b"), (b, "%c")]
                 .map(|(ty, name)| (ty, name.into()))
@@ -89,8 +91,9 @@ impl Generator {
             let ty = self.random.pick(&["[32 x i8]", "[4 x i64]", "{ i32, i32, [3 x i64] }"]);
             let (from, slot) = (self.value("ptr"), self.define("ptr", format!("alloca {ty}, align 8")));
             match self.random.below(8) {
-                0 => {}
-                1..4 => self.line(format!("call void @llvm.memset.p0.i64(ptr {slot}, i8 1, i64 {ROOM}, i1 false)")),
+                // A flag may make poison of `undef`, which the interpreter does not model.
+                0 | 1 if self.flag_odds == NEVER => {}
+                0..4 => self.line(format!("call void @llvm.memset.p0.i64(ptr {slot}, i8 1, i64 {ROOM}, i1 false)")),
                 _ => {
                     self.line(format!("call void @llvm.memcpy.p0.p0.i64(ptr {slot}, ptr {from}, i64 {ROOM}, i1 false)"))
                 }
@@ -127,6 +130,8 @@ impl Generator {
                 9 | 10 if self.callees > 0 => self.call(),
                 9 | 10 => _ = self.expression("ptr", 1),
                 11..14 => self.branch(depth - 1),
+                14 if self.random.one_in(3) => self.early_return(),
+                14 if self.random.one_in(2) => self.scoped_slot(depth - 1),
                 _ => self.counted_loop(depth - 1),
             }
         }
@@ -186,6 +191,30 @@ impl Generator {
             _ => ("memcpy.p0.p0", format!("ptr {from}")),
         };
         self.line(format!("call void @llvm.{name}.i64(ptr {to}, {source}, i64 {size}, i1 false)"));
+    }
+
+    fn early_return(&mut self) {
+        let (ty, condition, leave, stay) = (self.integers[0], self.expression("i1", 1), self.name(), self.name());
+        let result = self.value(ty);
+        self.line(format!("br i1 {condition}, label {leave}, label {stay}"));
+        self.start(&leave);
+        self.line(format!("ret {ty} {result}"));
+        self.start(&stay);
+    }
+
+    /// A slot that lives between markers, is built there, and is then copied away.
+    fn scoped_slot(&mut self, depth: usize) {
+        let (slot, outer, from) = (self.name(), self.scope.len(), self.value("ptr"));
+        let entry = self.text.rfind("entry:\n").expect("a function is open") + "entry:\n".len();
+        self.text.insert_str(entry, &format!("  {slot} = alloca [{ROOM} x i8], align 8\n"));
+        self.line(format!("call void @llvm.lifetime.start.p0(ptr {slot})"));
+        self.line(format!("call void @llvm.memcpy.p0.p0.i64(ptr {slot}, ptr {from}, i64 {ROOM}, i1 false)"));
+        self.scope.push(("ptr", slot.clone()));
+        self.statements(3, depth);
+        self.scope.truncate(outer);
+        let to = self.value("ptr");
+        self.line(format!("call void @llvm.memcpy.p0.p0.i64(ptr {to}, ptr {slot}, i64 {ROOM}, i1 false)"));
+        self.line(format!("call void @llvm.lifetime.end.p0(ptr {slot})"));
     }
 
     fn merged_types(&mut self) -> Vec<Ty> {
@@ -269,7 +298,8 @@ impl Generator {
         } else {
             self.statements(4, depth)
         }
-        if self.random.one_in(4) {
+        let leaves_early = self.random.one_in(4);
+        if leaves_early {
             let leaves = self.expression("i1", 1);
             self.line(format!("br i1 {leaves}, label {exit}, label {latch}"));
         } else {
@@ -288,7 +318,9 @@ impl Generator {
             let tested = self.random.pick(&[&next, &next, &counter]);
             test(self, tested, &header);
         }
-        self.scope.truncate(outer);
+        if tests_first || leaves_early {
+            self.scope.truncate(outer);
+        }
         self.start(&exit);
     }
 
