@@ -11,13 +11,17 @@ use crate::pass::{Inlining, is_optimizable};
 use irmill_analysis::Env;
 use irmill_ir::*;
 
-/// Simplifying can show the targets of calls through pointers, and make callees cheap. So a function is looked at again.
+/// Simplifying can show the targets of calls through pointers. A function in which it does is looked at again.
 const MAX_ROUNDS: usize = 3;
 
 fn mentions(module: &Module, body: &Body) -> Vec<GlobalId> {
     let mut all = Vec::new();
     for_each_mention_in(module, body, |id| all.push(id));
     all
+}
+
+fn indirect_calls(body: &Body) -> usize {
+    body.all_insts().filter_map(|inst| body[inst].op.call()).filter(|&call| !body[call].callee.is_constant()).count()
 }
 
 fn waves(module: &Module, mentioned: &[Vec<GlobalId>]) -> Vec<Vec<GlobalId>> {
@@ -106,7 +110,8 @@ pub fn run(driver: &Driver, module: &mut Module, inlining: Inlining, steps: &[St
             let mut again = Vec::new();
             for (&id, simplified) in active.iter().zip(driver.map(&active, simplify)) {
                 let Some((mentions, body)) = simplified else { continue };
-                again.push(id);
+                let before = module[id].body().map_or(0, indirect_calls);
+                again.extend((indirect_calls(&body) < before).then_some(id));
                 graph.commit(module, id, body, mentions);
             }
             graph.sweep(module);

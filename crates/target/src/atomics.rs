@@ -226,7 +226,12 @@ impl Gpu {
             AtomicKind::CompareExchange => None,
             AtomicKind::Update(op) => Some(op),
         };
+        let adds_zero = matches!(op, Some(RmwOp::Sub | RmwOp::Or | RmwOp::Xor)) && atomic.is_operand_zero;
+        let as_addition = Some((Expansion::AddZero, "only `add` reaches every kind of memory"));
         if atomic.address_space == FLAT && atomic.bytes == 8 && atomic.may_be_private {
+            if adds_zero {
+                return as_addition;
+            }
             let splits_all = op == Some(RmwOp::FAdd) && atomic.scalar == Type::DOUBLE && self.has(ADD_F64);
             let reason = "a 64-bit flat atomic fails on private memory; `!noalias.addrspace` that excludes address space 5 rules that out";
             return Some((if splits_all { Expansion::SplitAll } else { Expansion::SplitPrivate }, reason));
@@ -271,9 +276,7 @@ impl Gpu {
                 }
             }
             _ if is_on_chip || is_local_enough || atomic.is_coarse_grained || atomic.is_not_remote => None,
-            RmwOp::Sub | RmwOp::Or | RmwOp::Xor if atomic.is_operand_zero => {
-                Some((Expansion::AddZero, "only `add` reaches remote memory"))
-            }
+            _ if adds_zero => as_addition,
             _ => remote,
         }
     }

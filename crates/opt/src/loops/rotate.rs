@@ -30,5 +30,6 @@ pub fn rotate_loops(env: &Env, body: &mut Body) -> bool {
         body.remove_phi_edge(header, preheader);
     }
     copies.finish(env, body);
+    // Preheaders may have been added, and the passes that follow up want every function with a loop.
     true
 }
