@@ -125,12 +125,10 @@ impl Walker<'_> {
     fn scan(&mut self, search: &mut Search, from: Option<InstId>, address: Address) -> Found {
         let (env, body) = (self.env, &*self.body);
         let Some(aliases) = &mut self.aliases else { return Found::Unknown };
-        let wanted = Location {
-            address,
-            size: Some(search.size),
-            object: env.object(body, address.base),
-            access: Some(search.load),
-        };
+        // A store may change the type of its memory, so its tag says nothing of earlier accesses.
+        let typed = matches!(body[search.load].op, Op::Load { .. }).then_some(search.load);
+        let wanted =
+            Location { address, size: Some(search.size), object: env.object(body, address.base), access: typed };
         let fits = |held: Type, offset: u64| {
             held == search.ty && offset == 0
                 || bits::is_reinterpretable(env, held)
