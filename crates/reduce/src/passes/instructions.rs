@@ -171,22 +171,21 @@ pub fn scopes(module: &mut Module, choice: &mut Choice) {
     });
 }
 
-/// Each flag on its own. `inbounds` goes with the `nusw` that it implies.
+/// Each flag on its own. `inbounds` relaxes to the `nusw` that it implies, and goes when that does.
 pub fn flags(module: &mut Module, choice: &mut Choice) {
+    let dropped = |flag: Flags| match flag {
+        Flags::INBOUNDS => flag.without(Flags::NUSW),
+        Flags::NUSW => Flags::INBOUNDS,
+        _ => flag,
+    };
+    let singles = || Flags::NAMED.into_iter().map(|named| named.0).filter(|&flag| flag != Flags::FAST);
     let find = |_: &Module, body: &Body| {
-        let is_single = |set: Flags, flag: Flags| {
-            set.has(flag) && flag != Flags::FAST && !(flag == Flags::NUSW && set.has(Flags::INBOUNDS))
+        let of = |inst: InstId| {
+            singles().filter(move |&flag| body[inst].flags.has(flag)).map(move |flag| (inst, dropped(flag)))
         };
-        body.all_insts()
-            .flat_map(|inst| {
-                Flags::NAMED
-                    .into_iter()
-                    .filter(move |named| is_single(body[inst].flags, named.0))
-                    .map(move |named| (inst, named.0))
-            })
-            .collect()
+        body.all_insts().flat_map(of).collect()
     };
     choice.in_bodies(module, find, |_, _, body, chosen| {
-        chosen.into_iter().for_each(|(inst, flag)| body[inst].flags = body[inst].flags.without(flag))
+        chosen.into_iter().for_each(|(inst, flag): (InstId, Flags)| body[inst].flags = body[inst].flags.without(flag))
     });
 }
