@@ -40,6 +40,12 @@ struct Symptom {
     message: Vec<u8>,
 }
 
+/// What a candidate shows, how long that took, and how many steps it has; or why it is dull.
+type Observed = Result<(Symptom, Duration, u64), String>;
+
+/// The module as we print it, with its verdict.
+type Reprint = (Vec<u8>, Verdict);
+
 pub struct Judge {
     goal: Goal,
     /// `{}` in a word stands for the file. If no word has it, the file is a last word.
@@ -127,14 +133,7 @@ impl Judge {
         }
     }
 
-    /// What a candidate shows, how long that took, and how many steps it has.
-    fn observe(
-        &self,
-        module: &Module,
-        layout: &Layout,
-        contents: &[u8],
-        extension: &str,
-    ) -> io::Result<Result<(Symptom, Duration, u64), String>> {
+    fn observe(&self, module: &Module, layout: &Layout, contents: &[u8], extension: &str) -> io::Result<Observed> {
         let expected = match matches!(self.goal, Goal::Miscompiles).then(|| self.interpret(module, layout)).transpose()
         {
             Ok(expected) => expected,
@@ -164,17 +163,31 @@ impl Judge {
         Ok(symptom.map(|symptom| (symptom, elapsed, expected.map_or(0, |expected| expected.2))))
     }
 
-    /// Learns the symptom and the limits from the input as the user gave it.
-    pub fn learn(&mut self, module: &Module, layout: &Layout, original: &[u8], extension: &str) -> io::Result<Verdict> {
-        let (symptom, elapsed, steps) = match self.observe(module, layout, original, extension)? {
-            Ok(observed) => observed,
-            Err(reason) => return Ok(Verdict::Dull(reason)),
-        };
-        if !self.has_fixed_limit && symptom.ending != Ending::TimedOut {
-            self.limit = LEAST_LIMIT.max(elapsed * SLACK);
+    /// Learns the symptom and the limits from the input as the user gave it, and meanwhile judges what `reprint` makes.
+    /// The second verdict means nothing unless the first is that the input is interesting.
+    pub fn learn<E: Send>(
+        &mut self,
+        module: &Module,
+        layout: &Layout,
+        (original, extension): (&[u8], &str),
+        reprint: impl FnOnce() -> Result<Vec<u8>, E> + Send,
+    ) -> io::Result<(Verdict, Result<Reprint, E>)> {
+        let (first, second) = rayon::join(
+            || self.observe(module, layout, original, extension),
+            || reprint().map(|text| (self.observe(module, layout, &text, "ll"), text)),
+        );
+        let first = first?;
+        if let Ok((symptom, elapsed, steps)) = &first {
+            if !self.has_fixed_limit && symptom.ending != Ending::TimedOut {
+                self.limit = LEAST_LIMIT.max(*elapsed * SLACK);
+            }
+            (self.step_limit, self.symptom) = (steps * 2 + 10_000, Some(symptom.clone()));
         }
-        (self.step_limit, self.symptom) = (steps * 2 + 10_000, Some(symptom));
-        Ok(Verdict::Interesting)
+        let second = match second {
+            Ok((observed, text)) => Ok((text, self.verdict(observed?))),
+            Err(error) => Err(error),
+        };
+        Ok((self.verdict(first), second))
     }
 
     /// What is being kept, in words, unless a script decides.
@@ -190,12 +203,16 @@ impl Judge {
     }
 
     pub fn judge(&self, module: &Module, layout: &Layout, contents: &[u8], extension: &str) -> io::Result<Verdict> {
-        Ok(match self.observe(module, layout, contents, extension)? {
+        self.observe(module, layout, contents, extension).map(|observed| self.verdict(observed))
+    }
+
+    fn verdict(&self, observed: Observed) -> Verdict {
+        match observed {
             Ok((symptom, ..)) if Some(&symptom) == self.symptom.as_ref() => Verdict::Interesting,
             Ok((Symptom { ending, message }, ..)) => {
                 Verdict::Dull(format!("the command now {ending}, and says `{}`", String::from_utf8_lossy(&message)))
             }
             Err(reason) => Verdict::Dull(reason),
-        })
+        }
     }
 }

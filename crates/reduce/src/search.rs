@@ -1,20 +1,27 @@
-//! The search: for each pass, tries all of its changes at once, and halves a range that fails.
+//! The search: for each pass, tries all of its changes at once, and splits a range that fails.
 //!
-//! Ranges are taken from the last to the first, so that a success does not renumber those still to come. Several jobs
-//! test the ranges that would come next if all fail, and the first success in that order counts: so the result is the
-//! same for any number of jobs. Verdicts are cached by the candidate's text.
+//! Ranges wait in a queue, so that large ones go first. Several jobs test the ranges that would come next if all fail,
+//! and the first success in that order counts: so the result is the same for any number of jobs. Verdicts are cached by
+//! the candidate's text.
+//!
+//! The passes that cut go first, and again while they halve the module. Then those that tidy get a turn, all in one test
+//! if that works, and then those that need a test for nearly every change. Polish waits until nothing else gains.
 
 use crate::judge::{Judge, Verdict};
-use crate::passes::{Choice, Pass};
+use crate::passes::{Choice, Pass, Role};
 use irmill_dialect::Version;
 use irmill_ir::verify::{verify, verify_debug_info};
-use irmill_ir::{Layout, Module};
+use irmill_ir::{Body, Layout, Module};
 use rayon::prelude::*;
 use rustc_hash::FxHashMap;
+use std::collections::VecDeque;
 use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 use std::io;
 use std::ops::Range;
 use std::sync::{Mutex, PoisonError};
+
+/// A failed range of up to this many changes is tested one by one, since most of its halves would fail too.
+const FEW: usize = 4;
 
 pub enum Event<'a> {
     Testing {
@@ -44,18 +51,55 @@ enum Trial {
 #[derive(Clone)]
 struct Pending {
     range: Range<usize>,
-    /// Whether it is the first half of a range that failed.
-    is_first_half: bool,
+    /// Whether the next in the queue is the other half of a range that failed.
+    has_sibling: bool,
 }
 
-fn halve(stack: &mut Vec<Pending>, Range { start, end }: Range<usize>) {
-    if end - start > 1 {
-        let middle = start.midpoint(end);
-        stack.extend([
-            Pending { range: start..middle, is_first_half: true },
-            Pending { range: middle..end, is_first_half: false },
-        ]);
+/// The ranges of changes that are still to be tested.
+#[derive(Clone)]
+struct Queue(VecDeque<Pending>);
+
+impl Queue {
+    fn whole(count: usize) -> Self {
+        Self((count > 0).then_some(Pending { range: 0..count, has_sibling: false }).into_iter().collect())
     }
+
+    /// Later changes go first, since they tend to use the earlier ones.
+    fn split(&mut self, Range { start, end }: Range<usize>) {
+        let (middle, part) = (start.midpoint(end), |range, has_sibling| Pending { range, has_sibling });
+        match end - start {
+            0 | 1 => {}
+            2..=FEW => self.0.extend((start..end).rev().map(|at| part(at..at + 1, false))),
+            _ => self.0.extend([part(middle..end, true), part(start..middle, false)]),
+        }
+    }
+
+    /// The ranges that come next if all of them fail.
+    fn ahead(&self, count: usize) -> Vec<Range<usize>> {
+        let mut rest = Self(self.0.iter().take(count).cloned().collect());
+        let next = || rest.0.pop_front().map(|next| next.range).inspect(|range| rest.split(range.clone()));
+        std::iter::from_fn(next).take(count).collect()
+    }
+
+    /// After a success, which left `lost` fewer changes to choose from.
+    fn succeed(&mut self, taken: Pending, lost: usize) {
+        for Pending { range, .. } in self.0.iter_mut().filter(|later| later.range.start >= taken.range.end) {
+            let shift = lost.min(taken.range.len());
+            *range = range.start - shift..range.end - shift;
+        }
+        // What made the whole fail must be in the other half, which so needs no test as a whole.
+        if let Some(sibling) = taken.has_sibling.then(|| self.0.pop_front()).flatten() {
+            self.split(sibling.range);
+        }
+    }
+}
+
+type Report<'a> = dyn FnMut(Event) -> io::Result<()> + 'a;
+
+/// How many globals, blocks and instructions there are.
+fn outline(module: &Module) -> usize {
+    let parts = |body: &Body| body.blocks().count() + body.all_insts().count();
+    module.globals().count() + module.bodies().map(|(_, body)| parts(body)).sum::<usize>()
 }
 
 /// Words first: a pass may lengthen one on the way to removing others.
@@ -74,61 +118,101 @@ impl<'a> Reducer<'a> {
     }
 
     /// Runs rounds of the passes until one gains nothing.
-    pub fn reduce(
-        &mut self,
-        passes: &[&Pass],
-        jobs: usize,
-        report: &mut dyn FnMut(Event) -> io::Result<()>,
-    ) -> io::Result<()> {
+    pub fn reduce(&mut self, passes: &[&Pass], jobs: usize, report: &mut Report) -> io::Result<()> {
+        let with_role = |role| passes.iter().copied().filter(|pass| pass.role == role).collect::<Vec<_>>();
+        let [cutting, tidying, probing, polishing] =
+            [Role::Cuts, Role::Tidies, Role::Probes, Role::Polishes].map(with_role);
+        // The state of the module in which each pass last found nothing more.
+        let mut cut_at = vec![None; cutting.len()];
+        let [mut probed_at, mut polished_at] = [&probing, &polishing].map(|passes| vec![None; passes.len()]);
         loop {
             let before = size(&self.text);
-            passes.iter().try_for_each(|pass| self.exhaust(pass, jobs, report))?;
+            for (pass, done_at) in cutting.iter().zip(&mut cut_at) {
+                if done_at.replace(size(&self.text)) != *done_at {
+                    self.exhaust(pass, jobs, report)?;
+                }
+            }
+            if size(&self.text).0 * 2 < before.0 {
+                continue;
+            }
+            self.tidy(&tidying, jobs, report)?;
+            self.probe(&probing, &mut probed_at, jobs, report)?;
+            if size(&self.text) >= before {
+                self.probe(&polishing, &mut polished_at, jobs, report)?;
+            }
             if size(&self.text) >= before {
                 return Ok(());
             }
         }
     }
 
-    fn exhaust(&mut self, pass: &Pass, jobs: usize, report: &mut dyn FnMut(Event) -> io::Result<()>) -> io::Result<()> {
-        let mut counter = Choice::new(0..0, self.layout);
-        (pass.run)(&mut self.module.clone(), &mut counter);
-        let mut stack: Vec<Pending> = (counter.seen() > 0)
-            .then_some(Pending { range: 0..counter.seen(), is_first_half: false })
-            .into_iter()
-            .collect();
-        while !stack.is_empty() {
-            report(Event::Testing { pass: pass.name, tests: self.tests() })?;
-            let mut ahead = stack.clone();
-            let next = || ahead.pop().map(|pending| pending.range).inspect(|range| halve(&mut ahead, range.clone()));
-            let ranges: Vec<Range<usize>> = std::iter::from_fn(next).take(jobs).collect();
-            let trials = ranges
-                .par_iter()
-                .with_max_len(1)
-                .map(|range| self.attempt(pass, range.clone()))
-                .collect::<io::Result<Vec<Trial>>>()?;
-            for (range, trial) in ranges.into_iter().zip(trials) {
-                let Some(taken) = stack.pop_if(|pending| pending.range == range) else { break };
-                match trial {
-                    Trial::Failed => halve(&mut stack, range),
-                    Trial::Same => {}
-                    Trial::Better(better) => {
-                        (self.module, self.text) = *better;
-                        report(Event::Improved(&self.text))?;
-                        // What made the whole fail must be in the other half, which so needs no test as a whole.
-                        let is_sibling =
-                            |first: &mut Pending| !taken.is_first_half && first.is_first_half && first.range.len() > 1;
-                        stack.pop_if(is_sibling).into_iter().for_each(|first| halve(&mut stack, first.range));
-                        break;
-                    }
-                }
+    /// Skips each pass that gained nothing when the module last had this outline.
+    fn probe(
+        &mut self,
+        passes: &[&Pass],
+        done_at: &mut [Option<usize>],
+        jobs: usize,
+        report: &mut Report,
+    ) -> io::Result<()> {
+        for (pass, done_at) in passes.iter().zip(done_at) {
+            if *done_at != Some(outline(&self.module)) {
+                let gains = self.exhaust(pass, jobs, report)?;
+                *done_at = (!gains).then(|| outline(&self.module));
             }
         }
         Ok(())
     }
 
-    fn attempt(&self, pass: &Pass, range: Range<usize>) -> io::Result<Trial> {
+    /// Tries all changes of several passes in one test, and else halves the list.
+    fn tidy(&mut self, passes: &[&Pass], jobs: usize, report: &mut Report) -> io::Result<()> {
+        let passes: Vec<&Pass> = passes.iter().copied().filter(|pass| self.choices(pass) > 0).collect();
+        if passes.len() < 2 {
+            return passes.iter().try_for_each(|pass| self.exhaust(pass, jobs, report).map(drop));
+        }
+        report(Event::Testing { pass: passes[0].name, tests: self.tests() })?;
+        if let Trial::Better(better) = self.attempt(&passes, 0..usize::MAX)? {
+            (self.module, self.text) = *better;
+            return report(Event::Improved(&self.text));
+        }
+        passes.chunks(passes.len().div_ceil(2)).try_for_each(|half| self.tidy(half, jobs, report))
+    }
+
+    fn choices(&self, pass: &Pass) -> usize {
+        let mut counter = Choice::new(0..0, self.layout);
+        (pass.run)(&mut self.module.clone(), &mut counter);
+        counter.seen()
+    }
+
+    /// Returns whether anything was gained.
+    fn exhaust(&mut self, pass: &Pass, jobs: usize, report: &mut Report) -> io::Result<bool> {
+        let (mut count, mut gains) = (self.choices(pass), false);
+        let mut queue = Queue::whole(count);
+        while !queue.0.is_empty() {
+            report(Event::Testing { pass: pass.name, tests: self.tests() })?;
+            let ranges = queue.ahead(jobs);
+            let attempts = ranges.par_iter().with_max_len(1).map(|range| self.attempt(&[pass], range.clone()));
+            let trials = attempts.collect::<io::Result<Vec<Trial>>>()?;
+            for (range, trial) in ranges.into_iter().zip(trials) {
+                let Some(taken) = queue.0.pop_front_if(|next| next.range == range) else { break };
+                match trial {
+                    Trial::Failed => queue.split(range),
+                    Trial::Same => {}
+                    Trial::Better(better) => {
+                        ((self.module, self.text), gains) = (*better, true);
+                        report(Event::Improved(&self.text))?;
+                        let before = std::mem::replace(&mut count, self.choices(pass));
+                        queue.succeed(taken, before.saturating_sub(count));
+                        break;
+                    }
+                }
+            }
+        }
+        Ok(gains)
+    }
+
+    fn attempt(&self, passes: &[&Pass], range: Range<usize>) -> io::Result<Trial> {
         let mut module = self.module.clone();
-        (pass.run)(&mut module, &mut Choice::new(range, self.layout));
+        passes.iter().for_each(|pass| (pass.run)(&mut module, &mut Choice::new(range.clone(), self.layout)));
         let printed = verify(&module)
             .and_then(|()| verify_debug_info(&module))
             .and_then(|()| irmill_text::print_module_for(&module, self.version));
@@ -136,7 +220,7 @@ impl<'a> Reducer<'a> {
         if text == self.text {
             return Ok(Trial::Same);
         }
-        if pass.must_shrink && size(&text) >= size(&self.text) {
+        if passes.iter().any(|pass| pass.must_shrink) && size(&text) >= size(&self.text) {
             return Ok(Trial::Failed);
         }
         let key = (text.len(), BuildHasherDefault::<DefaultHasher>::default().hash_one(&text));

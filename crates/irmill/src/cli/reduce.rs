@@ -49,7 +49,7 @@ pub struct Args {
     /// Replace the input
     #[arg(long, conflicts_with = "output")]
     in_place: bool,
-    /// Run only these passes, in this order
+    /// Run only these passes
     #[arg(long, value_name = "PASSES", value_delimiter = ',', hide_possible_values = true, value_parser = pass_names())]
     delta_passes: Vec<String>,
     /// Run all passes but these
@@ -140,12 +140,14 @@ fn reduce(args: &Args, interrupted: &Arc<AtomicBool>) -> Result<(), Failure> {
     let cannot_test = |error: io::Error| Failure::new(format_args!("cannot run {}: {error}", program.display()));
 
     let extension = if input.is_bitcode() { "bc" } else { "ll" };
-    if let Verdict::Dull(reason) = judge.learn(&module, &layout, input.bytes(), extension).map_err(cannot_test)? {
+    let reprint = || irmill_text::print_module_for(&module, version).map(|printed| printed.0);
+    let (verdict, reprint) = judge.learn(&module, &layout, (input.bytes(), extension), reprint).map_err(cannot_test)?;
+    if let Verdict::Dull(reason) = verdict {
         return Err(Failure::new(format_args!("{} is not interesting: {reason}", input.name)));
     }
     judge.description().into_iter().for_each(|description| say(format_args!("keeping: {description}")));
-    let (text, _) = irmill_text::print_module_for(&module, version).map_err(|error| input.failure(&error))?;
-    if let Verdict::Dull(reason) = judge.judge(&module, &layout, &text, "ll").map_err(cannot_test)? {
+    let (text, verdict) = reprint.map_err(|error| input.failure(&error))?;
+    if let Verdict::Dull(reason) = verdict {
         let is_flaky =
             judge.judge(&module, &layout, input.bytes(), extension).map_err(cannot_test)? != Verdict::Interesting;
         return Err(Failure::new(if is_flaky {

@@ -38,8 +38,8 @@ pub fn remove(module: &mut Module, choice: &mut Choice, is_of_kind: fn(&Module, 
     remove_all(module, &chosen);
 }
 
-/// What no body reaches, so that nothing else changes when it goes.
-pub fn unused(module: &mut Module, choice: &mut Choice) {
+/// Whether a body reaches each global.
+fn reached(module: &Module) -> Vec<bool> {
     let (mut used, mut stack) =
         (vec![false; module.global_capacity()], module.bodies().map(|(id, _)| id).collect::<Vec<_>>());
     while let Some(id) = stack.pop() {
@@ -47,6 +47,12 @@ pub fn unused(module: &mut Module, choice: &mut Choice) {
             irmill_opt::for_each_mention(module, id, |other| stack.push(other));
         }
     }
+    used
+}
+
+/// What no body reaches, so that nothing else changes when it goes.
+pub fn unused(module: &mut Module, choice: &mut Choice) {
+    let used = reached(module);
     let chosen: Vec<GlobalId> =
         module.globals().map(|(id, _)| id).filter(|id| !used[id.index()] && choice.take()).collect();
     remove_all(module, &chosen);
@@ -68,6 +74,17 @@ pub fn function_bodies(module: &mut Module, choice: &mut Choice) {
     let is_orphan = |global: &Global| matches!(global.kind, GlobalKind::Alias(target) | GlobalKind::IFunc(target) if module.base_object(target).is_some_and(|id| module[id].is_declaration()));
     let orphans: Vec<GlobalId> = module.globals().filter(|(_, global)| is_orphan(global)).map(|(id, _)| id).collect();
     remove_all(module, &orphans);
+}
+
+/// Bodies, with the globals that only they reach.
+pub fn function_trees(module: &mut Module, choice: &mut Choice) {
+    let before = module.clone();
+    function_bodies(module, choice);
+    if module.bodies().count() < before.bodies().count() {
+        let (was_used, is_used) = (reached(&before), reached(module));
+        let is_lost = |id: &GlobalId| was_used[id.index()] && !is_used[id.index()];
+        remove_all(module, &module.globals().map(|(id, _)| id).filter(is_lost).collect::<Vec<_>>());
+    }
 }
 
 pub fn initializers(module: &mut Module, choice: &mut Choice) {

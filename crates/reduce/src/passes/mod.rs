@@ -98,82 +98,112 @@ fn mend(cx: &Context, body: &mut Body) {
     body.address_taken = kept;
 }
 
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Role {
+    /// Removes code.
+    Cuts,
+    /// Removes details that seldom matter.
+    Tidies,
+    /// Tries changes that mostly fail.
+    Probes,
+    /// Likewise, and hardly ever makes the module smaller.
+    Polishes,
+}
+
 pub struct Pass {
     pub name: &'static str,
+    pub(crate) role: Role,
     pub(crate) run: fn(&mut Module, &mut Choice),
     /// Whether a change counts only if it makes the text smaller. The other passes only ever simplify.
     pub(crate) must_shrink: bool,
 }
 
-const fn pass(name: &'static str, run: fn(&mut Module, &mut Choice)) -> Pass {
-    Pass { name, run, must_shrink: false }
+const fn cut(name: &'static str, run: fn(&mut Module, &mut Choice)) -> Pass {
+    Pass { name, role: Role::Cuts, run, must_shrink: false }
 }
 
-const fn shrinking(name: &'static str, run: fn(&mut Module, &mut Choice)) -> Pass {
-    Pass { name, run, must_shrink: true }
+const fn tidy(name: &'static str, run: fn(&mut Module, &mut Choice)) -> Pass {
+    Pass { name, role: Role::Tidies, run, must_shrink: false }
+}
+
+const fn probe(name: &'static str, run: fn(&mut Module, &mut Choice)) -> Pass {
+    Pass { name, role: Role::Probes, run, must_shrink: false }
+}
+
+const fn polish(name: &'static str, run: fn(&mut Module, &mut Choice)) -> Pass {
+    Pass { name, role: Role::Polishes, run, must_shrink: false }
+}
+
+const fn shrinking(pass: Pass) -> Pass {
+    Pass { must_shrink: true, ..pass }
 }
 
 pub static PASSES: &[Pass] = &[
-    pass("strip-debug-info", metadata::strip_debug_info),
-    pass("function-bodies", globals::function_bodies),
-    pass("special-globals", |module, choice| {
+    cut("strip-debug-info", metadata::strip_debug_info),
+    cut("function-trees", globals::function_trees),
+    cut("function-bodies", globals::function_bodies),
+    cut("special-globals", |module, choice| {
         globals::remove(module, choice, |module, id| {
             module.name(id).starts_with(b"llvm.") && module[id].as_variable().is_some()
         })
     }),
-    pass("aliases", |module, choice| {
+    cut("aliases", |module, choice| {
         globals::remove(module, choice, |module, id| matches!(module[id].kind, GlobalKind::Alias(_)))
     }),
-    pass("ifuncs", |module, choice| {
+    cut("ifuncs", |module, choice| {
         globals::remove(module, choice, |module, id| matches!(module[id].kind, GlobalKind::IFunc(_)))
     }),
-    pass("unused-globals", globals::unused),
-    pass("basic-blocks", control_flow::blocks),
-    pass("unreachable-basic-blocks", control_flow::unreachable_blocks),
-    pass("simplify-conditionals-true", |module, choice| control_flow::conditionals(module, choice, true)),
-    pass("simplify-conditionals-false", |module, choice| control_flow::conditionals(module, choice, false)),
-    pass("invokes", control_flow::invokes),
-    pass("instructions", instructions::remove),
-    pass("simplify-cfg", control_flow::merge),
-    pass("global-initializers", globals::initializers),
-    pass("functions", |module, choice| {
+    cut("unused-globals", globals::unused),
+    shrinking(cut("ir-passes", |module, choice| {
+        control_flow::optimize(module, choice, &["sroa", "gvn", "simplifycfg"])
+    })),
+    cut("basic-blocks", control_flow::blocks),
+    cut("unreachable-basic-blocks", control_flow::unreachable_blocks),
+    cut("simplify-conditionals-true", |module, choice| control_flow::conditionals(module, choice, true)),
+    cut("simplify-conditionals-false", |module, choice| control_flow::conditionals(module, choice, false)),
+    cut("invokes", control_flow::invokes),
+    cut("instructions", instructions::remove),
+    cut("simplify-cfg", control_flow::merge),
+    cut("global-initializers", globals::initializers),
+    probe("functions", |module, choice| {
         globals::remove(module, choice, |module, id| module[id].as_function().is_some())
     }),
-    pass("global-variables", |module, choice| {
+    probe("global-variables", |module, choice| {
         globals::remove(module, choice, |module, id| module[id].as_variable().is_some())
     }),
-    pass("named-metadata", metadata::named),
-    pass("metadata", metadata::attachments),
-    pass("dbg-records", metadata::records),
-    pass("function-data", globals::function_data),
-    pass("global-values", globals::linkage),
-    pass("global-objects", globals::placement),
-    pass("module-data", globals::module_data),
-    pass("operand-bundles", instructions::bundles),
-    pass("operands-zero", |module, choice| instructions::operands(module, choice, |cx, ty| Some(filler(cx, ty)))),
-    pass("operands-one", |module, choice| instructions::operands(module, choice, instructions::one)),
-    pass("operands-nan", |module, choice| instructions::operands(module, choice, instructions::not_a_number)),
-    pass("operands-poison", |module, choice| instructions::operands(module, choice, |cx, ty| Some(cx.poison(ty)))),
-    pass("operands-skip", instructions::skip_operands),
-    pass("attributes", attributes::remove),
-    pass("target-features-attr", attributes::target_features),
-    pass("arguments", signatures::arguments),
-    pass("return-values", signatures::results),
-    shrinking("instructions-to-return", signatures::return_instructions),
-    shrinking("arguments-to-return", signatures::return_arguments),
-    pass("operands-to-args", signatures::operands_to_arguments),
-    shrinking("simplify-instructions", |module, choice| control_flow::optimize(module, choice, &["instcombine"])),
-    shrinking("ir-passes", |module, choice| control_flow::optimize(module, choice, &["sroa", "gvn", "simplifycfg"])),
-    shrinking("inline-call-sites", control_flow::inline),
-    pass("sink-defs-to-uses", instructions::sink),
-    pass("opcodes", instructions::opcodes),
-    pass("volatile", |module, choice| {
+    tidy("named-metadata", metadata::named),
+    tidy("metadata", metadata::attachments),
+    tidy("dbg-records", metadata::records),
+    tidy("function-data", globals::function_data),
+    tidy("global-values", globals::linkage),
+    tidy("global-objects", globals::placement),
+    tidy("module-data", globals::module_data),
+    tidy("operand-bundles", instructions::bundles),
+    polish("operands-zero", |module, choice| instructions::operands(module, choice, |cx, ty| Some(filler(cx, ty)))),
+    polish("operands-one", |module, choice| instructions::operands(module, choice, instructions::one)),
+    polish("operands-nan", |module, choice| instructions::operands(module, choice, instructions::not_a_number)),
+    polish("operands-poison", |module, choice| instructions::operands(module, choice, |cx, ty| Some(cx.poison(ty)))),
+    probe("operands-skip", instructions::skip_operands),
+    tidy("attributes", attributes::remove),
+    tidy("target-features-attr", attributes::target_features),
+    probe("arguments", signatures::arguments),
+    probe("return-values", signatures::results),
+    shrinking(probe("instructions-to-return", signatures::return_instructions)),
+    shrinking(probe("arguments-to-return", signatures::return_arguments)),
+    probe("operands-to-args", signatures::operands_to_arguments),
+    shrinking(probe("simplify-instructions", |module, choice| {
+        control_flow::optimize(module, choice, &["instcombine"])
+    })),
+    shrinking(probe("inline-call-sites", control_flow::inline)),
+    polish("sink-defs-to-uses", instructions::sink),
+    polish("opcodes", instructions::opcodes),
+    tidy("volatile", |module, choice| {
         choice.simpler_insts(module, |_, _, inst| Some(inst.with_flags(inst.flags.without(Flags::VOLATILE))))
     }),
-    pass("atomic-ordering", instructions::orderings),
-    pass("syncscopes", instructions::scopes),
-    pass("instruction-flags", instructions::flags),
-    pass("di-metadata", |module, choice| metadata::list_entries(module, choice, |node| node.kind.is_debug_info())),
-    pass("distinct-metadata", |module, choice| metadata::list_entries(module, choice, |node| node.distinct)),
-    pass("names", globals::names),
+    tidy("atomic-ordering", instructions::orderings),
+    tidy("syncscopes", instructions::scopes),
+    tidy("instruction-flags", instructions::flags),
+    probe("di-metadata", |module, choice| metadata::list_entries(module, choice, |node| node.kind.is_debug_info())),
+    probe("distinct-metadata", |module, choice| metadata::list_entries(module, choice, |node| node.distinct)),
+    tidy("names", globals::names),
 ];
