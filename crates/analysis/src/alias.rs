@@ -5,8 +5,8 @@
 
 use crate::{Address, Env, tbaa};
 use irmill_ir::*;
-use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
+use std::cell::Cell;
 
 #[derive(Clone, Copy, Debug)]
 pub struct Location {
@@ -111,28 +111,35 @@ impl Env<'_> {
         }
     }
 
-    /// Calls `escape` with each object whose address an instruction lets go where [`Self::object`] cannot follow.
-    pub fn for_each_escape(&self, body: &Body, inst: InstId, mut escape: impl FnMut(Value)) {
-        let mut unless = |value: Value, kept: Option<Value>| {
-            if !value.is_constant() && body.type_of(self.module, value).is_ptr() {
-                Some(self.object(body, value)).filter(|&object| Some(object) != kept).into_iter().for_each(&mut escape);
+    /// Calls `escape` with each object whose address the body lets go where [`Self::object`] cannot follow.
+    /// Only objects that `matters` accepts are reported.
+    pub fn for_each_escape(&self, body: &Body, matters: impl Fn(Value) -> bool, mut escape: impl FnMut(Value)) {
+        let mut objects = vec![None; body.inst_capacity()];
+        let mut object_of = |value: Value| match value.as_inst() {
+            Some(inst) if !body[inst].ty.is_ptr() => None,
+            Some(inst) if matches!(body[inst].op, Op::Gep { .. } | Op::Phi(_) | Op::Select { .. }) => {
+                Some(*objects[inst.index()].get_or_insert_with(|| self.object(body, value)))
             }
+            Some(_) => Some(value),
+            None => value.as_param().filter(|&index| body.params[index as usize].is_ptr()).map(|_| value),
         };
-        match body[inst].op {
-            Op::Load { .. } | Op::Store { .. } if body[inst].flags.has(Flags::VOLATILE) => {
-                body.for_each_operand(inst, |value| unless(value, None))
+        for inst in body.all_insts() {
+            let is_derived = matches!(body[inst].op, Op::Gep { .. } | Op::Phi(_) | Op::Select { .. });
+            let own = if is_derived { object_of(inst.into()) } else { None };
+            let mut lost = |value| object_of(value).filter(|&object| Some(object) != own && matters(object));
+            match body[inst].op {
+                Op::Load { .. } | Op::Store { .. } if body[inst].flags.has(Flags::VOLATILE) => {
+                    body.for_each_operand(inst, |value| lost(value).into_iter().for_each(&mut escape))
+                }
+                Op::Load { .. } | Op::ICmp { .. } | Op::Binary { .. } | Op::Br(_) | Op::CondBr { .. } => {}
+                Op::Store { value, .. } => lost(value).into_iter().for_each(&mut escape),
+                Op::Call(call) | Op::Invoke { call, .. } if body[call].bundles.is_none() => {
+                    for (index, &arg) in body[body[call].args].iter().enumerate() {
+                        lost(arg).filter(|_| self.may_capture(&body[call], index)).into_iter().for_each(&mut escape);
+                    }
+                }
+                _ => body.for_each_operand(inst, |value| lost(value).into_iter().for_each(&mut escape)),
             }
-            Op::Load { .. } | Op::ICmp { .. } | Op::Binary { .. } | Op::Br(_) | Op::CondBr { .. } => {}
-            Op::Store { value, .. } => unless(value, None),
-            Op::Gep { .. } | Op::Phi(_) | Op::Select { .. } => {
-                let own = body[inst].ty.is_ptr().then(|| self.object(body, inst.into()));
-                body.for_each_operand(inst, |value| unless(value, own));
-            }
-            Op::Call(call) | Op::Invoke { call, .. } if body[call].bundles.is_none() => {
-                let args = body[body[call].args].iter().enumerate().filter(|(_, arg)| !arg.is_constant());
-                args.filter(|&(index, _)| self.may_capture(&body[call], index)).for_each(|(_, &arg)| unless(arg, None));
-            }
-            _ => body.for_each_operand(inst, |value| unless(value, None)),
         }
     }
 }
@@ -140,8 +147,7 @@ impl Env<'_> {
 /// Which objects escape, as of when it was made. An object made later counts as escaped.
 pub struct Aliases<'a> {
     env: Env<'a>,
-    private: Vec<bool>,
-    type_verdicts: FxHashMap<(NodeId, NodeId), bool>,
+    private: Vec<Cell<bool>>,
 }
 
 fn slot(body: &Body, object: Value) -> Option<usize> {
@@ -150,23 +156,24 @@ fn slot(body: &Body, object: Value) -> Option<usize> {
 
 impl<'a> Aliases<'a> {
     pub fn new(env: &Env<'a>, body: &Body) -> Self {
-        let mut private = vec![false; body.params.len() + body.inst_capacity()];
+        let private = vec![Cell::new(false); body.params.len() + body.inst_capacity()];
         let may_be_object =
             |&inst: &InstId| body[inst].ty.is_ptr() && !matches!(body[inst].op, Op::Gep { .. } | Op::Load { .. });
         let objects = (0..body.params.len() as u32)
             .map(Value::param)
             .chain(body.all_insts().filter(may_be_object).map(Value::from));
-        let mut mark = |object, is_private| slot(body, object).into_iter().for_each(|slot| private[slot] = is_private);
+        let flag = |object| slot(body, object).map(|slot| &private[slot]);
+        let mark = |object, is_private| flag(object).into_iter().for_each(|flag| flag.set(is_private));
         if objects.filter(|&object| env.is_local_object(body, object)).map(|object| mark(object, true)).count() > 0 {
-            body.all_insts().for_each(|inst| env.for_each_escape(body, inst, |object| mark(object, false)));
+            env.for_each_escape(body, |object| flag(object).is_some_and(Cell::get), |object| mark(object, false));
         }
-        Self { env: *env, private, type_verdicts: FxHashMap::default() }
+        Self { env: *env, private }
     }
 
     /// Whether the object is local and never escapes.
     #[inline]
     pub fn is_private(&self, body: &Body, object: Value) -> bool {
-        slot(body, object).is_some_and(|slot| self.private.get(slot) == Some(&true))
+        slot(body, object).is_some_and(|slot| self.private.get(slot).is_some_and(Cell::get))
     }
 
     fn objects_differ(&self, body: &Body, a: &Location, b: &Location) -> bool {
@@ -224,8 +231,8 @@ impl<'a> Aliases<'a> {
         if a.address.base == b.address.base {
             return overlap(b.address.offset - a.address.offset);
         }
-        if self.objects_differ(body, a, b)
-            || a.access.zip(b.access).is_some_and(|(a, b)| self.metadata_separates(body, a, b))
+        if a.access.zip(b.access).is_some_and(|(a, b)| self.metadata_separates(body, a, b))
+            || self.objects_differ(body, a, b)
         {
             return false;
         }
@@ -246,9 +253,8 @@ impl<'a> Aliases<'a> {
             lists.is_some_and(|(scopes, excluded)| tbaa::scopes_are_excluded(cx, scopes, excluded))
         };
         let tags = body.attachment(a, MdKind::TBAA).zip(body.attachment(b, MdKind::TBAA));
-        tags.is_some_and(|tags| {
-            !*self.type_verdicts.entry(tags).or_insert_with(|| tbaa::types_may_alias(cx, tags.0, tags.1))
-        }) || excludes(a, b)
+        tags.is_some_and(|tags| !cx.type_verdicts.get(tags.0, tags.1, || tbaa::types_may_alias(cx, tags.0, tags.1)))
+            || excludes(a, b)
             || excludes(b, a)
     }
 
@@ -278,6 +284,9 @@ impl<'a> Aliases<'a> {
             let reads = possible.has(ModRef::READ) && from.is_some_and(|from| self.may_alias(body, &from, location));
             return ModRef::READ.when(reads) | ModRef::WRITE.when(self.may_alias(body, &to, location));
         }
+        if let Some((Intrinsic::LifetimeStart | Intrinsic::LifetimeEnd, &[slot])) = env.intrinsic(body, inst) {
+            return ModRef::WRITE.when(self.may_alias(body, &env.location(body, slot, None), location));
+        }
         let memory = env.module.call_memory(call);
         // `setjmp` returns again after whatever followed it, and `stackrestore` ends slots that it is not given.
         if location.object == inst.into()
@@ -289,8 +298,11 @@ impl<'a> Aliases<'a> {
         let mut effect = (memory.at(MemoryLocation::Other) | memory.at(MemoryLocation::Errno))
             .when(!self.is_private(body, location.object));
         for (index, &arg) in body[call.args].iter().enumerate() {
+            if effect.has(possible) {
+                break;
+            }
             let ty = body.type_of(env.module, arg);
-            if effect.has(possible) || !env.cx.scalar_of(ty).is_ptr() {
+            if !env.cx.scalar_of(ty).is_ptr() {
                 continue;
             }
             if ty.is_vector() || self.may_alias(body, &env.location(body, arg, None), location) {

@@ -30,7 +30,7 @@ impl<'a> Env<'a> {
     }
 
     /// The intrinsic that an instruction calls with a plain `call`, and the arguments.
-    #[inline]
+    #[inline(always)]
     pub fn intrinsic<'b>(&self, body: &'b Body, inst: InstId) -> Option<(Intrinsic, &'b [Value])> {
         let Op::Call(call) = body[inst].op else { return None };
         Some((self.module.intrinsic(body[call].callee)?, &body[body[call].args]))

@@ -25,6 +25,8 @@ pub struct LibraryFunction {
     pub traits: LibraryTraits,
 }
 
+const LONGEST_NAME: usize = 16;
+
 macro_rules! library {
     ($($traits:ident { $($name:literal $signature:literal),* $(,)? })*) => {
         fn by_name(name: &str) -> Option<LibraryFunction> {
@@ -56,7 +58,8 @@ impl LibraryFunction {
     /// The library function that a declaration is, if its type is the library's.
     pub fn declared_as(module: &Module, layout: &Layout, id: GlobalId) -> Option<Self> {
         let global = Some(&module[id]).filter(|global| global.as_function().is_some() && global.is_declaration())?;
-        let function = by_name(std::str::from_utf8(module.name(id)).ok()?)?;
+        let function =
+            by_name(std::str::from_utf8(Some(module.name(id)).filter(|name| name.len() <= LONGEST_NAME)?).ok()?)?;
         let (signature, letters) = (module.cx.signature(global.ty), function.signature.trim_end_matches('.'));
         let ty = |letter| match letter {
             b'v' => Type::VOID,
@@ -74,10 +77,12 @@ impl LibraryFunction {
 impl Env<'_> {
     /// Whether calls in this function may be taken for, or turned into, calls of a library function.
     pub fn allows_builtin(&self, name: &str) -> bool {
-        let is_off = |key: &str| self.cx.string_attr(self.attrs.function, key).is_some();
-        !is_off("no-builtins")
-            && !is_off(&format!("no-builtin-{name}"))
-            && self.module.name(self.function) != name.as_bytes()
+        let forbids = |attr: &Attr| {
+            let &Attr::String(key, _) = attr else { return false };
+            let rest = self.cx.bytes(key).strip_prefix(b"no-builtin");
+            rest.is_some_and(|rest| rest == b"s" || rest.strip_prefix(b"-") == Some(name.as_bytes()))
+        };
+        !self.cx.attrs_in(self.attrs.function).iter().any(forbids) && self.module.name(self.function) != name.as_bytes()
     }
 
     pub fn library_call(&self, call: &Call) -> Option<LibraryFunction> {

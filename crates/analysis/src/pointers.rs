@@ -15,16 +15,20 @@ pub struct Address {
 
 impl<'a> Env<'a> {
     /// The parts of a `getelementptr` instruction or constant that gives one pointer.
-    #[inline]
+    #[inline(always)]
     pub fn as_gep<'b>(&self, body: &'b Body, value: Value) -> Option<(Type, Value, &'b [Value], Flags)>
     where
         'a: 'b,
     {
         if let Some(inst) = body.def(value) {
             let Op::Gep { source, base, indices } = inst.op else { return None };
-            return (inst.ty.is_ptr() && self.cx.extent(source) == Extent::Fixed)
+            return (inst.ty.is_ptr() && (source == Type::I8 || self.cx.extent(source) == Extent::Fixed))
                 .then(|| (source, base, &body[indices], inst.flags));
         }
+        value.is_constant().then(|| self.as_constant_gep(value))?
+    }
+
+    pub(crate) fn as_constant_gep(&self, value: Value) -> Option<(Type, Value, &'a [Value], Flags)> {
         match self.cx.interned(value)? {
             Constant { ty, kind: Const::Expr(expr) } if ty.is_ptr() => match expr.op {
                 ExprOp::Gep { source, .. } if self.cx.extent(source) == Extent::Fixed => {
@@ -60,18 +64,29 @@ impl<'a> Env<'a> {
 
     /// The value that a pointer is derived from by offsets, and by phis and selects that all lead to it. If the search
     /// gives up, that is itself a `getelementptr`, a phi or a select.
+    #[inline]
     pub fn object(&self, body: &Body, pointer: Value) -> Value {
-        let strip = |mut pointer| {
-            for _ in 0..MAX_STEPS {
-                let Some((_, base, ..)) = self.as_gep(body, pointer) else { break };
-                pointer = base;
-            }
-            pointer
-        };
-        let first = strip(pointer);
-        if !body.def(first).is_some_and(|def| matches!(def.op, Op::Phi(_) | Op::Select { .. })) {
-            return first;
+        let first = self.without_offsets(body, pointer);
+        match body.def(first) {
+            Some(Inst { op: Op::Phi(_) | Op::Select { .. }, .. }) => self.only_source(body, first),
+            _ => first,
         }
+    }
+
+    #[inline]
+    fn without_offsets(&self, body: &Body, mut pointer: Value) -> Value {
+        for _ in 0..MAX_STEPS {
+            pointer = match body.def(pointer) {
+                Some(&Inst { op: Op::Gep { base, .. }, ty, .. }) if ty.is_ptr() => base,
+                None if let Some((_, base, ..)) = self.as_constant_gep(pointer) => base,
+                _ => break,
+            };
+        }
+        pointer
+    }
+
+    fn only_source(&self, body: &Body, first: Value) -> Value {
+        let strip = |pointer| self.without_offsets(body, pointer);
         let (mut seen, mut next, mut found) = (smallvec::SmallVec::<[Value; MAX_STEPS]>::from_slice(&[first]), 0, None);
         while let Some(&value) = seen.get(next) {
             next += 1;

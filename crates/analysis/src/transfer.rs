@@ -159,6 +159,13 @@ impl Env<'_> {
         }
     }
 
+    /// The integer in a constant `inttoptr`, where addresses have 64 bits.
+    pub fn literal_address(&self, pointer: Value) -> Option<u64> {
+        let Constant { ty: Type::PTR, kind: Const::Expr(expr) } = self.cx.interned(pointer)? else { return None };
+        let is_whole = expr.op == ExprOp::Cast(CastOp::IntToPtr) && self.layout.spec.pointer(0).bits == 64;
+        self.cx.as_u64(expr.operands[0]).filter(|_| is_whole)
+    }
+
     /// The bounds of a constant or a parameter.
     pub fn bounds_of_leaf(&self, value: Value, bits: u32) -> Bounds {
         if let Some(index) = value.as_param() {
@@ -167,8 +174,11 @@ impl Env<'_> {
         match self.cx.as_i64(value) {
             Some(int) => Bounds::exactly(bits, int as u64),
             None if value == Value::NULL => Bounds::exactly(64, 0),
+            None if let Some(address) = self.literal_address(value) => self.not_null(address != 0),
             None => {
-                let global = value
+                let inside = self.as_constant_gep(value).filter(|gep| gep.3.has(Flags::INBOUNDS));
+                let global = inside
+                    .map_or(value, |gep| gep.1)
                     .as_global()
                     .map(|id| &self.module[id])
                     .filter(|global| global.attachment(MdKind::ABSOLUTE_SYMBOL).is_none());
@@ -200,7 +210,10 @@ impl Env<'_> {
                 Some(source.resized(bits, op == CastOp::SExt))
             }
             Op::Cast { op: CastOp::PtrToInt | CastOp::IntToPtr, value } if self.layout.spec.pointer(0).bits == 64 => {
-                of(value).filter(|source| source.bits == 64 && bits == 64).map(|source| self.not_null(source.umin > 0))
+                let source = of(value).filter(|source| source.bits == 64 && bits == 64)?;
+                let align =
+                    if body[inst].ty.is_int() { self.known_align(body, self.address(body, value)) } else { Align::ONE };
+                Some(Bounds { zeros: align.bytes() - 1, ..self.not_null(source.umin > 0) })
             }
             Op::ICmp { predicate, lhs, rhs } => {
                 Some(Bounds::exactly(1, of(lhs)?.compare(predicate, &of(rhs)?)?.into()))

@@ -63,6 +63,7 @@ pub struct Body {
     locations: Column<NodeId>,
     attachments: Column<List<Attachment>>,
     records: Column<List<DebugRecord>>,
+    pub(crate) last_flow: Option<std::sync::Arc<Cfg>>,
 }
 
 /// What a [`List`] can hold.
@@ -142,6 +143,17 @@ impl Body {
         clear!(attachment_pool record_pool name_bytes locations attachments records);
         self.names.iter_mut().for_each(Column::clear);
         (self.first_block, self.last_block) = (None, None);
+    }
+
+    /// Makes room for copies of some instructions and blocks of another body.
+    pub fn reserve_for(&mut self, other: &Body, insts: usize, blocks: usize) {
+        let share = |all: usize| (all * insts / other.inst_capacity().max(1)).min(all);
+        self.insts.reserve(insts);
+        self.links.reserve(insts);
+        self.blocks.reserve(blocks);
+        self.calls.reserve(share(other.calls.len()));
+        self.values.reserve_for(&other.values, share);
+        self.attachment_pool.reserve_for(&other.attachment_pool, share);
     }
 
     #[inline]
@@ -405,7 +417,13 @@ impl Body {
 
     #[inline]
     pub fn all_insts(&self) -> impl Iterator<Item = InstId> + Clone {
-        self.blocks().flat_map(|block| self.insts(block))
+        let first_from = |block: Option<Block>| {
+            std::iter::successors(block, |&block| self.next_block(block)).find_map(|block| self.first_inst(block))
+        };
+        std::iter::successors(first_from(self.first_block), move |&inst| {
+            let InstLinks { next, block, .. } = self.links[inst.index()];
+            next.or_else(|| first_from(self.next_block(block?)))
+        })
     }
 
     #[inline]

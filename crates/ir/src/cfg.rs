@@ -1,9 +1,14 @@
 //! Predecessors and block orders: a snapshot of a body's control flow, in time linear in its edges.
 
-use crate::{Block, Body};
+use crate::{Block, Body, Dominators};
+use std::sync::{Arc, OnceLock};
 
 #[derive(Default, Clone)]
 pub struct Cfg {
+    /// Every edge, in the body's order, and each block's stretch of those.
+    edges: Vec<(Block, Block)>,
+    leaving: Vec<(u32, u32)>,
+    block_count: usize,
     starts: Vec<u32>,
     predecessors: Vec<Block>,
     /// Reachable blocks in depth-first preorder, each with its parent's position.
@@ -11,7 +16,8 @@ pub struct Cfg {
     pub(crate) preorder_numbers: Vec<u32>,
     reverse_postorder: Vec<Block>,
     rpo_numbers: Vec<u32>,
-    stack: Vec<(Block, bool, u32)>,
+    stack: Vec<(Block, u32)>,
+    dominators: OnceLock<Dominators>,
 }
 
 pub(crate) const UNREACHED: u32 = u32::MAX;
@@ -30,46 +36,98 @@ impl Cfg {
 
     /// Takes a new snapshot in the old buffers.
     pub fn compute(&mut self, body: &Body) {
-        let blocks = body.block_capacity();
-        refill(&mut self.starts, blocks + 2, 0);
+        let capacity = body.block_capacity();
+        refill(&mut self.starts, capacity + 2, 0);
+        refill(&mut self.leaving, capacity, (0, 0));
+        self.edges.clear();
+        self.edges.reserve(capacity + capacity / 2);
+        (self.block_count, self.dominators) = (0, OnceLock::new());
         for block in body.blocks() {
-            body.successors(block).for_each(|to| self.starts[to.index() + 2] += 1);
+            let first = self.edges.len() as u32;
+            body.for_each_successor(block, |to| {
+                self.starts[to.index() + 2] += 1;
+                self.edges.push((block, to));
+            });
+            self.leaving[block.index()] = (first, self.edges.len() as u32);
+            self.block_count += 1;
         }
-        (1..blocks + 2).for_each(|index| self.starts[index] += self.starts[index - 1]);
-        refill(&mut self.predecessors, self.starts[blocks + 1] as usize, body.entry());
+        self.starts.iter_mut().fold(0, |sum, start| {
+            *start += sum;
+            *start
+        });
+        refill(&mut self.predecessors, self.edges.len(), body.entry());
+        for &(from, to) in &self.edges {
+            self.predecessors[self.starts[to.index() + 1] as usize] = from;
+            self.starts[to.index() + 1] += 1;
+        }
+        self.search(body.entry());
+    }
+
+    /// Whether this is what a new snapshot would be.
+    fn describes(&self, body: &Body) -> bool {
+        let (mut edges, mut count) = (self.edges.iter(), 0);
+        let mut is_same = self.leaving.len() == body.block_capacity() && self.preorder[0].0 == body.entry();
         for block in body.blocks() {
-            for to in body.successors(block) {
-                self.predecessors[self.starts[to.index() + 1] as usize] = block;
-                self.starts[to.index() + 1] += 1;
+            if !is_same {
+                return false;
             }
+            body.for_each_successor(block, |to| is_same &= edges.next() == Some(&(block, to)));
+            count += 1;
         }
-        self.search(body);
+        is_same && edges.next().is_none() && count == self.block_count
     }
 
     /// Visits last successors first, so that the reverse postorder follows the order of a terminator's targets.
-    fn search(&mut self, body: &Body) {
-        refill(&mut self.preorder_numbers, body.block_capacity(), UNREACHED);
-        refill(&mut self.rpo_numbers, body.block_capacity(), UNREACHED);
-        self.preorder.clear();
+    fn search(&mut self, entry: Block) {
+        refill(&mut self.preorder_numbers, self.leaving.len(), UNREACHED);
+        refill(&mut self.rpo_numbers, self.leaving.len(), UNREACHED);
+        refill(&mut self.preorder, 1, (entry, 0));
+        self.preorder.reserve(self.block_count);
         self.reverse_postorder.clear();
-        self.stack.push((body.entry(), false, 0));
-        while let Some((block, leaving, parent)) = self.stack.pop() {
-            if leaving {
+        self.reverse_postorder.reserve(self.block_count);
+        self.stack.reserve(self.block_count);
+        self.preorder_numbers[entry.index()] = 0;
+        // A block, and the end of its edges that are still to be followed.
+        let mut top = Some((entry, self.leaving[entry.index()].1));
+        while let Some((block, end)) = top {
+            if end == self.leaving[block.index()].0 {
                 self.reverse_postorder.push(block);
-            } else if self.preorder_numbers[block.index()] == UNREACHED {
-                let number = self.preorder.len() as u32;
-                self.preorder_numbers[block.index()] = number;
-                self.preorder.push((block, parent));
-                self.stack.push((block, true, 0));
-                for to in body.successors(block).filter(|to| self.preorder_numbers[to.index()] == UNREACHED) {
-                    self.stack.push((to, false, number));
-                }
+                top = self.stack.pop();
+                continue;
+            }
+            let to = self.edges[end as usize - 1].1;
+            top = Some((block, end - 1));
+            if self.preorder_numbers[to.index()] == UNREACHED {
+                self.preorder_numbers[to.index()] = self.preorder.len() as u32;
+                self.preorder.push((to, self.preorder_numbers[block.index()]));
+                self.stack.push((block, end - 1));
+                top = Some((to, self.leaving[to.index()].1));
             }
         }
         self.reverse_postorder.reverse();
         for (number, block) in self.reverse_postorder.iter().enumerate() {
             self.rpo_numbers[block.index()] = number as u32;
         }
+    }
+
+    /// Made on first use.
+    pub fn dominators(&self) -> &Dominators {
+        self.dominators.get_or_init(|| Dominators::new(self))
+    }
+
+    pub fn reaches_all(&self) -> bool {
+        self.preorder.len() == self.block_count
+    }
+
+    /// Whether some edge between reachable blocks leads to no later block in reverse postorder.
+    pub fn has_cycle(&self) -> bool {
+        self.edges.iter().any(|&(from, to)| self.is_reachable(from) && self.rpo_number(to) <= self.rpo_number(from))
+    }
+
+    #[inline]
+    pub fn successors(&self, block: Block) -> impl ExactSizeIterator<Item = Block> {
+        let (start, end) = self.leaving[block.index()];
+        self.edges[start as usize..end as usize].iter().map(|edge| edge.1)
     }
 
     /// One entry for each edge, from unreachable blocks too, in the body's order.
@@ -93,5 +151,21 @@ impl Cfg {
     #[inline]
     pub fn is_reachable(&self, block: Block) -> bool {
         self.rpo_number(block) != UNREACHED
+    }
+}
+
+impl Body {
+    /// The current control flow. The last snapshot is kept and compared with the terminators, which is much cheaper
+    /// than taking a new one, and which no edit can get past.
+    pub fn flow(&mut self) -> Arc<Cfg> {
+        let mut cfg = self.last_flow.take();
+        if !cfg.as_ref().is_some_and(|cfg| cfg.describes(self)) {
+            match cfg.as_mut().and_then(Arc::get_mut) {
+                Some(unshared) => unshared.compute(self),
+                None => cfg = None,
+            }
+        }
+        let cfg = cfg.unwrap_or_else(|| Arc::new(Cfg::new(self)));
+        self.last_flow.insert(cfg).clone()
     }
 }

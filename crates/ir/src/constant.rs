@@ -259,7 +259,10 @@ impl Context {
     /// A scalar integer constant, zero-extended, if it fits.
     #[inline]
     pub fn as_u64(&self, value: Value) -> Option<u64> {
-        self.as_int(value)?.to_u64()
+        match value.as_small_int() {
+            Some((_, small @ 0..)) => Some(small as u64),
+            _ => self.as_int(value)?.to_u64(),
+        }
     }
 
     /// The bits of a scalar float constant.

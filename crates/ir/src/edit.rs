@@ -22,7 +22,7 @@ impl Forwarding {
         let new = self.resolve(new);
         debug_assert_ne!(new, old.into());
         if old.index() >= self.targets.len() {
-            self.targets.resize(old.index() + 1, None);
+            self.targets.resize((old.index() + 1).next_power_of_two().max(64), None);
         }
         self.targets[old.index()] = Some(new);
     }
@@ -36,6 +36,11 @@ impl Forwarding {
     #[inline]
     fn step(&self, value: Value) -> Option<Value> {
         *self.targets.get(value.as_inst()?.index())?
+    }
+
+    #[inline]
+    pub fn is_forwarded(&self, value: Value) -> bool {
+        self.step(value).is_some()
     }
 
     /// Follows a chain of replacements to its end, and halves it on the way.
@@ -144,6 +149,7 @@ impl Body {
     }
 
     /// Calls `visit` with the entries of each phi in a block.
+    #[inline]
     pub fn for_each_phi(&mut self, block: Block, mut visit: impl FnMut(&mut Self, InstId, List<Edge>)) {
         let mut next = self.first_inst(block);
         while let Some(inst) = next
@@ -222,8 +228,13 @@ impl Body {
         let mut new = Body::new(&self.params);
         let mut blocks = vec![None; self.block_capacity()];
         let mut insts = vec![None; self.inst_capacity()];
+        let count = self
+            .all_insts()
+            .enumerate()
+            .map(|(index, inst)| insts[inst.index()] = Some(InstId::from_index(index)))
+            .count();
+        new.reserve_for(self, count, self.blocks().count());
         self.blocks().for_each(|block| blocks[block.index()] = Some(new.append_block()));
-        self.all_insts().enumerate().for_each(|(index, inst)| insts[inst.index()] = Some(InstId::from_index(index)));
         let block = |old: Block| blocks[old.index()].expect("a block that is named is in the body");
         let value = |old: Value| match old.kind() {
             ValueKind::Inst(inst) => insts[inst.index()].map_or_else(|| cx.poison(self[inst].ty), Value::from),
@@ -239,9 +250,11 @@ impl Body {
             for old in self.insts(old_block) {
                 let inst = new.import_mapped(self, old, value, block);
                 new.link(inst, Position::End(block(old_block)));
-                records.clear();
-                records.extend(self.records(old).iter().map(|&record| new.import_record(self, record, value)));
-                new.set_records(inst, &records);
+                if let old_records @ [_, ..] = self.records(old) {
+                    records.clear();
+                    records.extend(old_records.iter().map(|&record| new.import_record(self, record, value)));
+                    new.set_records(inst, &records);
+                }
             }
         }
         let kept = self.address_taken.iter().filter_map(|&(label, old)| Some((label, blocks[old.index()]?)));
@@ -259,7 +272,9 @@ impl Body {
     ) -> InstId {
         let inst = self.import(from, old);
         self.map_operands(inst, &value);
-        self.map_blocks(inst, block);
+        if self[inst].op.is_phi() || self[inst].op.is_terminator() {
+            self.map_blocks(inst, block);
+        }
         if let Some(call) = self[inst].op.call().filter(|_| !from.meta_args.is_empty()) {
             for list in [Some(self[call].args), self[call].bundles.map(|(_, list)| list)].into_iter().flatten() {
                 for index in 0..self[list].len() {

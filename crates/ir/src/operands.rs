@@ -157,6 +157,9 @@ impl Body {
 
     /// Maps the values inside every metadata argument and debug record.
     pub fn map_debug_values(&mut self, mut map: impl FnMut(Value) -> Value) {
+        if self.meta_args.is_empty() && self.record_pool.all_mut().is_empty() {
+            return;
+        }
         let records = self.record_pool.all_mut().iter_mut().flat_map(DebugRecord::meta_args_mut);
         let mut lists = Vec::new();
         for arg in self.meta_args.iter_mut().chain(records) {
@@ -189,6 +192,20 @@ impl Body {
             _ => {}
         }
         all
+    }
+
+    /// In the order of [`Self::successors`].
+    #[inline]
+    pub fn for_each_successor(&self, block: Block, mut visit: impl FnMut(Block)) {
+        match self.last_inst(block).map(|last| &self[last].op) {
+            Some(&Op::Br(target)) => visit(target),
+            Some(&(Op::CondBr { if_true: a, if_false: b, .. } | Op::Invoke { normal: a, unwind: b, .. })) => {
+                visit(a);
+                visit(b);
+            }
+            Some(Op::Ret(_) | Op::Unreachable) | None => {}
+            Some(_) => self.successors(block).for_each(visit),
+        }
     }
 
     /// Maps a terminator's targets in the order of [`Self::successors`], or a phi's predecessors.
@@ -266,8 +283,12 @@ impl Body {
         self.set_location(new, from.unwrap_or(self).location(old));
         match from {
             Some(from) => {
-                self.set_name(new, from.name(old));
-                self.set_attachments(new, from.attachments(old));
+                if from.has_names() {
+                    self.set_name(new, from.name(old));
+                }
+                if let attachments @ [_, ..] = from.attachments(old) {
+                    self.set_attachments(new, attachments);
+                }
             }
             None => {
                 self.set_name(new, smallvec::SmallVec::<[u8; 32]>::from_slice(self.name(old)));

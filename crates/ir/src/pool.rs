@@ -61,6 +61,11 @@ impl<T: Copy> Pool<T> {
         self.items.clear();
     }
 
+    pub fn reserve_for(&mut self, other: &Self, share: impl Fn(usize) -> usize) {
+        self.spans.reserve(share(other.spans.len()));
+        self.items.reserve(share(other.items.len()));
+    }
+
     fn close(&mut self, start: usize) -> List<T> {
         let len = (self.items.len() - start) as u32;
         self.spans.push(Span { start: start as u32, len, capacity: len });

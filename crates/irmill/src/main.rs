@@ -12,6 +12,9 @@ mod output;
 mod stopwatch;
 mod system_linker;
 
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
 fn main() -> std::process::ExitCode {
     cli::main()
 }

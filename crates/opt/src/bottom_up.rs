@@ -3,6 +3,9 @@
 //! A depth-first search of the call graph orders the functions, leaving out the edges that close cycles. Each function
 //! is in the wave after the last of its callees, and the functions of a wave are handled in parallel. Counts of mentions
 //! stay exact, so a local function goes as soon as its last call is inlined.
+//!
+//! A local function with one call is about to be simplified as part of its caller, so it is left as it is, and gets its
+//! own turn at the end only if it is still there.
 
 use crate::driver::{Driver, Step, Unit};
 use crate::inline::{Candidate, inline_calls};
@@ -22,6 +25,17 @@ fn mentions(module: &Module, body: &Body) -> Vec<GlobalId> {
 
 fn indirect_calls(body: &Body) -> usize {
     body.all_insts().filter_map(|inst| body[inst].op.call()).filter(|&call| !body[call].callee.is_constant()).count()
+}
+
+/// The functions that a body calls directly, and does not forbid to be inlined.
+fn plain_callees(module: &Module, body: &Body) -> Vec<GlobalId> {
+    let calls = body.all_insts().filter_map(|inst| body[inst].op.call()).map(|call| &body[call]);
+    let has_body = |call: &&Call| module.callee(call.callee).is_some_and(|callee| callee.body().is_some());
+    calls
+        .filter(has_body)
+        .filter(|call| !module.call_has(call, AttrKind::NoInline))
+        .filter_map(|call| call.callee.as_global())
+        .collect()
 }
 
 fn waves(module: &Module, mentioned: &[Vec<GlobalId>]) -> Vec<Vec<GlobalId>> {
@@ -92,26 +106,45 @@ pub fn run(driver: &Driver, module: &mut Module, inlining: Inlining, steps: &[St
     module
         .globals()
         .for_each(|(id, _)| for_each_mention(module, id, |other| graph.candidates[other.index()].uses += 1));
-    for mut wave in waves(module, &graph.mentioned) {
+    let mut is_called = vec![false; ids.len()];
+    if inlining == Inlining::ByCost && !steps.is_empty() {
+        let callees = |&id: &GlobalId| {
+            module.get(id).and_then(Global::body).map_or(Vec::new(), |body| plain_callees(module, body))
+        };
+        driver.map(&ids, callees).into_iter().flatten().for_each(|callee| is_called[callee.index()] = true);
+    }
+    let mut waves = waves(module, &graph.mentioned);
+    let last = waves.len();
+    waves.push(Vec::new());
+    for number in 0..=last {
+        let mut wave = std::mem::take(&mut waves[number]);
+        wave.retain(|&id| module.get(id).is_some());
+        driver.schedule(module, &mut wave);
         let mut active = wave.clone();
         for round in 0..MAX_ROUNDS {
             active.retain(|&id| module.get(id).is_some());
-            let grown = if inlining == Inlining::None {
-                Vec::new()
-            } else {
-                inline_wave(driver, module, &mut graph, &active, inlining)
-            };
-            if round > 0 {
-                active = grown;
+            if inlining != Inlining::None && (round > 0 || number < last) {
+                let grown = inline_wave(driver, module, &mut graph, &active, inlining);
+                active = if round > 0 { grown } else { active };
             }
             active.retain(|&id| module.get(id).is_some());
-            let simplify =
-                |&id: &GlobalId| driver.simplified(module, id, steps).map(|body| (mentions(module, &body), body));
+            if round == 0 && number < last {
+                let can_wait = |id: &mut GlobalId| {
+                    is_called[id.index()] && graph.candidates[id.index()].goes_into_caller(module, *id)
+                };
+                waves[last].extend(active.extract_if(.., can_wait));
+                wave.clone_from(&active);
+            }
+            driver.schedule(module, &mut active);
+            let simplify = |&id: &GlobalId| {
+                let body = driver.simplified(module, id, steps)?;
+                let shows_callees = indirect_calls(&body) < module[id].body().map_or(0, indirect_calls);
+                Some((mentions(module, &body), shows_callees, body))
+            };
             let mut again = Vec::new();
             for (&id, simplified) in active.iter().zip(driver.map(&active, simplify)) {
-                let Some((mentions, body)) = simplified else { continue };
-                let before = module[id].body().map_or(0, indirect_calls);
-                again.extend((indirect_calls(&body) < before).then_some(id));
+                let Some((mentions, shows_callees, body)) = simplified else { continue };
+                again.extend(shows_callees.then_some(id));
                 graph.commit(module, id, body, mentions);
             }
             graph.sweep(module);

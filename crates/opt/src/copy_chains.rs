@@ -31,11 +31,11 @@ pub fn shorten_copies(env: &Env, body: &mut Body) -> bool {
     if changed {
         remove_dead_code(env, body);
     }
-    let (users, dominators, mut merged) = (Users::new(body), Dominators::new(&cfg), FxHashSet::default());
+    let (users, dominators, mut merged) = (Users::new(body), cfg.dominators(), FxHashSet::default());
     in_order(body)
         .into_iter()
-        .for_each(|inst| changed |= chains.build_in_place(body, inst, &users, &dominators, &mut merged).is_some());
-    changed
+        .for_each(|inst| changed |= chains.build_in_place(body, inst, &users, dominators, &mut merged).is_some());
+    changed | crate::slot_merging::merge_slots(env, body, &cfg)
 }
 
 impl Chains<'_> {

@@ -7,6 +7,8 @@ use crate::pass::{self, Action, Pass};
 use irmill_analysis::Env;
 use irmill_ir::*;
 use rayon::prelude::*;
+use std::cmp::Reverse;
+use std::sync::atomic::{AtomicUsize, Ordering};
 
 /// A pass in a list.
 #[derive(Clone, Copy)]
@@ -69,7 +71,8 @@ pub fn optimize(module: &mut Module, layout: &Layout, steps: &[Step], observer: 
         let name = group[0].pass.name;
         match group[0].pass.action {
             Action::Function(_) => {
-                let functions: Vec<GlobalId> = module.bodies().map(|(id, _)| id).collect();
+                let mut functions: Vec<GlobalId> = module.bodies().map(|(id, _)| id).collect();
+                driver.schedule(module, &mut functions);
                 // In batches, so that old and new bodies of the whole module never exist at once.
                 for batch in functions.chunks(512) {
                     let bodies = driver.map(batch, |&id| driver.simplified(module, id, group));
@@ -99,12 +102,29 @@ pub fn optimize_function(module: &mut Module, layout: &Layout, id: GlobalId, ste
 }
 
 impl Driver<'_> {
-    pub fn map<T: Sync, R: Send>(&self, items: &[T], work: impl Fn(&T) -> R + Sync + Send) -> Vec<R> {
-        if self.observer.is_serial() || items.len() < 2 {
-            items.iter().map(work).collect()
-        } else {
-            items.par_iter().with_max_len(1).map(work).collect()
+    /// Puts large functions first, so that no thread is left alone with one at the end.
+    pub fn schedule(&self, module: &Module, functions: &mut [GlobalId]) {
+        if !self.observer.is_serial() {
+            functions.sort_by_key(|&id| Reverse(module[id].body().map_or(0, Body::inst_capacity)));
         }
+    }
+
+    /// Items are started in their order.
+    pub fn map<T: Sync, R: Send>(&self, items: &[T], work: impl Fn(&T) -> R + Sync + Send) -> Vec<R> {
+        let threads = rayon::current_num_threads().min(items.len());
+        if self.observer.is_serial() || threads < 2 {
+            return items.iter().map(work).collect();
+        }
+        let next = AtomicUsize::new(0);
+        let indices =
+            || std::iter::repeat_with(|| next.fetch_add(1, Ordering::Relaxed)).take_while(|&at| at < items.len());
+        let mut results: Vec<(usize, R)> = (0..threads)
+            .into_par_iter()
+            .with_max_len(1)
+            .flat_map_iter(|_| indices().map(|at| (at, work(&items[at]))))
+            .collect();
+        results.sort_unstable_by_key(|result| result.0);
+        results.into_iter().map(|result| result.1).collect()
     }
 
     /// A function's body after some function passes, unless it is to be left alone.

@@ -17,6 +17,15 @@ pub fn fold(env: &Env, body: &Body, inst: InstId, operand: impl Fn(Value) -> Opt
     let (cx, data) = (env.cx, &body[inst]);
     let mut operands = SmallVec::<[Value; 4]>::new();
     match data.op {
+        Op::Binary { lhs: first, .. }
+        | Op::ICmp { lhs: first, .. }
+        | Op::Load { ptr: first, .. }
+        | Op::Gep { base: first, .. }
+        | Op::Cast { value: first, .. }
+            if operand(first).is_none() =>
+        {
+            return None;
+        }
         Op::Phi(_) | Op::Alloca { .. } | Op::Store { .. } | Op::LandingPad(_) => return None,
         op if op.is_terminator() => return None,
         Op::Call(_)
@@ -45,6 +54,17 @@ pub fn fold(env: &Env, body: &Body, inst: InstId, operand: impl Fn(Value) -> Opt
             return body[indices].iter().try_fold(operands[0], |whole, &index| cx.member(whole, index.into()));
         }
         Op::Cast { op: CastOp::AddrSpaceCast, .. } => return None,
+        Op::Cast { op: CastOp::IntToPtr, .. }
+            if data.ty == Type::PTR && cx.as_u64(operands[0]).is_some_and(|address| address != 0) =>
+        {
+            return Some(cx.expr(data.ty, ExprOp::Cast(CastOp::IntToPtr), Flags::NONE, &operands));
+        }
+        Op::Cast { op: CastOp::PtrToInt, .. }
+            if data.ty == Type::I64
+                && let Some(address) = env.literal_address(operands[0]) =>
+        {
+            return Some(cx.int(data.ty, address as i64));
+        }
         Op::Call(_) => _ = operands.remove(0),
         _ => {}
     }

@@ -20,6 +20,8 @@ mod pass;
 mod promote;
 mod rules;
 mod sccp;
+mod sink;
+mod slot_merging;
 mod sroa;
 mod tail_calls;
 

@@ -53,6 +53,7 @@ const fn bottom_up(
 pub static PASSES: &[Pass] = &[
     function("adce", dead_code::remove_dead_code, "remove what has no effect, and slots that are only written"),
     bottom_up("always-inline", Inlining::Forced, &[], false, "inline what is `alwaysinline`"),
+    function("drop-hints", sink::drop_hints, "remove llvm.assume, once passes have used it"),
     function("dse", dead_stores::remove_dead_stores, "remove stores that nothing can read"),
     module("elim-avail-extern", |module, _| ipo::drop_available_bodies(module), "drop `available_externally` bodies"),
     bottom_up("function-attrs", Inlining::None, &[], true, "infer attributes from bodies"),
@@ -81,32 +82,35 @@ pub static PASSES: &[Pass] = &[
     function("memcpyopt", copy_chains::shorten_copies, "shorten chains of copies"),
     function("sccp", sccp::propagate_constants, "propagate constants through loops and dead edges"),
     function("simplifycfg", cfg::simplify_cfg, "merge blocks, fold branches and make selects"),
+    function("sink", sink::sink_computations, "move computations into the branches that use them"),
     function("sroa", sroa::split_slots, "split slots, and turn their scalars into values"),
     function("switch-to-lookup", cfg::switches_to_tables, "turn switches that pick constants into tables"),
     function("tailcallelim", tail_calls::eliminate_tail_calls, "mark tail calls, and turn tail recursion into loops"),
+    function("tidy-cfg", cfg::tidy_cfg, "simplifycfg, keeping branches that may yet be threaded"),
 ];
 
 /// A name with `?` runs only if the last pass without one changed the function.
 #[rustfmt::skip]
 pub const O2: &[&str] = &[
     "inferattrs", "globaldce",
-    "lower-expect", "sroa", "simplifycfg",
+    "lower-expect", "sroa", "tidy-cfg",
     "globalopt", "inline-and-simplify", "elim-avail-extern", "globalopt", "globaldce",
-    "lower-constant-intrinsics", "?gvn", "?simplifycfg",
+    "lower-constant-intrinsics", "?gvn",
+    "tailcallelim", "simplifycfg",
+    "loop-rotate", "?simplifycfg", "?licm", "?loop-idiom", "?loop-deletion",
+    "loop-unroll", "?instcombine", "?simplifycfg", "?sroa",
+    "gvn", "dse", "jump-threading", "licm", "drop-hints", "simplifycfg",
     "switch-to-lookup", "?instcombine", "?simplifycfg",
+    "sink", "globaldce",
 ];
 
-/// What each function goes through once its callees are in it.
+/// What each function goes through once its callees are in it. The rest waits until it is known to stay.
 #[rustfmt::skip]
 const SIMPLIFY: &[&str] = &[
-    "sroa", "gvn", "simplifycfg",
+    "sroa", "gvn", "tidy-cfg",
     "sroa", "?gvn",
-    "jump-threading", "?jump-threading", "?simplifycfg",
-    "tailcallelim",
-    "loop-rotate", "?simplifycfg", "?licm", "?sccp", "?loop-idiom", "?loop-deletion", "?loop-unroll",
-    "memcpyopt", "gvn",
-    "sroa", "?instcombine",
-    "dse", "jump-threading", "licm", "simplifycfg",
+    "jump-threading", "?tidy-cfg",
+    "memcpyopt", "?sroa",
 ];
 
 pub fn find(name: &str) -> Option<&'static Pass> {
@@ -123,7 +127,9 @@ pub fn is_optimizable(env: &Env, body: &Body) -> bool {
             && ty != Type::X86_AMX
             && ty != Type::LABEL
             && !flags.has_any(Flags::SWIFTERROR | Flags::INALLOCA)
-            && op.call().is_none_or(|call| !env.cx.signature(body[call].ty).params.contains(&Type::LABEL))
+            && op
+                .call()
+                .is_none_or(|call| !body[body[call].args].iter().any(|arg| matches!(arg.kind(), ValueKind::Label(_))))
     };
     env.cx.attr_mask(env.attrs.function) & FROZEN == 0
         && !env.attrs.params.iter().any(|&set| env.cx.has_attr(set, AttrKind::SwiftError))

@@ -26,42 +26,47 @@ enum Touch {
     End,
 }
 
+#[inline]
 fn touch(env: &Env, body: &Body, inst: InstId) -> Option<(InstId, Touch)> {
-    let (pointer, touch) = match (body[inst].op, env.intrinsic(body, inst)) {
-        (Op::Load { ptr, .. }, _) => (ptr, Touch::Read),
-        (Op::Store { ptr, value, .. }, _) => (ptr, Touch::Write(Some(value))),
-        (_, Some((Intrinsic::LifetimeStart, args))) => (args[0], Touch::Write(None)),
-        (_, Some((Intrinsic::LifetimeEnd, args))) => (args[0], Touch::End),
-        _ => return None,
+    let (pointer, touch) = match body[inst].op {
+        Op::Load { ptr, .. } => (ptr, Touch::Read),
+        Op::Store { ptr, value, .. } => (ptr, Touch::Write(Some(value))),
+        _ => match env.intrinsic(body, inst)? {
+            (Intrinsic::LifetimeStart, args) => (args[0], Touch::Write(None)),
+            (Intrinsic::LifetimeEnd, args) => (args[0], Touch::End),
+            _ => return None,
+        },
     };
     Some((pointer.as_inst()?, touch))
 }
 
 /// The slots in the entry block that hold one value, and are used only to load and store that.
 fn promotable(env: &Env, body: &Body) -> Vec<InstId> {
-    let mut held = vec![None; body.inst_capacity()];
+    let mut held = Vec::new();
     for inst in body.insts(body.entry()) {
-        if let Op::Alloca { allocated, count, .. } = body[inst].op {
-            held[inst.index()] =
-                Some(allocated).filter(|_| env.cx.as_u64(count) == Some(1) && body[inst].flags == Flags::NONE);
+        if let Op::Alloca { allocated, count, .. } = body[inst].op
+            && env.cx.as_u64(count) == Some(1)
+            && body[inst].flags == Flags::NONE
+        {
+            held.resize(body.inst_capacity(), None);
+            held[inst.index()] = Some(allocated);
         }
     }
+    if held.is_empty() {
+        return Vec::new();
+    }
     for inst in body.all_insts() {
-        let touched = touch(env, body, inst).filter(|(slot, touch)| match *touch {
-            _ if body[inst].flags.has(Flags::VOLATILE) => false,
-            Touch::Read => held[slot.index()] == Some(body[inst].ty),
-            Touch::Write(Some(value)) => {
-                value != (*slot).into() && held[slot.index()] == Some(body.type_of(env.module, value))
-            }
-            Touch::Write(None) | Touch::End => true,
-        });
-        let allowed = touched.map(|(slot, _)| slot);
         body.for_each_operand(inst, |operand| {
-            operand
-                .as_inst()
-                .filter(|&used| Some(used) != allowed)
-                .into_iter()
-                .for_each(|used| held[used.index()] = None)
+            let Some((slot, ty)) = operand.as_inst().and_then(|slot| Some((slot, held[slot.index()]?))) else { return };
+            let fits = |(touched, touch)| match touch {
+                _ if touched != slot || body[inst].flags.has(Flags::VOLATILE) => false,
+                Touch::Read => ty == body[inst].ty,
+                Touch::Write(Some(value)) => value != operand && ty == body.type_of(env.module, value),
+                Touch::Write(None) | Touch::End => true,
+            };
+            if !touch(env, body, inst).is_some_and(fits) {
+                held[slot.index()] = None;
+            }
         });
     }
     body.insts(body.entry()).filter(|inst| held[inst.index()].is_some()).collect()
@@ -79,20 +84,23 @@ pub fn promote(env: &Env, body: &mut Body, slots: &[InstId]) {
         return;
     }
     let cfg = repair(body).0;
-    let (dominators, mut numbers) = (Dominators::new(&cfg), vec![NONE; body.inst_capacity()]);
+    let (dominators, mut numbers) = (cfg.dominators(), vec![NONE; body.inst_capacity()]);
     let variable = |(number, &slot): (u32, &InstId)| {
         numbers[slot.index()] = number;
         let Op::Alloca { allocated: ty, .. } = body[slot].op else { unreachable!("a slot is an alloca") };
         Variable { slot, ty, written_in: SmallVec::new(), read_in: SmallVec::new() }
     };
     let mut variables: Vec<Variable> = (0..).zip(slots).map(variable).collect();
-    let mut touches: Vec<SmallVec<[(InstId, u32); 2]>> = vec![SmallVec::new(); body.block_capacity()];
+    // Each block's stretch of the instructions that touch a slot.
+    let (mut touches, mut stretches) = (Vec::new(), vec![0..0; body.block_capacity()]);
     for block in body.blocks() {
+        stretches[block.index()] = touches.len()..touches.len();
         for inst in body.insts(block) {
             let Some((slot, touch)) = touch(env, body, inst).filter(|(slot, _)| numbers[slot.index()] != NONE) else {
                 continue;
             };
-            touches[block.index()].push((inst, numbers[slot.index()]));
+            touches.push((inst, numbers[slot.index()]));
+            stretches[block.index()].end += 1;
             let Variable { written_in, read_in, .. } = &mut variables[numbers[slot.index()] as usize];
             match touch {
                 _ if written_in.last() == Some(&block) => {}
@@ -102,7 +110,7 @@ pub fn promote(env: &Env, body: &mut Body, slots: &[InstId]) {
             }
         }
     }
-    let phis = place_phis(body, &cfg, &dominators, &variables);
+    let phis = place_phis(body, &cfg, dominators, &variables);
 
     let mut current: Vec<Value> = variables.iter().map(|variable| env.cx.undef(variable.ty)).collect();
     let (mut undo, mut open, mut forwarding) =
@@ -115,7 +123,7 @@ pub fn promote(env: &Env, body: &mut Body, slots: &[InstId]) {
         for &(number, phi, _) in &phis[block.index()] {
             undo.push((number, std::mem::replace(&mut current[number as usize], phi.into())));
         }
-        for &(inst, number) in &touches[block.index()] {
+        for &(inst, number) in &touches[stretches[block.index()].clone()] {
             match touch(env, body, inst).map(|(_, touch)| touch) {
                 Some(Touch::Read) => forwarding.forward(inst, current[number as usize]),
                 Some(Touch::Write(value)) => {
@@ -126,7 +134,7 @@ pub fn promote(env: &Env, body: &mut Body, slots: &[InstId]) {
             }
             body.remove(inst);
         }
-        for successor in body.successors(block).collect::<SmallVec<[Block; 4]>>() {
+        for successor in cfg.successors(block) {
             for &(number, _, edges) in &phis[successor.index()] {
                 body.list_push(edges, Edge { value: current[number as usize], block });
             }

@@ -19,20 +19,11 @@ impl Threads {
 
     /// Starts the pool, with this thread as one of its workers.
     pub fn start(&self) {
-        grow_heap_in_large_steps();
+        // The allocator turns huge pages off for the whole process, which the programs that we run should not inherit.
+        _ = rustix::thread::disable_transparent_huge_pages(false);
         let pool =
             rayon::ThreadPoolBuilder::new().num_threads(self.count()).stack_size(STACK_BYTES).use_current_thread();
         // If threads cannot be had, the pool that starts on first use makes do with what there is.
         _ = pool.build_global();
-    }
-}
-
-/// By default glibc asks the kernel for every 128 KiB, and gives back each large buffer that is freed.
-#[allow(unsafe_code)]
-fn grow_heap_in_large_steps() {
-    #[cfg(target_env = "gnu")]
-    for (setting, bytes) in [(libc::M_TOP_PAD, 16 << 20), (libc::M_MMAP_THRESHOLD, 32 << 20)] {
-        // SAFETY: no other thread runs yet, and both values are within the limits that glibc documents.
-        unsafe { libc::mallopt(setting, bytes) };
     }
 }

@@ -18,13 +18,6 @@ fn set_weights(cx: &Context, body: &mut Body, branch: InstId, weights: [i64; 2])
     body.attach(branch, MdKind::PROF, cx.tuple(&[Md::String(cx.symbol("branch_weights")), taken, untaken]));
 }
 
-/// Whether weights say that a branch hardly ever goes to `to`.
-pub fn is_unlikely(cx: &Context, body: &Body, branch: InstId, to: Block) -> bool {
-    let Op::CondBr { if_true, .. } = body[branch].op else { return false };
-    weights(cx, body, branch)
-        .is_some_and(|weights| weights[usize::from(to != if_true)] * 50 < weights[usize::from(to == if_true)])
-}
-
 /// Gives a two-way branch the opposite condition.
 pub fn swap_targets(cx: &Context, body: &mut Body, branch: InstId, condition: Value) {
     let Op::CondBr { if_true, if_false, .. } = body[branch].op else { return };

@@ -10,22 +10,35 @@ mod tables;
 mod terminators;
 mod threading;
 
-pub use branches::{is_unlikely, lower_expect, split_predecessors, swap_targets};
+pub use branches::{lower_expect, split_predecessors, swap_targets, weights};
 use irmill_analysis::Env;
 use irmill_ir::*;
+use std::sync::Arc;
 pub use tables::switches_to_tables;
 pub use terminators::set_terminator;
 pub use threading::thread_jumps;
 
 const MAX_ROUNDS: usize = 8;
 
+type Sweep = fn(&Env, &mut Body, &Cfg) -> bool;
+
 pub fn simplify_cfg(env: &Env, body: &mut Body) -> bool {
+    sweep_with(env, body, |env, body, cfg| selects::flatten(env, body, cfg, true))
+}
+
+/// Keeps the branches that jump threading may yet decide.
+pub fn tidy_cfg(env: &Env, body: &mut Body) -> bool {
+    sweep_with(env, body, |env, body, cfg| selects::flatten(env, body, cfg, false))
+}
+
+fn sweep_with(env: &Env, body: &mut Body, flatten: Sweep) -> bool {
+    let was_cut = terminators::cut_after_noreturn(env, body);
     let (mut cfg, mut changed) = repair(body);
-    let sweeps: [fn(&Env, &mut Body, &Cfg) -> bool; 4] =
-        [terminators::fold, merge::merge_chains, merge::skip_empty_blocks, selects::flatten];
+    let sweeps: [Sweep; 4] = [terminators::fold, merge::merge_chains, merge::skip_empty_blocks, flatten];
     let mut quiet = 0;
     for sweep in sweeps.iter().cycle().take(MAX_ROUNDS * sweeps.len()) {
         if sweep(env, body, &cfg) {
+            drop(cfg);
             (cfg, changed, quiet) = (repair(body).0, true, 0);
         } else {
             quiet += 1;
@@ -34,18 +47,18 @@ pub fn simplify_cfg(env: &Env, body: &mut Body) -> bool {
             break;
         }
     }
-    changed
+    changed | was_cut
 }
 
 /// Removes unreachable blocks and surplus phi entries, and tells whether there were any. A block whose address is
 /// taken stays, empty.
-pub fn repair(body: &mut Body) -> (Cfg, bool) {
-    let (mut cfg, mut changed) = (Cfg::new(body), false);
+pub fn repair(body: &mut Body) -> (Arc<Cfg>, bool) {
+    let (mut cfg, mut changed) = (body.flow(), false);
     let is_emptied = |body: &Body, block| {
         body.is_address_taken(block) && body.first_inst(block).is_some_and(|first| body[first].op == Op::Unreachable)
     };
-    for block in body.blocks().filter(|&block| !cfg.is_reachable(block) && !is_emptied(body, block)).collect::<Vec<_>>()
-    {
+    let is_lost = |&block: &Block| !cfg.is_reachable(block) && !is_emptied(body, block);
+    for block in if cfg.reaches_all() { Vec::new() } else { body.blocks().filter(is_lost).collect() } {
         let before = body.prev_block(block);
         body.remove_block(block);
         if body.is_address_taken(block) {
@@ -55,7 +68,8 @@ pub fn repair(body: &mut Body) -> (Cfg, bool) {
         changed = true;
     }
     if changed {
-        cfg.compute(body);
+        drop(cfg);
+        cfg = body.flow();
     }
     let mut edges_from = Vec::new();
     for &block in cfg.reverse_postorder() {

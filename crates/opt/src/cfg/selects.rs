@@ -13,7 +13,8 @@ const SMALL_BUDGET: usize = 2;
 /// Finding a phi's entry takes time in its length.
 const MAX_JOIN_EDGES: usize = 64;
 
-pub fn flatten(env: &Env, body: &mut Body, cfg: &Cfg) -> bool {
+/// Unless `is_final`, only a choice of one value between two that are defined becomes a select.
+pub fn flatten(env: &Env, body: &mut Body, cfg: &Cfg, is_final: bool) -> bool {
     let (mut touched, mut changed) = (vec![false; body.block_capacity()], false);
     for &head in cfg.reverse_postorder().iter().rev() {
         let branch = body.terminator(head);
@@ -23,8 +24,8 @@ pub fn flatten(env: &Env, body: &mut Body, cfg: &Cfg) -> bool {
         {
             continue;
         }
-        if to_selects(env, body, cfg, head)
-            || [true, false].into_iter().any(|side| join_tests(env, body, cfg, head, side))
+        if to_selects(env, body, cfg, head, is_final)
+            || is_final && [true, false].into_iter().any(|side| join_tests(env, body, cfg, head, side))
         {
             [head, if_true, if_false].iter().for_each(|block| touched[block.index()] = true);
             changed = true;
@@ -56,7 +57,7 @@ fn hoist(env: &Env, body: &mut Body, arm: Block, before: InstId) {
     }
 }
 
-fn to_selects(env: &Env, body: &mut Body, cfg: &Cfg, head: Block) -> bool {
+fn to_selects(env: &Env, body: &mut Body, cfg: &Cfg, head: Block, is_final: bool) -> bool {
     let branch = body.terminator(head);
     let Op::CondBr { condition, if_true, if_false } = body[branch].op else { return false };
     // For each side: the join, the block that leads to it, and the cost on the way.
@@ -77,11 +78,14 @@ fn to_selects(env: &Env, body: &mut Body, cfg: &Cfg, head: Block) -> bool {
     }
     let select_cost = |(phi, edges): (InstId, _)| match choice(body, edges) {
         Some((a, b)) if a == b => 0,
+        Some((a, b)) if !is_final && (env.cx.is_undef_or_poison(a) || env.cx.is_undef_or_poison(b)) => 2 * BUDGET,
         _ if body[phi].ty.is_aggregate() => 2 * BUDGET,
         _ => 1,
     };
     let (selects, speculated) = (body.phis(join).map(select_cost).sum::<usize>(), true_cost + false_cost);
-    if selects > 3 || if edges_in == 2 { speculated > BUDGET } else { speculated + selects > SMALL_BUDGET } {
+    if selects > if is_final { 3 } else { 1 }
+        || if edges_in == 2 { speculated > BUDGET } else { speculated + selects > SMALL_BUDGET }
+    {
         return false;
     }
     [true_end, false_end].into_iter().filter(|&arm| arm != head).for_each(|arm| hoist(env, body, arm, branch));
@@ -107,6 +111,7 @@ fn join_tests(env: &Env, body: &mut Body, cfg: &Cfg, head: Block, side: bool) ->
         && other != head
         && shared != head
         && body.attachments(second_branch).is_empty()
+        && body.insts(inner).take(2 * BUDGET).all(|inst| !matches!(body[inst].op, Op::Load { .. }))
         && speculation_cost(env, body, cfg, inner).is_some_and(|cost| cost <= SMALL_BUDGET)
         && cfg.predecessors(shared).len().max(cfg.predecessors(other).len()) <= MAX_JOIN_EDGES
         && body.phis(shared).all(|(_, edges)| body.incoming(edges, head) == body.incoming(edges, inner));

@@ -26,7 +26,7 @@ fn does_nothing(env: &Env, body: &Body, block: Block) -> bool {
 pub fn fold(env: &Env, body: &mut Body, cfg: &Cfg) -> bool {
     let mut changed = false;
     for &block in cfg.reverse_postorder().iter().rev() {
-        changed |= cut_after_noreturn(env, body, block);
+        changed |= trim_dead_end(env, body, block);
         let terminator = body.terminator(block);
         let simpler = match body[terminator].op {
             Op::Br(target) if is_dead_end(body, target) => Op::Unreachable,
@@ -64,24 +64,33 @@ pub fn fold(env: &Env, body: &mut Body, cfg: &Cfg) -> bool {
     changed
 }
 
-/// Ends a block after a call that never returns, and removes what can only lead to an `unreachable`.
-fn cut_after_noreturn(env: &Env, body: &mut Body, block: Block) -> bool {
+/// Ends each block after a call that never returns.
+pub fn cut_after_noreturn(env: &Env, body: &mut Body) -> bool {
     let ends = |&inst: &InstId| match body[inst].op {
         Op::Call(call) if body[call].tail != TailKind::MustTail => {
-            env.module.call_has(&body[call], AttrKind::NoReturn)
-                || matches!(env.intrinsic(body, inst), Some((Intrinsic::Assume, [Value::FALSE])))
+            body.next_inst(inst).is_some_and(|next| body[next].op != Op::Unreachable)
+                && match env.intrinsic(body, inst) {
+                    Some((Intrinsic::Assume, args)) => args == [Value::FALSE],
+                    Some((Intrinsic::LifetimeStart | Intrinsic::LifetimeEnd, _)) => false,
+                    _ => env.module.call_has(&body[call], AttrKind::NoReturn),
+                }
         }
         _ => false,
     };
-    let mut changed = false;
-    let call = body.insts(block).find(ends);
-    if let Some(call) = call.filter(|&call| body.next_inst(call).is_some_and(|next| body[next].op != Op::Unreachable)) {
+    let calls: Vec<InstId> = body.blocks().filter_map(|block| body.insts(block).find(ends)).collect();
+    for &call in &calls {
         // What is cut off may have uses in blocks that are now unreachable, so it goes with them.
+        let block = body.block_of(call);
         let rest = body.add_block_after(block);
         body.next_inst(call).into_iter().for_each(|next| body.move_tail(next, rest));
         body.append(block, Inst::void(Op::Unreachable), body.source(call));
-        changed = true;
     }
+    !calls.is_empty()
+}
+
+/// Removes what can only lead to an `unreachable`.
+fn trim_dead_end(env: &Env, body: &mut Body, block: Block) -> bool {
+    let mut changed = false;
     let last = body.terminator(block);
     while body[last].op == Op::Unreachable
         && let Some(before) = body.prev_inst(last)

@@ -134,6 +134,7 @@ impl Walker<'_> {
     fn bulk(&mut self, inst: InstId, call: CallId, intrinsic: Intrinsic) -> Option<()> {
         let env = self.env;
         let (target, source) = env.bulk_access(self.body, inst)?;
+        self.touched.note_all(target.address.base);
         let (to, from, length) = (
             Place::of_argument(env, self.body, call, 0),
             Place::of_argument(env, self.body, call, 1),

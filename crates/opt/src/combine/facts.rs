@@ -39,7 +39,7 @@ impl Facts {
     pub fn new(body: &Body) -> Self {
         Self {
             params: body.params.len(),
-            defined: vec![None; body.inst_capacity()],
+            defined: vec![None; body.inst_capacity() + body.inst_capacity() / 4],
             latest: vec![0; body.params.len() + body.inst_capacity()],
             refinements: Vec::new(),
             relations: FxHashMap::default(),
@@ -74,7 +74,9 @@ impl Facts {
 
     /// Where an instruction takes the place of another, it may lose flags, so it keeps only what holds of both.
     pub fn define(&mut self, inst: InstId, bounds: Bounds, is_shared: bool) {
-        self.defined.resize(self.defined.len().max(inst.index() + 1), None);
+        if inst.index() >= self.defined.len() {
+            self.defined.resize(inst.index() + 32, None);
+        }
         let old = &mut self.defined[inst.index()];
         *old = if is_shared { old.map(|old| old.join(&bounds)) } else { Some(bounds) };
     }
@@ -192,13 +194,11 @@ impl Walker<'_> {
             Op::Load { ptr, .. } | Op::Store { ptr, .. }
                 if !self.env.null_is_valid && self.body[inst].flags == Flags::NONE && self.ty(ptr) == Type::PTR =>
             {
-                let is_empty = self
-                    .env
-                    .accessed(self.body, inst)
-                    .is_none_or(|location| location.size.is_none_or(|size| size == 0));
+                let ty =
+                    if let Op::Store { value, .. } = self.body[inst].op { self.ty(value) } else { self.body[inst].ty };
                 let base =
                     self.env.as_gep(self.body, ptr).filter(|gep| gep.3.has(Flags::INBOUNDS)).map_or(ptr, |gep| gep.1);
-                if !is_empty {
+                if ty.is_scalar() && self.facts.refinement(base).is_none_or(|known| known.umin == 0) {
                     self.facts.refine(base, 64, |old| Bounds { umin: old.umin.max(1).min(old.umax), ..*old });
                 }
             }
@@ -255,7 +255,12 @@ impl Walker<'_> {
     }
 
     fn assume_comparison(&mut self, predicate: IntPredicate, lhs: Value, rhs: Value, depth: u32) {
-        self.facts.relate(predicate, lhs, rhs);
+        // Bounds say all that there is to say about these.
+        let is_bounded = rhs == Value::NULL && predicate.is_equality()
+            || rhs.as_small_int().is_some_and(|(ty, _)| ty.int_bits() <= Some(64)) && predicate != Ne;
+        if !is_bounded {
+            self.facts.relate(predicate, lhs, rhs);
+        }
         let Some((left, right)) = self.bounds(lhs).zip(self.bounds(rhs)) else { return };
         if self.ty(lhs).is_ptr() {
             // Of a pointer we only track whether it is null.

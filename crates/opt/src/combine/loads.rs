@@ -7,8 +7,9 @@
 use super::Walker;
 use super::numbering::intersect_promises;
 use crate::{bits, fold};
-use irmill_analysis::{Address, Location};
+use irmill_analysis::{Address, Env, Location};
 use irmill_ir::*;
+use rustc_hash::FxHashSet;
 use smallvec::SmallVec;
 
 /// Each instruction passed costs one, and each question about aliasing four.
@@ -31,7 +32,47 @@ struct Search {
     ty: Type,
     size: u64,
     budget: i32,
+    /// The latest base, and its object.
+    object: Option<(Value, Value)>,
     ends: SmallVec<[End; 8]>,
+}
+
+/// The words that something stores to or has loaded from, off each base. A load of any other needs no search.
+#[derive(Default)]
+pub struct Touched(FxHashSet<(Value, i32)>);
+
+impl Touched {
+    const ANY_WORD: i32 = i32::MIN;
+
+    /// With every store, since a loop can bring one from further down.
+    pub fn new(env: &Env, body: &Body, cfg: &Cfg) -> Self {
+        let mut touched = Self(FxHashSet::with_capacity_and_hasher(body.inst_capacity() / 8, Default::default()));
+        if cfg.has_cycle() {
+            body.all_insts().for_each(|inst| touched.note_store(env, body, inst));
+        }
+        touched
+    }
+
+    #[inline]
+    fn note_store(&mut self, env: &Env, body: &Body, inst: InstId) {
+        let Op::Store { value, ptr, .. } = body[inst].op else { return };
+        let (Address { base, offset }, ty) = (env.address(body, ptr), body.type_of(env.module, value));
+        match ty.is_scalar().then(|| env.layout.store_size(ty) as i64) {
+            Some(size @ 1..=16) => {
+                (offset >> 3..=(offset + size - 1) >> 3).for_each(|word| _ = self.0.insert((base, word as i32)))
+            }
+            _ => self.note_all(base),
+        }
+    }
+
+    pub fn note_all(&mut self, base: Value) {
+        self.0.insert((base, Self::ANY_WORD));
+    }
+
+    /// Returns whether anything else has touched the word.
+    fn note_load(&mut self, Address { base, offset }: Address) -> bool {
+        !self.0.insert((base, (offset >> 3) as i32)) || self.0.contains(&(base, Self::ANY_WORD))
+    }
 }
 
 fn is_simple(inst: &Inst) -> bool {
@@ -46,6 +87,7 @@ impl Walker<'_> {
             ty,
             size: self.env.layout.store_size(ty),
             budget: BUDGET,
+            object: None,
             ends: SmallVec::new(),
         })
     }
@@ -53,6 +95,9 @@ impl Walker<'_> {
     /// Removes a store of what is already there.
     pub(super) fn store(&mut self, store: InstId) -> Option<Value> {
         let Op::Store { value, ptr, .. } = self.body[store].op else { return None };
+        if self.aliases.is_some() {
+            self.touched.note_store(self.env, self.body, store);
+        }
         let was_loaded = matches!(self.body.def(value)?.op, Op::Load { ptr: from, .. } if from == ptr);
         let mut search = self.search_for(store, self.ty(value)).filter(|_| was_loaded)?;
         if matches!(self.scan(&mut search, self.body.prev_inst(store), self.env.address(self.body, ptr)), Found::Bytes(held, ..) if held == value)
@@ -65,22 +110,24 @@ impl Walker<'_> {
     pub(super) fn load(&mut self, load: InstId) -> Option<Value> {
         let Inst { op: Op::Load { ptr, access }, ty, .. } = self.body[load] else { return None };
         let (env, address) = (self.env, self.env.address(self.body, ptr));
-        let align = env.layout.access_align(access.align, ty);
+        let align = || env.layout.access_align(access.align, ty);
         if let Some(Op::Select { condition, if_true, if_false }) = self.body.def(ptr).map(|def| def.op)
             && is_simple(&self.body[load])
             && [if_true, if_false].iter().all(|&arm| {
-                env.is_dereferenceable(self.body, env.address(self.body, arm), env.layout.store_size(ty), align)
+                env.is_dereferenceable(self.body, env.address(self.body, arm), env.layout.store_size(ty), align())
             })
             && ty.is_scalar()
         {
             return Some(self.emit(|builder| {
-                let (a, b) = (builder.load(ty, if_true, align), builder.load(ty, if_false, align));
+                let (a, b) = (builder.load(ty, if_true, align()), builder.load(ty, if_false, align()));
                 builder.select(condition, a, b)
             }));
         }
         let mut search = self.search_for(load, ty)?;
-        // Up a straight line of blocks, noting whether the load is certain to follow.
-        let (mut block, mut from, mut is_anticipated) = (self.body.block_of(load), self.body.prev_inst(load), true);
+        let is_special = matches!(self.body.def(address.base), Some(Inst { op: Op::Phi(_) | Op::Alloca { .. }, .. }));
+        (self.touched.note_load(address) || is_special).then_some(())?;
+        // Up a straight line of blocks.
+        let (mut block, mut from) = (self.body.block_of(load), self.body.prev_inst(load));
         loop {
             match self.scan(&mut search, from, address) {
                 Found::Unchanged => {}
@@ -94,15 +141,10 @@ impl Walker<'_> {
                     });
                 }
             }
-            is_anticipated &= std::iter::successors(from, |&inst| self.body.prev_inst(inst))
-                .all(|inst| env.always_continues(self.body, inst));
             match *self.cfg.predecessors(block) {
-                [above] if !self.defines(block, address.base) => {
-                    is_anticipated &= matches!(self.body[self.body.terminator(above)].op, Op::Br(_));
-                    (block, from) = (above, self.body.last_inst(above));
-                }
+                [above] if !self.defines(block, address.base) => (block, from) = (above, self.body.last_inst(above)),
                 [] => return None,
-                _ => return self.across_join(&mut search, block, address, align, is_anticipated),
+                _ => return self.across_join(&mut search, block, address, align()),
             }
         }
     }
@@ -127,8 +169,12 @@ impl Walker<'_> {
         let Some(aliases) = &mut self.aliases else { return Found::Unknown };
         // A store may change the type of its memory, so its tag says nothing of earlier accesses.
         let typed = matches!(body[search.load].op, Op::Load { .. }).then_some(search.load);
-        let wanted =
-            Location { address, size: Some(search.size), object: env.object(body, address.base), access: typed };
+        let object = search
+            .object
+            .filter(|known| known.0 == address.base)
+            .map_or_else(|| env.object(body, address.base), |known| known.1);
+        search.object = Some((address.base, object));
+        let wanted = Location { address, size: Some(search.size), object, access: typed };
         let fits = |held: Type, offset: u64| {
             held == search.ty && offset == 0
                 || bits::is_reinterpretable(env, held)
@@ -145,7 +191,7 @@ impl Walker<'_> {
                 Op::Load { ptr, .. } if is_simple(&body[inst]) => {
                     // A wider load may be poison for bytes that are not wanted.
                     let is_same = env.address(body, self.forwarding.resolve(ptr)) == address
-                        && env.layout.store_size(body[inst].ty) == search.size;
+                        && (body[inst].ty == search.ty || env.layout.store_size(body[inst].ty) == search.size);
                     if is_same && fits(body[inst].ty, 0) && (body[inst].ty == search.ty || !search.ty.is_vector()) {
                         return Found::Bytes(inst.into(), 0, Some(inst));
                     }
@@ -160,6 +206,15 @@ impl Walker<'_> {
                         && fits(held, offset)
                     {
                         return Found::Bytes(self.forwarding.resolve(value), offset, None);
+                    }
+                    if held.is_scalar() && !env.is_constant_object(wanted.object) {
+                        let (size, object) = (Some(env.layout.store_size(held)), env.object(body, at.base));
+                        search.budget -= 4;
+                        if aliases.may_alias(body, &Location { address: at, size, object, access: Some(inst) }, &wanted)
+                        {
+                            return Found::Unknown;
+                        }
+                        continue;
                     }
                 }
                 Op::Call(_) => {
@@ -228,14 +283,7 @@ impl Walker<'_> {
         }
     }
 
-    fn across_join(
-        &mut self,
-        search: &mut Search,
-        join: Block,
-        address: Address,
-        align: Align,
-        is_anticipated: bool,
-    ) -> Option<Value> {
+    fn across_join(&mut self, search: &mut Search, join: Block, address: Address, align: Align) -> Option<Value> {
         let (env, mut missing) = (self.env, None);
         for &from in Some(self.cfg.predecessors(join)).filter(|edges| edges.len() <= MAX_BLOCKS)? {
             if !self.is_live_edge(from, join) {
@@ -255,6 +303,7 @@ impl Walker<'_> {
             sources.clone().filter(|source| source.0 != search.load.into()).collect();
         sources.next()?;
         if let Some((from, address)) = missing {
+            let is_anticipated = self.is_certain_after(join, search.load);
             let (end, is_safe) = (
                 self.body.terminator(from),
                 is_anticipated || env.is_dereferenceable(self.body, address, search.size, align),
@@ -303,6 +352,21 @@ impl Walker<'_> {
         }
     }
 
+    /// Whether a load is certain to run once a block above it, in a straight line, starts.
+    fn is_certain_after(&self, mut block: Block, load: InstId) -> bool {
+        loop {
+            let mut before = self.body.insts(block).take_while(|&inst| inst != load);
+            if !before.all(|inst| self.env.always_continues(self.body, inst)) {
+                return false;
+            }
+            match self.body[self.body.terminator(block)].op {
+                _ if block == self.body.block_of(load) => return true,
+                Op::Br(next) if self.cfg.predecessors(next).len() == 1 && next != block => block = next,
+                _ => return false,
+            }
+        }
+    }
+
     /// Whether a value is the same on every path to a join.
     fn is_fixed_above(&self, value: Value, join: Block) -> bool {
         value.as_inst().is_none_or(|def| {
@@ -344,7 +408,7 @@ impl Walker<'_> {
 }
 
 /// The constant that a location holds after a call that starts its life, fills it or copies constant data to it.
-fn constant_after(env: &irmill_analysis::Env, body: &Body, call: InstId, wanted: &Location, ty: Type) -> Option<Value> {
+fn constant_after(env: &Env, body: &Body, call: InstId, wanted: &Location, ty: Type) -> Option<Value> {
     let (intrinsic, args) = env.intrinsic(body, call)?;
     if intrinsic == Intrinsic::LifetimeStart {
         return (args[0] == wanted.address.base).then(|| env.cx.undef(ty));

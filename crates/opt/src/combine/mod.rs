@@ -18,6 +18,7 @@ use facts::Facts;
 use irmill_analysis::{Aliases, Bounds, Env};
 use irmill_ir::edit::{Forwarding, UseCounts};
 use irmill_ir::*;
+use loads::Touched;
 use numbering::Numbering;
 
 /// How deep rewrites may set off further rewrites, and how many one instruction may set off.
@@ -40,6 +41,7 @@ struct Walker<'a> {
     cfg: &'a Cfg,
     dominators: &'a Dominators,
     aliases: Option<Aliases<'a>>,
+    touched: Touched,
     forwarding: Forwarding,
     uses: Vec<u32>,
     facts: Facts,
@@ -64,12 +66,13 @@ pub use calls::lower_queries;
 
 fn walk(env: &Env, body: &mut Body, forwards_loads: bool) -> bool {
     let (cfg, changed) = repair(body);
-    let dominators = Dominators::new(&cfg);
+    let dominators = cfg.dominators();
     let mut walker = Walker {
         env,
         cfg: &cfg,
-        dominators: &dominators,
+        dominators,
         aliases: forwards_loads.then(|| Aliases::new(env, body)),
+        touched: if forwards_loads { Touched::new(env, body, &cfg) } else { Touched::default() },
         forwarding: Forwarding::default(),
         uses: UseCounts::new(body).0,
         facts: Facts::new(body),
@@ -135,6 +138,9 @@ impl Walker<'_> {
         if let Op::Phi(edges) = self.body[inst].op {
             return self.phi(inst, edges);
         }
+        if let Op::Br(_) = self.body[inst].op {
+            return None;
+        }
         self.resolve_operands(inst);
         self.order_operands(inst);
         if let Some(constant) =
@@ -184,16 +190,21 @@ impl Walker<'_> {
     }
 
     fn resolve_operands(&mut self, inst: InstId) {
-        let mut new = smallvec::SmallVec::<[Value; 8]>::new();
-        let old = self.body.operands(inst);
         // The result of a `musttail` call must be what is returned.
-        let keeps_result = matches!(self.body[inst].op, Op::Ret(Some(value)) if self.body.def(value).and_then(|def| def.op.call()).is_some_and(|call| self.body[call].tail == TailKind::MustTail));
-        new.extend(
-            old.iter().map(|&value| if value.is_constant() || keeps_result { value } else { self.current(value) }),
-        );
-        if new != old {
-            let mut values = new.into_iter();
-            self.body.map_operands(inst, |value| values.next().unwrap_or(value));
+        if matches!(self.body[inst].op, Op::Ret(Some(value)) if self.body.def(value).and_then(|def| def.op.call()).is_some_and(|call| self.body[call].tail == TailKind::MustTail))
+        {
+            return;
+        }
+        let (mut is_stale, Self { forwarding, facts, .. }) = (false, &*self);
+        self.body.for_each_operand(inst, |value| {
+            is_stale |= forwarding.is_forwarded(value)
+                || facts.refinement(value).is_some_and(|bounds| bounds.value().is_some());
+        });
+        if is_stale {
+            let mut values = self.body.operands(inst);
+            values.iter_mut().for_each(|value| *value = self.current(*value));
+            let mut values = values.iter();
+            self.body.map_operands(inst, |value| values.next().copied().unwrap_or(value));
         }
     }
 
@@ -302,13 +313,10 @@ impl Walker<'_> {
             && (2..=8).contains(&self.cfg.predecessors(target).len())
             && only.is_none()
         {
-            for (_, edges) in self.body.phis(target).collect::<smallvec::SmallVec<[_; 8]>>() {
-                // Only booleans: a constant for any other value would cost a move, and hide that entries are equal.
-                let Some(index) =
-                    self.body[edges].iter().position(|edge| edge.block == block && self.ty(edge.value) == Type::I1)
-                else {
-                    continue;
-                };
+            // Only booleans: a constant for any other value would cost a move, and hide that entries are equal.
+            let booleans = self.body.phis(target).filter(|&(phi, _)| self.body[phi].ty == Type::I1);
+            for (_, edges) in booleans.collect::<Vec<_>>() {
+                let Some(index) = self.body[edges].iter().position(|edge| edge.block == block) else { continue };
                 self.body[edges][index].value = self.current(self.body[edges][index].value);
             }
         }

@@ -87,6 +87,7 @@ impl Walker<'_> {
             Op::Call(call) => self.call(inst, call),
             Op::Gep { source, base, indices } => self.address(inst, source, base, indices),
             Op::Cast { op, value } => self.cast(op, value, ty),
+            Op::ICmp { predicate, lhs, rhs } if let Some(test) = self.compare_choice(predicate, lhs, rhs) => Some(test),
             Op::ICmp { predicate, lhs, rhs } if self.ty(lhs).is_ptr() => self.compare_pointers(predicate, lhs, rhs),
             Op::ICmp { predicate, lhs, rhs } => self.compare_integers(predicate, lhs, rhs),
             Op::Binary { lhs, rhs, .. } if cx.is_poison(lhs) || cx.is_poison(rhs) => Some(cx.poison(ty)),
@@ -121,6 +122,7 @@ impl Walker<'_> {
                 _ if cx.is_poison(if_false) => Some(if_true),
                 _ if cx.is_undef_or_poison(if_false) && self.env.is_well_defined(self.body, if_true) => Some(if_true),
                 _ if cx.is_undef_or_poison(if_true) && self.env.is_well_defined(self.body, if_false) => Some(if_false),
+                _ if let Some(pointer) = self.pointer_or_null(condition, if_true, if_false) => Some(pointer),
                 // A logical `and` or `or` keeps its shape.
                 _ if ty == Type::I1 && (if_false == Value::FALSE || if_true == Value::TRUE) => None,
                 _ => self
@@ -131,6 +133,7 @@ impl Walker<'_> {
                 self.member(aggregate, &SmallVec::<[u32; 4]>::from_slice(&self.body[indices]), ty)
             }
             Op::InsertValue { aggregate, value, indices } => self.rebuilt_aggregate(aggregate, value, indices, ty),
+            Op::InsertElement { element, .. } => self.splat(inst, element, ty),
             Op::ExtractElement { vector, index } => match self.body.def(vector)?.op {
                 Op::InsertElement { element, index: at, .. } if at == index => Some(element),
                 Op::InsertElement { vector, index: at, .. } if cx.as_u64(at)? != cx.as_u64(index)? => {
@@ -140,6 +143,43 @@ impl Walker<'_> {
             },
             _ => None,
         }
+    }
+
+    /// A comparison of a select, where what is known of its arms decides both, or one of an otherwise unused select.
+    fn compare_choice(&mut self, predicate: IntPredicate, lhs: Value, rhs: Value) -> Option<Value> {
+        let Inst { op: Op::Select { condition, if_true, if_false }, ty, .. } = *self.body.def(lhs)? else {
+            return None;
+        };
+        (rhs.is_constant() && ty.is_scalar()).then_some(())?;
+        let [a, b] = [if_true, if_false].map(|arm| self.holds(predicate, arm, rhs).map(Value::bool));
+        (a.and(b).is_some() || a.or(b).is_some() && self.is_used_once(lhs.as_inst()?)).then_some(())?;
+        Some(self.emit(|builder| {
+            let a = a.unwrap_or_else(|| builder.icmp(predicate, if_true, rhs));
+            let b = b.unwrap_or_else(|| builder.icmp(predicate, if_false, rhs));
+            builder.select(condition, a, b)
+        }))
+    }
+
+    /// The pointer that a select gives unless it is null, when it gives null.
+    fn pointer_or_null(&self, condition: Value, if_true: Value, if_false: Value) -> Option<Value> {
+        let Op::ICmp { predicate, lhs, rhs: Value::NULL } = self.body.def(condition)?.op else { return None };
+        let arms = if predicate == IntPredicate::Eq { (if_false, if_true) } else { (if_true, if_false) };
+        (predicate.is_equality() && arms == (lhs, Value::NULL) && !self.env.null_is_valid).then_some(lhs)
+    }
+
+    /// A shuffle, where a chain puts one value in every lane in turn.
+    fn splat(&mut self, last: InstId, lane: Value, ty: Type) -> Option<Value> {
+        let (cx, mut vector) = (self.env.cx, Value::from(last));
+        let lanes =
+            Some(cx.member_count(ty)).filter(|lanes| (3..=64).contains(lanes) && cx.extent(ty) == Extent::Fixed)?;
+        for position in (0..lanes).rev() {
+            let Op::InsertElement { vector: rest, element, index } = self.body.def(vector)?.op else { return None };
+            vector = (element == lane && cx.as_u64(index) == Some(position)).then_some(rest)?;
+        }
+        Some(self.emit(|builder| {
+            let first = builder.insert_element(cx.poison(ty), lane, cx.int(Type::I64, 0));
+            builder.shuffle(first, cx.poison(ty), &vec![0; lanes as usize])
+        }))
     }
 
     fn cast(&mut self, op: CastOp, value: Value, to: Type) -> Option<Value> {

@@ -65,6 +65,12 @@ pub fn is_within(env: &Env, callee: &Body, caller: &Body, call: &Call, threshold
                     op: CastOp::Trunc | CastOp::ZExt | CastOp::Bitcast | CastOp::PtrToInt | CastOp::IntToPtr,
                     ..
                 } => 0,
+                Op::ICmp { .. }
+                    if callee.next_inst(inst).and_then(|next| env.intrinsic(callee, next))
+                        == Some((Intrinsic::Assume, &[inst.into()])) =>
+                {
+                    0
+                }
                 Op::Switch { cases, .. } => 2 + callee[cases].len().min(1000) as i32,
                 Op::Call(inner) | Op::Invoke { call: inner, .. } => match env.module.intrinsic(callee[inner].callee) {
                     Some(

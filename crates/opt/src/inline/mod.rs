@@ -4,10 +4,12 @@
 //! `alwaysinline` demands is followed into the copies.
 
 mod cost;
+mod frequency;
 mod locations;
 mod splice;
 
-use crate::cfg::{is_unlikely, repair};
+use crate::cfg::repair;
+use frequency::cold_blocks;
 use irmill_analysis::Env;
 use irmill_ir::*;
 use splice::Splicer;
@@ -18,6 +20,7 @@ const HINTED: i32 = 70;
 const FOR_SIZE: i32 = 10;
 const COLD: i32 = 9;
 const ONLY_CALL: i32 = 3000;
+const ONLY_COLD_CALL: i32 = 60;
 /// A caller grows to at most so many instructions, unless `alwaysinline` demands more.
 const MAX_CALLER: usize = 40_000;
 /// How many functions that each have one caller may be nested in one. Each level is optimized again.
@@ -30,6 +33,20 @@ pub struct Candidate {
     /// How often the module mentions it.
     pub uses: u32,
     pub nesting: u8,
+}
+
+impl Candidate {
+    fn has_only_call(self, module: &Module, id: GlobalId) -> bool {
+        self.uses == 1 && module[id].linkage.is_local() && self.nesting < MAX_NESTING
+    }
+
+    /// Whether a function will probably be inlined into its only caller, however well it is simplified.
+    pub fn goes_into_caller(self, module: &Module, id: GlobalId) -> bool {
+        self.has_only_call(module, id)
+            && module[id]
+                .body()
+                .is_some_and(|body| (ONLY_COLD_CALL..ONLY_CALL).contains(&(body.inst_capacity() as i32)))
+    }
 }
 
 /// What inlining changed outside the caller's body.
@@ -105,34 +122,13 @@ fn keeps_vector_calls(env: &Env, callee: GlobalId, body: &Body) -> bool {
         || !body.all_insts().filter_map(|inst| body[inst].op.call()).any(|call| passes_vectors(&body[call]))
 }
 
-/// The blocks that only end in `unreachable` or unwinding, or that weights call unlikely.
-fn cold_blocks(env: &Env, body: &Body, cfg: &Cfg) -> Vec<bool> {
-    let mut cold = vec![false; body.block_capacity()];
-    for &block in cfg.reverse_postorder().iter().rev() {
-        let mut onward = body.successors(block);
-        let ends_well = matches!(body[body.terminator(block)].op, Op::Ret(_));
-        cold[block.index()] =
-            !ends_well && onward.all(|next| cold[next.index()] || body[body.first_non_phi(next)].op.is_pad());
-    }
-    // A function that never returns may still be where the time goes.
-    if cold[body.entry().index()] {
-        cold.fill(false);
-    }
-    for &block in &cfg.reverse_postorder()[1..] {
-        let is_cold_edge =
-            |&from: &Block| cold[from.index()] || is_unlikely(env.cx, body, body.terminator(from), block);
-        cold[block.index()] = cold[block.index()]
-            || body[body.first_non_phi(block)].op.is_pad()
-            || cfg.predecessors(block).iter().all(is_cold_edge);
-    }
-    cold
-}
-
 /// With `only_forced`, inlines just what is `alwaysinline`.
 pub fn inline_calls(env: &Env, body: &mut Body, candidates: &[Candidate], only_forced: bool) -> Outcome {
     let (module, own) = (env.module, env.module.function(env.function));
     let mut outcome =
         Outcome { personality: own.personality, nesting: candidates[env.function.index()].nesting, changed: false };
+    // Its calls are about to be many.
+    let is_copied = env.has(AttrKind::AlwaysInline) && candidates[env.function.index()].uses > 1;
     for round in 0..MAX_FORCED_ROUNDS {
         let callee_of = |body: &Body, inst: InstId| {
             let (Op::Call(call) | Op::Invoke { call, .. }) = body[inst].op else { return None };
@@ -164,11 +160,13 @@ pub fn inline_calls(env: &Env, body: &mut Body, candidates: &[Candidate], only_f
         for (inst, (id, is_forced), is_cold) in sites {
             let (Some(callee), Some(call)) = (module[id].body(), body[inst].op.call()) else { continue };
             let (call, candidate) = (&body[call], candidates[id.index()]);
-            let is_only_call = candidate.uses == 1 && module[id].linkage.is_local() && candidate.nesting < MAX_NESTING;
+            let is_only_call = candidate.has_only_call(module, id) && !is_copied;
+            let is_cold = is_cold || module.call_has(call, AttrKind::Cold);
             let threshold = match () {
                 () if is_forced => i32::MAX,
+                () if is_only_call && is_cold => ONLY_COLD_CALL,
                 () if is_only_call => ONLY_CALL,
-                () if is_cold || module.call_has(call, AttrKind::Cold) => COLD,
+                () if is_cold => COLD,
                 () if env.has(AttrKind::OptSize) || env.has(AttrKind::MinSize) => FOR_SIZE,
                 () => {
                     if module.call_has(call, AttrKind::InlineHint) {

@@ -151,6 +151,7 @@ impl<'a> Splicer<'a> {
         keeps_tails: bool,
     ) -> (Vec<Block>, Vec<InstId>) {
         let (env, body) = (self.env, &mut *self.body);
+        body.reserve_for(callee, callee.inst_capacity(), callee.block_capacity());
         let (mut blocks, mut after) = (vec![None; callee.block_capacity()], body.block_of(site));
         for block in callee.blocks() {
             after = body.add_block_after(after);

@@ -3,7 +3,6 @@
 //! A body speaks for its function only if the linker cannot choose another, even one from the same source: that might
 //! be optimized differently, and do what this one no longer does.
 
-use crate::cfg::heads_cycle;
 use irmill_analysis::{Env, LibraryFunction, LibraryTraits};
 use irmill_ir::*;
 
@@ -101,6 +100,15 @@ struct Summary {
 }
 
 impl Summary {
+    /// Whether no access to an object could add anything.
+    fn has_all_of(&self, object: Value) -> bool {
+        let both = |location| self.memory.at(location) == ModRef::BOTH;
+        match object.as_param() {
+            Some(index) => self.params[index as usize].0 == ModRef::BOTH,
+            None => [MemoryLocation::Args, MemoryLocation::Other, MemoryLocation::Errno].into_iter().all(both),
+        }
+    }
+
     fn touch(&mut self, env: &Env, body: &Body, pointer: Value, access: ModRef) {
         let object = env.object(body, pointer);
         let at = |location| MemoryEffects::only(location, access);
@@ -126,10 +134,12 @@ pub fn infer_attributes(env: &Env, body: &Body) -> Attrs {
     }
     let mut summary = Summary { memory: MemoryEffects::NONE, params: vec![(ModRef::NONE, false); body.params.len()] };
     let (mut unwinds, mut returns, mut always_ends) = (false, false, true);
+    if body.params.iter().any(|ty| ty.is_ptr()) {
+        let note =
+            |object: Value| object.as_param().into_iter().for_each(|index| summary.params[index as usize].1 = true);
+        env.for_each_escape(body, |object| object.as_param().is_some(), note);
+    }
     for inst in body.all_insts() {
-        env.for_each_escape(body, inst, |object| {
-            object.as_param().into_iter().for_each(|index| summary.params[index as usize].1 = true)
-        });
         match body[inst].op {
             Op::Load { ptr, access } | Op::Store { ptr, access, .. }
                 if access.ordering <= AtomicOrdering::Unordered && body[inst].flags == Flags::NONE =>
@@ -151,7 +161,9 @@ pub fn infer_attributes(env: &Env, body: &Body) -> Attrs {
                     .enumerate()
                     .filter(|(_, arg)| cx.scalar_of(body.type_of(module, **arg)).is_ptr())
                 {
-                    summary.touch(env, body, arg, env.access_through(call, index));
+                    if !summary.has_all_of(env.object(body, arg)) {
+                        summary.touch(env, body, arg, env.access_through(call, index));
+                    }
                 }
                 unwinds |= !is_self && !matches!(op, Op::Invoke { .. }) && module.call_may_unwind(call);
                 always_ends &= module.call_will_return(call);
@@ -167,8 +179,7 @@ pub fn infer_attributes(env: &Env, body: &Body) -> Attrs {
             _ => {}
         }
     }
-    let cfg = Cfg::new(body);
-    always_ends &= !cfg.reverse_postorder().iter().any(|&block| heads_cycle(&cfg, block));
+    always_ends = always_ends && !Cfg::new(body).has_cycle();
     let will_return = always_ends || env.has(AttrKind::MustProgress) && !summary.memory.may_write();
     let earned = [
         (AttrKind::NoUnwind, !unwinds),

@@ -6,13 +6,14 @@ mod licm;
 mod rotate;
 mod unroll;
 
-use crate::cfg::{can_retarget, heads_cycle, repair, split_predecessors};
+use crate::cfg::{can_retarget, repair, split_predecessors};
 pub use deletion::delete_loops;
 pub use idiom::recognize_idioms;
 use irmill_analysis::{LoopId, Loops};
 use irmill_ir::*;
 pub use licm::hoist_invariants;
 pub use rotate::rotate_loops;
+use std::sync::Arc;
 pub use unroll::unroll_loops;
 
 /// Whether the `!llvm.loop` of a latch's branch has an entry of this name.
@@ -25,27 +26,27 @@ fn has_hint(cx: &Context, body: &Body, branch: InstId, wanted: &str) -> bool {
 }
 
 pub struct Nest {
-    pub cfg: Cfg,
+    pub cfg: Arc<Cfg>,
     pub dominators: Dominators,
     pub loops: Loops,
 }
 
 impl Nest {
-    fn of(body: &Body, cfg: Cfg) -> Self {
-        let dominators = Dominators::new(&cfg);
+    fn of(cfg: Arc<Cfg>, body: &Body) -> Self {
+        let dominators = cfg.dominators().clone();
         Self { loops: Loops::new(body, &cfg, &dominators), cfg, dominators }
     }
 
     /// `None` if the function has no cycle. With `own_exits`, blocks that a loop exits to are reached only from it.
     pub fn new(body: &mut Body, own_exits: bool) -> Option<Self> {
         let cfg = repair(body).0;
-        cfg.reverse_postorder().iter().any(|&block| heads_cycle(&cfg, block)).then_some(())?;
-        let mut nest = Self::of(body, cfg);
+        cfg.has_cycle().then_some(())?;
+        let mut nest = Self::of(cfg, body);
         if nest.add_preheaders(body) {
-            nest = Self::of(body, Cfg::new(body));
+            nest = Self::of(body.flow(), body);
         }
         if own_exits && nest.add_exits(body) {
-            nest = Self::of(body, Cfg::new(body));
+            nest = Self::of(body.flow(), body);
         }
         Some(nest)
     }

@@ -4,7 +4,7 @@
 //! can be, so that most are passed over with one test.
 
 use super::build::{Numbers, build};
-use super::{FIRST_CONSTANT, INTRINSICS, Operator, Question, ROOT, Rule, Shape, TABLE, Term};
+use super::{FIRST_CONSTANT, INTRINSICS, Literal, Operator, Question, ROOT, Rule, Shape, TABLE, Term};
 use irmill_analysis::{Bounds, Env};
 use irmill_interp::Val;
 use irmill_ir::*;
@@ -19,10 +19,16 @@ pub trait Subject {
 
 pub type Bindings = [Option<Value>; ROOT + 1];
 
+const ZERO: u64 = 1 << 58;
+const ONE: u64 = 1 << 59;
+const ALL_ONES: u64 = 1 << 60;
+/// The second operand is the first.
+const SAME: u64 = 1 << 61;
 const CONSTANT: u64 = 1 << 62;
 const OTHER: u64 = 1 << 63;
+const ANY_CONSTANT: u64 = ZERO | ONE | ALL_ONES | CONSTANT;
 
-pub struct Table(Vec<Vec<([u64; 2], Rule)>>);
+pub struct Table(Vec<Vec<([u64; 2], Box<Rule>)>>);
 
 fn commutations(term: &Term) -> Vec<Term> {
     let Shape::Apply { operator, flags, used_once, args } = &term.shape else { return vec![term.clone()] };
@@ -35,7 +41,7 @@ fn commutations(term: &Term) -> Vec<Term> {
     let with =
         |operator, args| Term { shape: Shape::Apply { operator, flags: *flags, used_once: *used_once, args }, ..*term };
     // Constants always stand on the right.
-    let commuted = operator.commuted().filter(|_| mask(&args[1]) != CONSTANT && args[0] != args[1]);
+    let commuted = operator.commuted().filter(|_| mask(&args[1]) & !ANY_CONSTANT != 0 && args[0] != args[1]);
     let both = |args: Vec<Term>| {
         [Some(with(*operator, args.clone())), commuted.map(|operator| with(operator, args.into_iter().rev().collect()))]
     };
@@ -46,6 +52,9 @@ fn mask(term: &Term) -> u64 {
     match term.shape {
         Shape::Variable(variable) if variable < FIRST_CONSTANT => u64::MAX,
         Shape::Apply { operator, .. } => 1 << operator.index(),
+        Shape::Literal(Literal::Number(0)) => ZERO,
+        Shape::Literal(Literal::Number(1)) => ONE,
+        Shape::Literal(Literal::Number(-1)) => ALL_ONES,
         _ => CONSTANT,
     }
 }
@@ -56,9 +65,14 @@ impl Table {
         for rule in rules {
             for pattern in commutations(&rule.pattern) {
                 let Shape::Apply { operator, args, .. } = &pattern.shape else { continue };
-                let masks = [0, 1].map(|index| args.get(index).map_or(u64::MAX, mask));
-                groups[operator.index()]
-                    .push((masks, Rule { pattern, result: rule.result.clone(), conditions: rule.conditions.clone() }));
+                let mut masks = [0, 1].map(|index| args.get(index).map_or(u64::MAX, mask));
+                if args.get(1) == args.first() && matches!(args[0].shape, Shape::Variable(_)) {
+                    masks[1] = SAME;
+                }
+                groups[operator.index()].push((
+                    masks,
+                    Box::new(Rule { pattern, result: rule.result.clone(), conditions: rule.conditions.clone() }),
+                ));
             }
         }
         Self(groups)
@@ -99,15 +113,17 @@ pub fn find_match(subject: &impl Subject, inst: InstId) -> Option<(&'static Term
     let (operator, args) = view(env, body, inst)?;
     let class = |value: Value| match value.as_inst() {
         Some(def) => view(env, body, def).map_or(OTHER, |(operator, _)| 1 << operator.index()),
-        None => {
-            if value.is_constant() {
-                CONSTANT
-            } else {
-                OTHER
-            }
-        }
+        None => match value.as_small_int() {
+            Some((_, 0)) => CONSTANT | ZERO,
+            Some((Type::I1, _)) => CONSTANT | ONE | ALL_ONES,
+            Some((_, 1)) => CONSTANT | ONE,
+            Some((_, -1)) => CONSTANT | ALL_ONES,
+            Some(_) => CONSTANT,
+            None if value.is_constant() => ANY_CONSTANT,
+            None => OTHER,
+        },
     };
-    let classes = [class(args[0]), class(args[1])];
+    let classes = [class(args[0]), class(args[1]) | if args[0] == args[1] { SAME } else { 0 }];
     let candidates =
         TABLE.0[operator.index()].iter().filter(|(masks, _)| masks[0] & classes[0] != 0 && masks[1] & classes[1] != 0);
     candidates.into_iter().find_map(|(_, rule)| {
@@ -127,6 +143,12 @@ fn matches(subject: &impl Subject, term: &Term, value: Value, bindings: &mut Bin
             let is_of_kind =
                 *variable < FIRST_CONSTANT || value.as_small_int().is_some() || constant(env, value).is_some();
             is_of_kind && *bindings[*variable].get_or_insert(value) == value
+        }
+        &Shape::Literal(Literal::Number(number @ (0 | -1)))
+            if let Some((ty, small)) = value.as_small_int()
+                && ty != Type::I1 =>
+        {
+            small == number
         }
         Shape::Literal(literal) => {
             value.is_constant()
@@ -179,8 +201,12 @@ fn holds(subject: &impl Subject, condition: &Term, bindings: &Bindings) -> Optio
     let first = bound(&args[0])?;
     Some(match question {
         Question::Within => {
-            let possible = Some(subject.bounds(first)?).filter(|bounds| bounds.zeros != 0)?.possible_ones();
-            possible & !number(&args[1], lane_type(first))?.word(0) == 0
+            let bounds = Some(subject.bounds(first)?).filter(|bounds| bounds.zeros != 0)?;
+            let allowed = match bound(&args[1]).and_then(|mask| env.cx.as_i64(mask)) {
+                Some(mask) => mask as u64,
+                None => number(&args[1], lane_type(first))?.word(0),
+            };
+            bounds.possible_ones() & !allowed == 0
         }
         Question::Disjoint => {
             subject.bounds(first)?.possible_ones() & subject.bounds(bound(&args[1])?)?.possible_ones() == 0

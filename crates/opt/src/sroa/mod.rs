@@ -93,9 +93,15 @@ impl Splitter<'_> {
             return false;
         }
         let cfg = crate::cfg::repair(self.body).0;
-        let insts: Vec<InstId> = cfg.reverse_postorder().iter().flat_map(|&block| self.body.insts(block)).collect();
-        let (phis, others): (Vec<_>, Vec<_>) = insts.iter().partition(|&&inst| self.body[inst].op.is_phi());
-        others.into_iter().chain(phis).for_each(|inst| self.record(inst));
+        let mut phis = Vec::new();
+        for &block in cfg.reverse_postorder() {
+            let mut next = self.body.first_inst(block);
+            while let Some(inst) = next {
+                next = self.body.next_inst(inst);
+                if self.body[inst].op.is_phi() { phis.push(inst) } else { self.record(inst) }
+            }
+        }
+        phis.into_iter().for_each(|phi| self.record(phi));
         // Slots that are only copied go last, once their neighbours have shown where to cut.
         let slots = &self.slots;
         self.queue.sort_by_key(|&slot| {
@@ -130,12 +136,25 @@ impl Splitter<'_> {
     }
 
     /// Notes what an instruction does with slots.
+    #[inline]
     fn record(&mut self, inst: InstId) {
+        let mut matters = false;
+        self.body.for_each_operand(inst, |operand| {
+            matters |= self.place(operand).is_some_and(|(slot, _)| !self.slots[slot as usize].closed);
+        });
+        if matters {
+            self.record_uses(inst);
+        }
+    }
+
+    fn record_uses(&mut self, inst: InstId) {
         let (env, body) = (self.env, &*self.body);
         let mut touched = smallvec::SmallVec::<[(usize, u32, i64); 2]>::new();
         let mut position = 0;
         body.for_each_operand(inst, |operand| {
-            touched.extend(self.place(operand).map(|(slot, offset)| (position, slot, offset)));
+            if let Some((slot, offset)) = self.place(operand) {
+                touched.push((position, slot, offset));
+            }
             position += 1;
         });
         let is_within_one = matches!(touched[..], [a, b] if a.1 == b.1);

@@ -1,0 +1,247 @@
+//! Part of `memcpyopt`: where a slot is moved whole into memory that is not in use before, the two become one.
+//!
+//! The copy must dominate every use of its destination's bytes, and its source must be dead after it. Then no moment
+//! needs both. Copies are taken last to first, so a chain of moves collapses into its last slot. The merged slot has
+//! no lifetime markers. Linear, since a slot with many uses is left alone.
+
+use irmill_analysis::Env;
+use irmill_ir::*;
+use std::ops::Range;
+
+const MAX_USES: usize = 256;
+/// How far after a copy its source's end is looked for.
+const MAX_DISTANCE: usize = 12;
+
+/// A static slot, or a result that the caller does not look at until the function returns.
+struct Object {
+    pointer: Value,
+    /// With the bytes that a plain access touches.
+    uses: Vec<(InstId, Option<Range<i64>>)>,
+    markers: Vec<InstId>,
+    escapes: bool,
+    /// The object that it has become a part of, and where.
+    home: Option<(usize, i64)>,
+}
+
+struct Merger<'a> {
+    env: &'a Env<'a>,
+    cfg: &'a Cfg,
+    objects: Vec<Object>,
+    /// The object that each parameter and instruction points into, and the offset if it is constant.
+    places: Vec<Option<(usize, Option<i64>)>>,
+    /// Each instruction's position in reverse postorder.
+    positions: Vec<u32>,
+    /// By position in reverse postorder, whether a block may be on a cycle.
+    may_repeat: Vec<bool>,
+}
+
+pub fn merge_slots(env: &Env, body: &mut Body, cfg: &Cfg) -> bool {
+    let is_move = |&inst: &InstId| match env.intrinsic(body, inst) {
+        Some((Intrinsic::Memcpy, &[_, from, size, Value::FALSE])) => {
+            from.as_inst().is_some() && env.object_size(body, from).is_some_and(|all| env.cx.as_u64(size) == Some(all))
+        }
+        _ => false,
+    };
+    let copies: Vec<InstId> =
+        cfg.reverse_postorder().iter().flat_map(|&block| body.insts(block)).filter(is_move).collect();
+    if copies.is_empty() {
+        return false;
+    }
+    let mut merger = Merger::new(env, body, cfg);
+    copies.into_iter().rev().filter(|&copy| merger.merge(body, copy).is_some()).count() > 0
+}
+
+/// A cycle comes back across the position of each of its blocks.
+fn may_repeat(cfg: &Cfg) -> Vec<bool> {
+    let mut reach = 0;
+    let last_latch = |&block: &Block| cfg.predecessors(block).iter().map(|&from| cfg.rpo_number(from) + 1).max();
+    let covered = |(position, block)| {
+        reach = reach.max(last_latch(block).unwrap_or(0));
+        position < reach
+    };
+    (0..).zip(cfg.reverse_postorder()).map(covered).collect()
+}
+
+impl<'a> Merger<'a> {
+    fn new(env: &'a Env<'a>, body: &Body, cfg: &'a Cfg) -> Self {
+        let (places, positions) = (vec![None; body.params.len() + body.inst_capacity()], vec![0; body.inst_capacity()]);
+        let mut merger = Self { env, cfg, objects: Vec::new(), places, positions, may_repeat: may_repeat(cfg) };
+        let is_result = |&param: &Value| {
+            [AttrKind::NoAlias, AttrKind::Writable, AttrKind::DeadOnUnwind]
+                .iter()
+                .all(|&kind| env.param_has(param, kind))
+        };
+        let is_slot = |&inst: &InstId| {
+            body[inst].flags == Flags::NONE
+                && body[inst].ty == Type::PTR
+                && env.object_size(body, inst.into()).is_some()
+        };
+        let results = (0..body.params.len() as u32).map(Value::param).filter(is_result);
+        for pointer in results.chain(body.insts(body.entry()).filter(is_slot).map(Value::from)) {
+            merger.set_place(body, pointer, (merger.objects.len(), Some(0)));
+            merger.objects.push(Object { pointer, uses: Vec::new(), markers: Vec::new(), escapes: false, home: None });
+        }
+        let in_order = || cfg.reverse_postorder().iter().flat_map(|&block| body.insts(block));
+        for (position, inst) in (0..).zip(in_order()) {
+            merger.positions[inst.index()] = position;
+            if !body[inst].op.is_phi() {
+                merger.record(body, inst);
+            }
+        }
+        cfg.reverse_postorder()
+            .iter()
+            .flat_map(|&block| body.phis(block))
+            .for_each(|(phi, _)| merger.record(body, phi));
+        merger
+    }
+
+    fn index(body: &Body, value: Value) -> Option<usize> {
+        value.as_inst().map(|inst| body.params.len() + inst.index()).or(value.as_param().map(|index| index as usize))
+    }
+
+    fn place(&self, body: &Body, pointer: Value) -> Option<(usize, Option<i64>)> {
+        let place = (*self.places.get(Self::index(body, pointer)?)?)?;
+        let outward = |&(object, offset): &(usize, Option<i64>)| {
+            self.objects[object].home.map(|(home, start)| (home, offset.map(|offset| start + offset)))
+        };
+        std::iter::successors(Some(place), outward).last()
+    }
+
+    fn set_place(&mut self, body: &Body, pointer: Value, place: (usize, Option<i64>)) {
+        Self::index(body, pointer).into_iter().for_each(|index| self.places[index] = Some(place));
+    }
+
+    fn record(&mut self, body: &Body, inst: InstId) {
+        let (env, op, mut next) = (self.env, body[inst].op, 0usize);
+        if let Op::Ret(_) = op {
+            let results = self.objects.iter_mut().take_while(|object| object.pointer.as_param().is_some());
+            results.for_each(|result| result.uses.push((inst, None)));
+        }
+        body.for_each_operand(inst, |operand| {
+            let position = next;
+            next += 1;
+            let Some((object, offset)) = self.place(body, operand) else { return };
+            let is_plain = !body[inst].flags.has(Flags::VOLATILE);
+            let (size, escapes) = match (op, position) {
+                (Op::Gep { source, indices, .. }, 0) if env.as_gep(body, inst.into()).is_some() => {
+                    let step =
+                        env.layout.gep_offset(source, &body[indices]).filter(|step| step.unsigned_abs() < 1 << 30);
+                    return self.set_place(body, inst.into(), (object, offset.zip(step).map(|(a, b)| a + b)));
+                }
+                (Op::Load { .. }, _) | (Op::Store { .. }, 1) if is_plain => {
+                    (env.accessed(body, inst).and_then(|access| access.size), false)
+                }
+                (Op::Call(call) | Op::Invoke { call, .. }, 1..) if body[call].bundles.is_none() => {
+                    if let Some((Intrinsic::LifetimeStart | Intrinsic::LifetimeEnd, _)) = env.intrinsic(body, inst) {
+                        return self.objects[object].markers.push(inst);
+                    }
+                    (
+                        env.bulk_access(body, inst).and_then(|(to, _)| to.size),
+                        env.may_capture(&body[call], position - 1),
+                    )
+                }
+                _ => (None, true),
+            };
+            let bytes = offset.zip(size.filter(|&size| size < 1 << 30)).map(|(start, size)| start..start + size as i64);
+            self.objects[object].uses.push((inst, bytes));
+            self.objects[object].escapes |= escapes;
+        });
+    }
+
+    fn is_earlier(&self, a: InstId, b: InstId) -> bool {
+        self.positions[a.index()] < self.positions[b.index()]
+    }
+
+    fn dominates(&self, body: &Body, a: InstId, b: InstId) -> bool {
+        self.is_earlier(a, b) && self.cfg.dominators().dominates(body.block_of(a), body.block_of(b))
+    }
+
+    /// Whether the source's life ends before anything else can touch it or the destination.
+    fn ends_at_once(&self, body: &Body, copy: InstId, [source, target]: [&Object; 2]) -> bool {
+        let uses = |object: &Object, inst| object.uses.iter().any(|used| used.0 == inst);
+        for inst in std::iter::successors(body.next_inst(copy), |&inst| body.next_inst(inst)).take(MAX_DISTANCE) {
+            match self.env.intrinsic(body, inst) {
+                Some((Intrinsic::LifetimeEnd, &[slot])) if slot == source.pointer => return true,
+                Some((Intrinsic::LifetimeStart | Intrinsic::LifetimeEnd, _)) => {}
+                _ if matches!(body[inst].op, Op::Ret(_)) => return true,
+                _ if body[inst].op.is_terminator() || uses(target, inst) => return false,
+                _ if source.escapes && self.env.module.inst_memory(body, inst) != ModRef::NONE => return false,
+                _ if self.env.always_continues(body, inst) => {}
+                _ => return false,
+            }
+        }
+        false
+    }
+
+    fn merge(&mut self, body: &mut Body, copy: InstId) -> Option<()> {
+        let (env, (_, &[to, from, size, _])) = (self.env, self.env.intrinsic(body, copy)?) else { return None };
+        let ((target_index, offset), (source_index, _)) = (self.place(body, to)?, self.place(body, from)?);
+        let (source, target) = (&self.objects[source_index], &self.objects[target_index]);
+        let (slot, offset, size) = (from.as_inst()?, offset.filter(|&offset| offset >= 0)?, env.cx.as_u64(size)?);
+        let Op::Alloca { allocated, align, .. } = body[slot].op else { return None };
+        let align = align.unwrap_or_else(|| env.layout.preferred_align(allocated));
+        let address = irmill_analysis::Address { base: target.pointer, offset };
+        let fits = env.is_dereferenceable(
+            body,
+            address,
+            size,
+            if target.pointer.as_inst().is_some() { Align::ONE } else { align },
+        );
+        let count = [source, target].iter().map(|object| object.uses.len() + object.markers.len()).sum::<usize>();
+        (source_index != target_index && fits && (offset as u64).is_multiple_of(align.bytes()) && count <= MAX_USES)
+            .then_some(())?;
+
+        let others =
+            |object: &'_ Object| object.uses.clone().into_iter().filter(|used| used.0 != copy && body.has_inst(used.0));
+        let is_apart = |bytes: Range<i64>| bytes.end <= offset || bytes.start >= offset + size as i64;
+        let is_unused_before =
+            others(target).all(|(user, bytes)| self.dominates(body, copy, user) || bytes.is_some_and(is_apart));
+        let starts = || {
+            source
+                .markers
+                .iter()
+                .copied()
+                .filter(|&marker| matches!(env.intrinsic(body, marker), Some((Intrinsic::LifetimeStart, _))))
+        };
+        let runs_once = !self.may_repeat[self.cfg.rpo_number(body.block_of(copy)) as usize];
+        let is_dead_after = !source.escapes && runs_once && others(source).all(|used| self.is_earlier(used.0, copy))
+            || self.ends_at_once(body, copy, [source, target])
+                && others(source).map(|used| used.0).chain(starts()).all(|user| !self.dominates(body, copy, user));
+        // What the destination escapes to must not run while the source is alive.
+        let is_unseen =
+            !target.escapes || !source.escapes && runs_once && starts().all(|start| self.is_earlier(start, copy));
+        (is_unused_before && is_dead_after && is_unseen).then_some(())?;
+
+        if let Some(home) = target.pointer.as_inst()
+            && let Op::Alloca { allocated, count, align: old } = body[home].op
+        {
+            let align = Some(old.unwrap_or_else(|| env.layout.preferred_align(allocated)).max(align));
+            body[home].op = Op::Alloca { allocated, count, align };
+            let top = body.first_inst(body.entry()).filter(|&top| top != home);
+            top.into_iter().for_each(|top| body.move_inst(home, Position::Before(top)));
+        }
+        let indices = body.list(&[env.cx.int(env.layout.index_type(Type::PTR), offset)]);
+        body[slot] = Inst::new(Op::Gep { source: Type::I8, base: target.pointer, indices }, Type::PTR)
+            .with_flags(Flags::INBOUNDS);
+        body.set_attachments(slot, &[]);
+        self.absorb(body, source_index, target_index, offset);
+        body.remove(copy);
+        Some(())
+    }
+
+    fn absorb(&mut self, body: &mut Body, source: usize, target: usize, offset: i64) {
+        self.objects[source].home = Some((target, offset));
+        let [source, target] = self.objects.get_disjoint_mut([source, target]).expect("the objects differ");
+        source.markers.drain(..).chain(target.markers.drain(..)).for_each(|marker| body.remove(marker));
+        let shifted = |(user, bytes): (InstId, Option<Range<i64>>)| {
+            (user, bytes.map(|bytes| bytes.start + offset..bytes.end + offset))
+        };
+        target.uses.extend(source.uses.drain(..).map(shifted));
+        target.escapes |= source.escapes;
+        for &(user, _) in &target.uses {
+            body.retain_attachments(user, |attachment| {
+                ![MdKind::TBAA, MdKind::ALIAS_SCOPE, MdKind::NOALIAS].contains(&attachment.kind)
+            });
+        }
+    }
+}
