@@ -65,6 +65,11 @@ impl Bounds {
             && (self.smin..=self.smax).contains(&self.signed(value))
     }
 
+    /// The least and the greatest value in one reading.
+    pub fn ends(&self, signed: bool) -> (i128, i128) {
+        if signed { (self.smin.into(), self.smax.into()) } else { (self.umin.into(), self.umax.into()) }
+    }
+
     /// The bits that may be set.
     pub fn possible_ones(&self) -> u64 {
         !self.zeros & self.mask()

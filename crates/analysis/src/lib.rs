@@ -3,18 +3,22 @@
 mod alias;
 mod bounds;
 mod env;
-mod induction;
+mod evolution;
 mod library;
 mod loops;
 mod pointers;
+mod prover;
 mod safety;
 mod tbaa;
 mod transfer;
+mod view;
 
 pub use alias::{Aliases, Location};
 pub use bounds::Bounds;
 pub use env::Env;
-pub use induction::{Recurrence, TripCount};
+pub use evolution::{Counts, Evolution, ExitCount, Expr, Formula, Kind, Operator, Recurrence};
 pub use library::{LibraryFunction, LibraryTraits};
 pub use loops::{Loop, LoopId, Loops};
 pub use pointers::Address;
+pub use prover::Prover;
+pub use view::{Arithmetic, Connective, Point, View, no_wrap};

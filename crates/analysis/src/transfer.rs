@@ -8,10 +8,7 @@ use irmill_ir::*;
 impl Bounds {
     /// The least and greatest exact result of an addition, subtraction, multiplication or left shift, saturated.
     fn exact_range(&self, op: BinaryOp, other: &Self, signed: bool) -> (i128, i128) {
-        let ends = |bounds: &Self| {
-            if signed { (bounds.smin.into(), bounds.smax.into()) } else { (bounds.umin.into(), bounds.umax.into()) }
-        };
-        let ((a, b), (mut c, mut d)): ((i128, i128), (i128, i128)) = (ends(self), ends(other));
+        let ((a, b), (mut c, mut d)) = (self.ends(signed), other.ends(signed));
         match op {
             Add => return (a + c, b + d),
             Sub => return (a - d, b - c),

@@ -20,9 +20,6 @@ pub struct TargetFlags {
     /// Features to add or remove, such as +cx16
     #[arg(long, value_name = "FEATURES")]
     mattr: Vec<String>,
-    /// Say why each atomic was expanded, and what would keep it native
-    #[arg(long)]
-    remarks: bool,
 }
 
 impl TargetFlags {
@@ -30,7 +27,13 @@ impl TargetFlags {
         module.triple = self.mtriple.as_ref().map(|triple| module.cx.symbol(triple)).or(module.triple);
     }
 
-    pub fn expand_atomics(&self, input: &Input, module: &mut Module, word_only: bool) -> Result<(), Failure> {
+    pub fn expand_atomics(
+        &self,
+        input: &Input,
+        module: &mut Module,
+        word_only: bool,
+        explains: bool,
+    ) -> Result<(), Failure> {
         let (cx, features) = (module.cx.clone(), self.mattr.join(","));
         let arch = Triple::parse(&module.triple.map(|triple| cx.text(triple)).unwrap_or_default()).arch;
         let rules_for = |cpu: &str, features: &str| match AtomicRules::of(arch, cpu, features) {
@@ -54,7 +57,7 @@ impl TargetFlags {
         for expanded in functions.par_iter().map(expand).collect::<Vec<Result<_, Failure>>>() {
             let Some((id, body, remarks)) = expanded? else { continue };
             module.function_mut(id).set_body(body);
-            for remark in remarks.iter().filter(|_| self.remarks) {
+            for remark in remarks.iter().filter(|_| explains) {
                 // With the stream closed, there is nobody left to tell.
                 _ = writeln!(std::io::stderr(), "{}", input.render("remark", remark.source(), remark.message()));
             }

@@ -9,6 +9,7 @@ mod input;
 mod interpret;
 mod optimize;
 mod output;
+mod reports;
 mod stopwatch;
 mod system_linker;
 

@@ -5,7 +5,7 @@ use crate::input::Input;
 use crate::stopwatch::Stopwatch;
 use irmill_ir::verify::{BodyVerifier, verify};
 use irmill_ir::{Diagnostic, Layout, Module};
-use irmill_opt::{Observer, PASSES, Step, Unit};
+use irmill_opt::{Observer, PASSES, Remarks, Step, Unit};
 use irmill_target::Triple;
 use irmill_text::Printer;
 use std::io::Write;
@@ -23,6 +23,7 @@ const SYNONYMS: [(&str, &str); 7] = [
 ];
 
 pub const ATOMIC_EXPAND: &str = "atomic-expand";
+pub const PRINT_EVOLUTION: &str = "print<scalar-evolution>";
 const WORD_ONLY: &str = "atomic-expand<word-only>";
 
 /// A part of a pipeline. Expanding atomics needs a target, which the optimizer does not know.
@@ -30,6 +31,7 @@ const WORD_ONLY: &str = "atomic-expand<word-only>";
 pub enum Stage {
     Optimize(Vec<Step>),
     ExpandAtomics { word_only: bool },
+    PrintEvolution,
 }
 
 #[derive(clap::Args)]
@@ -46,6 +48,9 @@ pub struct PassFlags {
     /// Run only the first N passes, and list them all; -1 runs all
     #[arg(long, value_name = "N", allow_negative_numbers = true)]
     opt_bisect_limit: Option<i64>,
+    /// Say why each check was removed or kept, each loop vectorized or not, and each atomic expanded
+    #[arg(long)]
+    pub remarks: bool,
 }
 
 /// The module's own data layout, or else its target's, if we know that.
@@ -81,6 +86,9 @@ pub fn parse_pipeline(text: &str) -> Result<Vec<Stage>, String> {
                 Stage::Optimize(std::mem::take(&mut steps)),
                 Stage::ExpandAtomics { word_only: item == WORD_ONLY },
             ]),
+            "print" if item == PRINT_EVOLUTION => {
+                stages.extend([Stage::Optimize(std::mem::take(&mut steps)), Stage::PrintEvolution])
+            }
             "default" if item == "default<O0>" => steps.push(step("always-inline")?),
             "default" => steps.extend(Step::default_pipeline()),
             name => steps.push(step(name)?),
@@ -99,11 +107,23 @@ impl PassFlags {
         stopwatch: &Stopwatch,
     ) -> Result<(), Failure> {
         let printed = self.print_after.iter().map(|name| Ok(step(name)?.pass.name)).collect::<Result<_, String>>();
-        let watcher =
-            Watcher { flags: self, printed: printed.map_err(Failure::new)?, stopwatch, count: AtomicI64::new(0) };
+        let watcher = Watcher {
+            flags: self,
+            printed: printed.map_err(Failure::new)?,
+            stopwatch,
+            count: AtomicI64::new(0),
+            remarks: Remarks::default(),
+        };
         match known_layout(module) {
             _ if steps.is_empty() => {}
-            Some(layout) => irmill_opt::optimize(module, &layout, steps, &watcher),
+            Some(layout) => {
+                let before = self.remarks.then(|| module.clone());
+                irmill_opt::optimize(module, &layout, steps, &watcher);
+                if let Some(before) = before {
+                    let fallback = irmill_opt::unmentioned_checks(&before, &layout, steps);
+                    log(crate::reports::remarks(input, &before, watcher.remarks.into_sorted(), fallback).as_bytes());
+                }
+            }
             None => input.warn(&[Diagnostic::new(
                 module.triple_source,
                 "not optimizing: this target needs a `target datalayout`",
@@ -118,9 +138,10 @@ struct Watcher<'a> {
     printed: Vec<&'static str>,
     stopwatch: &'a Stopwatch,
     count: AtomicI64,
+    remarks: Remarks,
 }
 
-fn log(bytes: &[u8]) {
+pub fn log(bytes: &[u8]) {
     // With the stream closed, there is nobody left to tell.
     _ = std::io::stderr().write_all(bytes);
 }
@@ -128,6 +149,10 @@ fn log(bytes: &[u8]) {
 impl Observer for Watcher<'_> {
     fn is_serial(&self) -> bool {
         self.flags.print_changed || !self.printed.is_empty() || self.flags.opt_bisect_limit.is_some()
+    }
+
+    fn remarks(&self) -> Option<&Remarks> {
+        self.flags.remarks.then_some(&self.remarks)
     }
 
     fn around(&self, name: &'static str, target: &dyn Fn() -> String, pass: &mut dyn FnMut() -> bool) -> bool {

@@ -54,6 +54,11 @@ pub trait Observer: Sync {
     }
 
     fn after(&self, _unit: Unit, _changed: bool) {}
+
+    /// Where passes put their remarks, if anyone wants them.
+    fn remarks(&self) -> Option<&crate::Remarks> {
+        None
+    }
 }
 
 impl Observer for () {}
@@ -66,11 +71,11 @@ pub(crate) struct Driver<'a> {
 /// The module must have passed the verifier, and has nothing pending afterwards.
 pub fn optimize(module: &mut Module, layout: &Layout, steps: &[Step], observer: &dyn Observer) {
     let driver = Driver { layout, observer };
-    let is_local = |step: &Step| matches!(step.pass.action, Action::Function(_));
+    let is_local = |step: &Step| matches!(step.pass.action, Action::Function(_) | Action::Observed(_));
     for group in steps.chunk_by(|a, b| is_local(a) && is_local(b)) {
         let name = group[0].pass.name;
         match group[0].pass.action {
-            Action::Function(_) => {
+            Action::Function(_) | Action::Observed(_) => {
                 let mut functions: Vec<GlobalId> = module.bodies().map(|(id, _)| id).collect();
                 driver.schedule(module, &mut functions);
                 // In batches, so that old and new bodies of the whole module never exist at once.
@@ -133,8 +138,13 @@ impl Driver<'_> {
         let (mut body, mut leader_changed) =
             (module[id].body().filter(|body| !steps.is_empty() && pass::is_optimizable(&env, body))?.clone(), true);
         for step in steps {
-            let (Action::Function(run), true) = (step.pass.action, leader_changed || !step.follows_up) else {
+            if step.follows_up && !leader_changed {
                 continue;
+            }
+            let run = |env: &Env, body: &mut Body| match step.pass.action {
+                Action::Function(run) => run(env, body),
+                Action::Observed(run) => run(env, body, self.observer),
+                _ => false,
             };
             let changed = self.observer.around(step.pass.name, &|| module.describe(id), &mut || run(&env, &mut body));
             self.observer.after(Unit { pass: step.pass.name, module, function: Some((id, &body)) }, changed);

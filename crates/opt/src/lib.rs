@@ -6,6 +6,7 @@
 mod bits;
 mod bottom_up;
 mod cfg;
+mod checks;
 mod combine;
 mod copies;
 mod copy_chains;
@@ -18,6 +19,7 @@ mod ipo;
 mod loops;
 mod pass;
 mod promote;
+mod remarks;
 mod rules;
 mod sccp;
 mod sink;
@@ -25,6 +27,9 @@ mod slot_merging;
 mod sroa;
 mod tail_calls;
 
+pub use checks::unmentioned_checks;
 pub use driver::{Observer, Step, Unit, optimize, optimize_function};
 pub use ipo::for_each_mention;
+pub use loops::compute;
 pub use pass::{PASSES, Pass};
+pub use remarks::{Remark, Remarks};

@@ -5,11 +5,14 @@ use irmill_analysis::Env;
 use irmill_ir::*;
 
 pub type FunctionPass = fn(&Env, &mut Body) -> bool;
+pub type ObservedPass = fn(&Env, &mut Body, &dyn Observer) -> bool;
 pub type ModulePass = fn(&mut Module, &Layout) -> bool;
 
 #[derive(Clone, Copy)]
 pub enum Action {
     Function(FunctionPass),
+    /// A function pass that has questions or remarks for the observer.
+    Observed(ObservedPass),
     Module(ModulePass),
     /// Visits functions callees first: inlines into each, runs passes on it, and infers its attributes.
     BottomUp {
@@ -36,6 +39,10 @@ const fn function(name: &'static str, run: FunctionPass, summary: &'static str) 
     Pass { name, summary, action: Action::Function(run) }
 }
 
+const fn observed(name: &'static str, run: ObservedPass, summary: &'static str) -> Pass {
+    Pass { name, summary, action: Action::Observed(run) }
+}
+
 const fn module(name: &'static str, run: ModulePass, summary: &'static str) -> Pass {
     Pass { name, summary, action: Action::Module(run) }
 }
@@ -53,6 +60,12 @@ const fn bottom_up(
 pub static PASSES: &[Pass] = &[
     function("adce", dead_code::remove_dead_code, "remove what has no effect, and slots that are only written"),
     bottom_up("always-inline", Inlining::Forced, &[], false, "inline what is `alwaysinline`"),
+    observed("check-elimination", checks::eliminate_checks, "remove overflow and bounds checks that cannot fail"),
+    observed(
+        "constraint-elimination",
+        checks::eliminate_constraints,
+        "check-elimination, and decide other comparisons",
+    ),
     function("drop-hints", sink::drop_hints, "remove llvm.assume, once passes have used it"),
     function("dse", dead_stores::remove_dead_stores, "remove stores that nothing can read"),
     module("elim-avail-extern", |module, _| ipo::drop_available_bodies(module), "drop `available_externally` bodies"),
@@ -60,6 +73,7 @@ pub static PASSES: &[Pass] = &[
     module("globaldce", |module, _| ipo::remove_dead_globals(module), "remove globals that nothing needs"),
     module("globalopt", ipo::optimize_globals, "make unwritten variables and unvarying parameters constant"),
     function("gvn", combine::number_values, "instcombine, and forward loads"),
+    observed("indvars", loops::simplify_counters, "simplify and widen loop counters, and compute exit values"),
     module("inferattrs", ipo::describe_library, "give C library declarations their attributes"),
     bottom_up("inline", Inlining::ByCost, &[], false, "inline small callees and those with one caller"),
     bottom_up(
@@ -97,7 +111,9 @@ pub const O2: &[&str] = &[
     "globalopt", "inline-and-simplify", "elim-avail-extern", "globalopt", "globaldce",
     "lower-constant-intrinsics", "?gvn",
     "tailcallelim", "simplifycfg",
-    "loop-rotate", "?simplifycfg", "?licm", "?loop-idiom", "?loop-deletion",
+    "loop-rotate", "?simplifycfg", "?licm",
+    "check-elimination", "?simplifycfg",
+    "indvars", "loop-idiom", "loop-deletion",
     "loop-unroll", "?instcombine", "?simplifycfg", "?sroa",
     "gvn", "dse", "jump-threading", "licm", "drop-hints", "simplifycfg",
     "switch-to-lookup", "?instcombine", "?simplifycfg",

@@ -5,7 +5,7 @@ use super::threads::Threads;
 use crate::atomics::TargetFlags;
 use crate::failure::{Failure, exit_status};
 use crate::input::Input;
-use crate::optimize::{ATOMIC_EXPAND, PassFlags, Stage, parse_pipeline};
+use crate::optimize::{ATOMIC_EXPAND, PRINT_EVOLUTION, PassFlags, Stage, known_layout, log, parse_pipeline};
 use crate::stopwatch::Stopwatch;
 use irmill_opt::{PASSES, Step};
 use std::path::PathBuf;
@@ -63,10 +63,10 @@ pub fn run(args: Args) -> ExitCode {
 
 fn transform(args: &Args) -> Result<(), Failure> {
     if args.list_passes {
-        let rows = PASSES
-            .iter()
-            .map(|pass| (pass.name, pass.summary))
-            .chain([(ATOMIC_EXPAND, "rewrite the atomics that the target lacks")]);
+        let rows = PASSES.iter().map(|pass| (pass.name, pass.summary)).chain([
+            (ATOMIC_EXPAND, "rewrite the atomics that the target lacks"),
+            (PRINT_EVOLUTION, "print recurrences, ranges and trip counts"),
+        ]);
         let rows: String = rows.map(|(name, summary)| format!("{name:27} {summary}\n")).collect();
         return crate::output::write(None, rows.as_bytes());
     }
@@ -78,8 +78,12 @@ fn transform(args: &Args) -> Result<(), Failure> {
     for stage in by_level.iter().chain(args.passes.iter().flat_map(|pipeline| &pipeline.0)).chain(&legacy) {
         match stage {
             Stage::Optimize(steps) => args.watch.run(&input, &mut module, steps, &stopwatch)?,
-            Stage::ExpandAtomics { word_only } => {
-                stopwatch.time(ATOMIC_EXPAND, || args.target.expand_atomics(&input, &mut module, *word_only))?
+            Stage::ExpandAtomics { word_only } => stopwatch.time(ATOMIC_EXPAND, || {
+                args.target.expand_atomics(&input, &mut module, *word_only, args.watch.remarks)
+            })?,
+            Stage::PrintEvolution => {
+                let layout = known_layout(&module).unwrap_or_else(|| module.layout_or(""));
+                log(crate::reports::scalar_evolution(&module, &layout).as_bytes());
             }
         }
     }

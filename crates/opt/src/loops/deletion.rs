@@ -1,12 +1,12 @@
 //! `loop-deletion`: skips a loop that ends, has no effect, computes nothing that is used later, and has one way out.
 
-use super::{Nest, has_hint};
-use irmill_analysis::{Env, TripCount};
+use super::Nest;
+use irmill_analysis::Env;
 use irmill_ir::*;
 
 pub fn delete_loops(env: &Env, body: &mut Body) -> bool {
     let Some(nest) = Nest::new(body, false) else { return false };
-    let (loops, mut changed) = (&nest.loops, false);
+    let (loops, mut evolution, mut skipped) = (&nest.loops, nest.evolution(env, body), Vec::new());
     let mut is_needed = vec![false; loops.inner_first().count()];
     for user in body.all_insts() {
         body.for_each_operand(user, |operand| {
@@ -23,28 +23,30 @@ pub fn delete_loops(env: &Env, body: &mut Body) -> bool {
                 || env.module.is_removable(body, inst)
         };
         let has_inner_cycle = loops.blocks(id)[1..].iter().any(|&block| crate::cfg::heads_cycle(&nest.cfg, block));
-        let is_counted =
-            matches!(env.trip_count(body, loops, id, latch), Some(TripCount::Constant(_) | TripCount::UpTo { .. }));
-        let ends = is_counted
-            || env.has(AttrKind::MustProgress)
-            || has_hint(env.cx, body, body.terminator(latch), "llvm.loop.mustprogress");
+        let mut ends = || {
+            env.has(AttrKind::MustProgress)
+                || env.loop_hint(body, body.terminator(latch), "llvm.loop.mustprogress").is_some()
+                || evolution.counts(id).is_some_and(|counts| counts.max.is_some())
+        };
         let exits: Vec<_> = loops.exits(body, id).collect();
         let exit = exits[0].1;
         let agrees = |&(from, to): &(Block, Block)| {
             to == exit && body.phis(exit).all(|(_, edges)| body.incoming(edges, from) == body.incoming(edges, latch))
         };
-        if ends && !has_inner_cycle && loops.insts(body, id).all(is_idle) && exits.iter().all(agrees) {
-            body.for_each_phi(exit, |body, _, edges| {
-                body.incoming(edges, latch)
-                    .into_iter()
-                    .for_each(|value| body.list_push(edges, Edge { value, block: preheader }))
-            });
-            body.map_blocks(body.terminator(preheader), |_| exit);
-            changed = true;
+        if !has_inner_cycle && loops.insts(body, id).all(is_idle) && exits.iter().all(agrees) && ends() {
+            skipped.push((preheader, latch, exit));
         }
     }
-    if changed {
+    for &(preheader, latch, exit) in &skipped {
+        body.for_each_phi(exit, |body, _, edges| {
+            body.incoming(edges, latch)
+                .into_iter()
+                .for_each(|value| body.list_push(edges, Edge { value, block: preheader }))
+        });
+        body.map_blocks(body.terminator(preheader), |_| exit);
+    }
+    if !skipped.is_empty() {
         crate::cfg::repair(body);
     }
-    changed
+    !skipped.is_empty()
 }

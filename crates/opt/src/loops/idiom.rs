@@ -1,83 +1,40 @@
 //! `loop-idiom`: turns a one-block loop that fills or copies consecutive elements into `memset` or `memcpy`.
 
 use super::Nest;
+use super::formulas::{compute, compute_address};
 use crate::sroa::{Place, bulk_call};
-use irmill_analysis::{Aliases, Env, Location, LoopId, Loops, Recurrence, TripCount};
+use irmill_analysis::{Aliases, Env, Evolution, Formula, Location, LoopId};
 use irmill_ir::*;
 
-/// An address that moves up by its access's size each round.
-#[derive(Clone, Copy)]
-enum Stream {
-    Pointer(Recurrence),
-    /// A `getelementptr` whose last index is a counter, perhaps extended as signed or not.
-    Indexed(InstId, Recurrence, bool),
+/// Where an access starts, which moves up by its size each round.
+type Start = ((Value, Formula), Align);
+
+struct Idiom {
+    preheader: Block,
+    store: InstId,
+    to: Start,
+    /// What is copied, or else the byte to fill with.
+    from: Result<Start, Value>,
+    rounds: Formula,
+    size: u64,
 }
 
 pub fn recognize_idioms(env: &Env, body: &mut Body) -> bool {
     let Some(nest) = Nest::new(body, false) else { return false };
-    let mut aliases = None;
-    nest.loops.inner_first().filter(|&id| replace(env, body, &nest, id, &mut aliases).is_some()).count() > 0
-}
-
-fn stream(env: &Env, body: &Body, loops: &Loops, id: LoopId, pointer: Value, size: u64) -> Option<Stream> {
-    if let Some(recurrence) = env.recurrence(body, loops, id, pointer) {
-        return (recurrence.step == size as i64).then_some(Stream::Pointer(recurrence));
+    let (mut aliases, mut evolution) = (None, nest.evolution(env, body));
+    let idioms: Vec<Idiom> =
+        nest.loops.inner_first().filter_map(|id| find(env, body, &nest, id, &mut evolution, &mut aliases)).collect();
+    for idiom in &idioms {
+        let end = body.terminator(idiom.preheader);
+        let mut builder = Builder::before(env.module, body, end);
+        let mut place = |(address, align): &Start| Place(compute_address(&mut builder, address), *align);
+        let (to, from) = (place(&idiom.to), idiom.from.as_ref().map(place).map_err(|&byte| byte));
+        let rounds = compute(&mut builder, &idiom.rounds);
+        let bytes = builder.mul(rounds, env.cx.int(Type::I64, idiom.size as i64));
+        bulk_call(env, &mut builder, to, from, bytes);
+        body.remove(idiom.store);
     }
-    let (source, base, indices, _) = env.as_gep(body, pointer)?;
-    let (&last, fixed) = indices.split_last()?;
-    let is_dense = env.layout.gep_steps(source, indices).last() == Some(GepStep::Scaled { index: last, stride: size });
-    let (counter, needed) = match body.def(last)?.op {
-        Op::Cast { op: CastOp::SExt, value } => (value, Flags::NSW),
-        Op::Cast { op: CastOp::ZExt, value } => (value, Flags::NUW),
-        _ => (last, Flags::NONE),
-    };
-    let counter = env.recurrence(body, loops, id, counter).filter(|counter| {
-        counter.step == 1 && counter.flags.has(needed) && (counter.offset == 0 || needed == Flags::NONE)
-    })?;
-    let is_fixed = fixed.iter().chain([&base]).all(|&value| loops.is_invariant(body, id, value));
-    (is_dense && is_fixed && body.type_of(env.module, last) == Type::I64).then_some(Stream::Indexed(
-        pointer.as_inst()?,
-        counter,
-        needed == Flags::NSW,
-    ))
-}
-
-fn first_value(builder: &mut Builder, counter: Recurrence) -> Value {
-    match builder.type_of(counter.start).is_ptr() {
-        true => builder.offset(counter.start, counter.offset),
-        false => builder.add(counter.start, builder.int_like(counter.start, counter.offset)),
-    }
-}
-
-fn first_address(builder: &mut Builder, stream: Stream) -> Value {
-    match stream {
-        Stream::Pointer(recurrence) => first_value(builder, recurrence),
-        Stream::Indexed(gep, counter, signed) => {
-            let Op::Gep { source, base, indices } = builder.body[gep].op else {
-                unreachable!("the stream is of a getelementptr")
-            };
-            let (mut indices, first) = (builder.body[indices].to_vec(), first_value(builder, counter));
-            indices.pop();
-            indices.push(builder.resize(first, Type::I64, signed));
-            builder.gep(Flags::NONE, source, base, &indices)
-        }
-    }
-}
-
-/// How many rounds the loop runs, as an `i64`.
-fn rounds(builder: &mut Builder, count: TripCount) -> Value {
-    let TripCount::UpTo { counter, predicate, limit } = count else {
-        return builder.cx.int(Type::I64, if let TripCount::Constant(rounds) = count { rounds as i64 } else { 0 });
-    };
-    let first = first_value(builder, counter);
-    let [first, limit] = [first, limit].map(|value| {
-        if builder.type_of(value).is_ptr() { builder.cast(CastOp::PtrToInt, value, Type::I64) } else { value }
-    });
-    let distance = if counter.step > 0 { builder.sub(limit, first) } else { builder.sub(first, limit) };
-    let goes_on = builder.icmp(predicate, first, limit);
-    let repeats = builder.select(goes_on, distance, builder.int_like(distance, 0));
-    let repeats = builder.resize(repeats, Type::I64, false);
-    builder.add(repeats, builder.int_like(repeats, 1))
+    !idioms.is_empty()
 }
 
 /// The byte that every byte of a value is.
@@ -95,13 +52,14 @@ fn repeated_byte(env: &Env, body: &Body, value: Value) -> Option<Value> {
     }
 }
 
-fn replace<'a>(
+fn find<'a>(
     env: &Env<'a>,
-    body: &mut Body,
+    body: &Body,
     nest: &Nest,
     id: LoopId,
+    evolution: &mut Evolution,
     aliases: &mut Option<Aliases<'a>>,
-) -> Option<()> {
+) -> Option<Idiom> {
     let (loops, (preheader, block)) = (&nest.loops, nest.simple_loop(body, id)?);
     (block == loops[id].header && env.layout.index_type(Type::PTR) == Type::I64).then_some(())?;
     let accesses: Vec<InstId> = body
@@ -123,9 +81,9 @@ fn replace<'a>(
     let Op::Store { value, .. } = body[store].op else { return None };
     let (ty, (to, to_align)) = (body.type_of(env.module, value), plain(store)?);
     let size = Some(env.layout.store_size(ty)).filter(|_| crate::bits::is_reinterpretable(env, ty))?;
-    let count = env.trip_count(body, loops, id, block).filter(|count| !matches!(count, TripCount::UpTo { limit, .. } if body.type_of(env.module, *limit).int_bits() > Some(64)))?;
-    let target = stream(env, body, loops, id, to, size)?;
-    let source = match *loads {
+    let mut start =
+        |pointer, align| Some((evolution.stream(id, pointer).filter(|stream| stream.1 == size as i64)?.0, align));
+    let from = match *loads {
         [] if loops.is_invariant(body, id, value) && env.allows_builtin("memset") => {
             Err(repeated_byte(env, body, value)?)
         }
@@ -133,16 +91,9 @@ fn replace<'a>(
             let (from, from_align) = plain(load)?;
             let [written, read]: [Location; 2] = [to, from].map(|pointer| env.location(body, pointer, None));
             (!aliases.get_or_insert_with(|| Aliases::new(env, body)).may_alias(body, &written, &read)).then_some(())?;
-            Ok((stream(env, body, loops, id, from, size)?, from_align))
+            Ok(start(from, from_align)?)
         }
         _ => return None,
     };
-    let end = body.terminator(preheader);
-    let mut builder = Builder::before(env.module, body, end);
-    let (rounds, to) = (rounds(&mut builder, count), Place(first_address(&mut builder, target), to_align));
-    let bytes = builder.mul(rounds, env.cx.int(Type::I64, size as i64));
-    let from = source.map(|(stream, align)| Place(first_address(&mut builder, stream), align));
-    bulk_call(env, &mut builder, to, from, bytes);
-    body.remove(store);
-    Some(())
+    Some(Idiom { preheader, store, to: start(to, to_align)?, from, rounds: evolution.rounds(id)?, size })
 }

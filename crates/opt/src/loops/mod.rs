@@ -1,29 +1,25 @@
 //! The loop passes. Each starts from [`Nest::new`], which gives every loop a preheader where it can.
 
 mod deletion;
+mod formulas;
 mod idiom;
+mod indvars;
 mod licm;
 mod rotate;
 mod unroll;
+mod widen;
 
 use crate::cfg::{can_retarget, repair, split_predecessors};
 pub use deletion::delete_loops;
+pub use formulas::compute;
 pub use idiom::recognize_idioms;
-use irmill_analysis::{LoopId, Loops};
+pub use indvars::simplify_counters;
+use irmill_analysis::{Env, Evolution, LoopId, Loops, View};
 use irmill_ir::*;
 pub use licm::hoist_invariants;
 pub use rotate::rotate_loops;
 use std::sync::Arc;
 pub use unroll::unroll_loops;
-
-/// Whether the `!llvm.loop` of a latch's branch has an entry of this name.
-fn has_hint(cx: &Context, body: &Body, branch: InstId, wanted: &str) -> bool {
-    let hints = body
-        .attachment(branch, MdKind::LOOP)
-        .into_iter()
-        .flat_map(|node| cx.node(node).operands.iter().filter_map(|hint| hint.as_node()));
-    hints.filter_map(|hint| cx.md_bytes(*cx.node(hint).operands.first()?)).any(|name| name == wanted.as_bytes())
-}
 
 pub struct Nest {
     pub cfg: Arc<Cfg>,
@@ -91,6 +87,11 @@ impl Nest {
             }
         }
         changed
+    }
+
+    /// Scalar evolution, for questions that are all asked before the body changes.
+    pub fn evolution<'a>(&'a self, env: &'a Env, body: &'a Body) -> Evolution<'a> {
+        Evolution::new(View { env, body, cfg: &self.cfg, dominators: &self.dominators, loops: &self.loops })
     }
 
     /// The preheader and the latch of a loop that holds no other and leaves at its latch.

@@ -1,9 +1,9 @@
 //! `loop-unroll`: replaces a loop of a small constant number of rounds with that many copies of its body.
 
-use super::{Nest, has_hint};
+use super::Nest;
 use crate::cfg::set_terminator;
 use crate::copies::{Copies, copy_cost};
-use irmill_analysis::{Env, TripCount};
+use irmill_analysis::{Env, LoopId};
 use irmill_ir::*;
 
 /// The cost of all copies together.
@@ -16,18 +16,18 @@ pub fn unroll_loops(env: &Env, body: &mut Body) -> bool {
         return false;
     };
     let (mut copies, mut changed, loops) = (Copies::default(), false, &nest.loops);
-    for id in loops.inner_first() {
-        let Some((mut entering, latch)) = nest.simple_loop(body, id) else { continue };
-        let (header, blocks, branch) = (loops[id].header, loops.blocks(id), body.terminator(latch));
-        let Some(TripCount::Constant(rounds @ ..=MAX_ROUNDS)) = env.trip_count(body, loops, id, latch) else {
-            continue;
-        };
+    let mut evolution = nest.evolution(env, body);
+    let choose = |id: LoopId| {
+        let (preheader, latch) = nest.simple_loop(body, id)?;
         // The counter's step, its test and the branch fold away.
-        if copy_cost(env, body, blocks).is_none_or(|cost| cost.saturating_sub(3) * rounds as usize > MAX_COST)
-            || has_hint(env.cx, body, branch, "llvm.loop.unroll.disable")
-        {
-            continue;
-        }
+        let cost = copy_cost(env, body, loops.blocks(id))?.saturating_sub(3);
+        let count = evolution.counts(id)?.at(latch).exact?;
+        let rounds = evolution.as_constant(count).filter(|&count| count < MAX_ROUNDS)? + 1;
+        let is_allowed = env.loop_hint(body, body.terminator(latch), "llvm.loop.unroll.disable").is_none();
+        (is_allowed && cost * rounds as usize <= MAX_COST).then_some((id, preheader, latch, rounds))
+    };
+    for (id, mut entering, latch, rounds) in loops.inner_first().filter_map(choose).collect::<Vec<_>>() {
+        let (header, blocks, branch) = (loops[id].header, loops.blocks(id), body.terminator(latch));
         let (Some(exit), Some(last)) =
             (body.successors(latch).find(|&to| to != header), blocks.iter().position(|&block| block == latch))
         else {

@@ -3,62 +3,21 @@
 //! `SEEDS=FIRST..END` picks the generated programs. `IR_FOLDER=PATH cargo test --test differential -- --ignored` does
 //! the same for every function of every `.ll` file under a folder.
 
+#[path = "../common/mod.rs"]
+mod common;
 mod compare;
 mod expressions;
 mod generate;
 
+use common::{Random, seeds, steps};
 use compare::Subject;
-use irmill_opt::{PASSES, Step};
+use irmill_opt::PASSES;
 use std::path::{Path, PathBuf};
-
-/// A seeded generator (SplitMix64).
-struct Random(u64);
-
-impl Random {
-    fn below(&mut self, limit: usize) -> usize {
-        self.0 = self.0.wrapping_add(0x9e37_79b9_7f4a_7c15);
-        let mixed = (self.0 ^ self.0 >> 30).wrapping_mul(0xbf58_476d_1ce4_e5b9);
-        ((mixed ^ mixed >> 27).wrapping_mul(0x94d0_49bb_1331_11eb) >> 32) as usize % limit
-    }
-
-    fn one_in(&mut self, odds: usize) -> bool {
-        self.below(odds) == 0
-    }
-
-    fn pick<T: Clone>(&mut self, items: &[T]) -> T {
-        items[self.below(items.len())].clone()
-    }
-
-    /// Mostly small, and else at an edge of the signed or unsigned range.
-    fn integer(&mut self, bits: u32) -> i128 {
-        let unused = 128 - bits.min(128);
-        let (least, power) = (i128::MIN >> unused, 1i128 << self.below(bits.min(127) as usize));
-        let any = self.below(1 << 32) as i128;
-        let value = match self.below(3) {
-            0 => self.pick(&[least, least + 1, !least, !least - 1, power, power - 1, -power, any]),
-            _ => self.pick(&[0, 0, 1, 1, -1, -1, 2, 3, 4, 5, 7, 8, -2, 16]),
-        };
-        value << unused >> unused
-    }
-}
-
-fn seeds() -> std::ops::Range<u64> {
-    let range =
-        |text: String| text.split_once("..").and_then(|(first, end)| Some(first.parse().ok()?..end.parse().ok()?));
-    std::env::var("SEEDS").ok().and_then(range).unwrap_or(0..400)
-}
-
-fn steps(names: &str) -> Vec<Step> {
-    match names {
-        "default" => Step::default_pipeline(),
-        _ => names.split(',').map(|name| Step::named(name).unwrap()).collect(),
-    }
-}
 
 #[test]
 fn passes_refine_generated_programs() {
     let (mut failures, mut defined) = (0, 0);
-    for seed in seeds() {
+    for seed in seeds(400) {
         let (text, mut random) = (generate::program(seed), Random(!seed));
         let subject = Subject::new(text.as_bytes()).unwrap_or_else(|error| panic!("seed {seed}: {error}\n{text}"));
         defined += usize::from(subject.has_defined_run());
@@ -76,9 +35,9 @@ fn passes_refine_generated_programs() {
             failures += 1;
         }
     }
-    println!("{defined} of {} programs had a defined run", seeds().count());
+    println!("{defined} of {} programs had a defined run", seeds(400).count());
     assert_eq!(failures, 0);
-    assert!(defined * 3 >= seeds().count(), "too few programs are well defined");
+    assert!(defined * 3 >= seeds(400).count(), "too few programs are well defined");
 }
 
 #[test]
