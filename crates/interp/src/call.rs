@@ -166,6 +166,34 @@ impl<'m> Machine<'m> {
         Ok(result)
     }
 
+    /// Pops frames up to the nearest `invoke`. Its pad must be a plain cleanup, since clauses need a personality.
+    pub(crate) fn unwind(&mut self, exception: Val, depth: usize) -> Result<()> {
+        loop {
+            let site = self.frame().site;
+            let module = self.units[site.module as usize].module;
+            if module.cx.has_attr(module.cx.attrs(module.function(site.function).attrs).function, AttrKind::NoUnwind) {
+                return undefined("a `nounwind` function unwinds");
+            }
+            if self.frames.len() == depth + 1 {
+                return unsupported("an exception that nothing catches");
+            }
+            self.release_slots(0);
+            self.frames.pop();
+            let Frame { site, body, .. } = *self.frame();
+            let (cx, op) = (&self.units[site.module as usize].module.cx, body[site.inst].op);
+            if op.call().is_some_and(|call| cx.has_attr(cx.attrs(body[call].attrs).function, AttrKind::NoUnwind)) {
+                return undefined("a `nounwind` call unwinds");
+            }
+            let Op::Invoke { unwind, .. } = op else { continue };
+            if !matches!(body[body.first_non_phi(unwind)].op, Op::LandingPad(clauses) if body[clauses].is_empty()) {
+                return unsupported("a landing pad with clauses");
+            }
+            self.jump(unwind)?;
+            self.proceed(exception);
+            return Ok(());
+        }
+    }
+
     /// Gives the running call its result.
     pub(crate) fn complete_call(&mut self, result: Val) -> Result<()> {
         let Frame { site, body, .. } = *self.frame();

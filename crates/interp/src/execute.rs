@@ -43,6 +43,10 @@ impl<'m> Machine<'m> {
                     self.complete_call(result)?;
                 }
                 Op::Call(call) | Op::Invoke { call, .. } => self.begin_call(site, body, &body[call])?,
+                Op::Resume(exception) => {
+                    let exception = self.operand(site.module, exception)?;
+                    self.unwind(exception, depth)?;
+                }
                 op if op.is_terminator() => {
                     let target = self.branch(site, body, op)?;
                     self.jump(target)?;

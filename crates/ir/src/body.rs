@@ -540,6 +540,13 @@ impl Body {
         self.records.set(inst.index(), list);
     }
 
+    pub fn push_record(&mut self, inst: InstId, record: DebugRecord) {
+        match self.records.get(inst.index()) {
+            Some(list) => self.list_push(list, record),
+            None => self.set_records(inst, &[record]),
+        }
+    }
+
     /// False if no instruction has a location or a debug record.
     pub fn may_have_debug_info(&self) -> bool {
         !self.locations.is_empty() || !self.records.is_empty()

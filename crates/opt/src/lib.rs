@@ -25,7 +25,9 @@ mod sccp;
 mod sink;
 mod slot_merging;
 mod sroa;
+mod store_merging;
 mod tail_calls;
+mod variables;
 
 pub use checks::unmentioned_checks;
 pub use driver::{Observer, Step, Unit, optimize, optimize_function};

@@ -66,6 +66,7 @@ pub static PASSES: &[Pass] = &[
         checks::eliminate_constraints,
         "check-elimination, and decide other comparisons",
     ),
+    module("deadargelim", |module, _| ipo::remove_unused_parameters(module), "remove unused parameters"),
     function("drop-hints", sink::drop_hints, "remove llvm.assume, once passes have used it"),
     function("dse", dead_stores::remove_dead_stores, "remove stores that nothing can read"),
     module("elim-avail-extern", |module, _| ipo::drop_available_bodies(module), "drop `available_externally` bodies"),
@@ -94,6 +95,8 @@ pub static PASSES: &[Pass] = &[
     function("lower-expect", cfg::lower_expect, "turn llvm.expect into branch weights"),
     function("mem2reg", promote::promote_all, "turn scalar slots into values"),
     function("memcpyopt", copy_chains::shorten_copies, "shorten chains of copies"),
+    function("merge-blocks", cfg::merge_twins, "keep one of several blocks that do the same"),
+    function("merge-stores", store_merging::merge_stores, "widen neighbouring stores of constants"),
     function("sccp", sccp::propagate_constants, "propagate constants through loops and dead edges"),
     function("simplifycfg", cfg::simplify_cfg, "merge blocks, fold branches and make selects"),
     function("sink", sink::sink_computations, "move computations into the branches that use them"),
@@ -108,16 +111,16 @@ pub static PASSES: &[Pass] = &[
 pub const O2: &[&str] = &[
     "inferattrs", "globaldce",
     "lower-expect", "sroa", "tidy-cfg",
-    "globalopt", "inline-and-simplify", "elim-avail-extern", "globalopt", "globaldce",
+    "globalopt", "inline-and-simplify", "elim-avail-extern", "globalopt", "globaldce", "deadargelim",
     "lower-constant-intrinsics", "?gvn",
     "tailcallelim", "simplifycfg",
     "loop-rotate", "?simplifycfg", "?licm",
     "check-elimination", "?simplifycfg",
     "indvars", "loop-idiom", "loop-deletion",
     "loop-unroll", "?instcombine", "?simplifycfg", "?sroa",
-    "gvn", "dse", "jump-threading", "licm", "drop-hints", "simplifycfg",
+    "gvn", "dse", "jump-threading", "licm", "drop-hints", "merge-blocks", "simplifycfg",
     "switch-to-lookup", "?instcombine", "?simplifycfg",
-    "sink", "globaldce",
+    "merge-stores", "?adce", "sink", "globaldce",
 ];
 
 /// What each function goes through once its callees are in it. The rest waits until it is known to stay.

@@ -4,6 +4,7 @@
 //! tree then renames all slots at once. The cost is the body's size plus the live ranges of slots with several stores.
 
 use crate::cfg::repair;
+use crate::variables::Declarations;
 use irmill_analysis::Env;
 use irmill_ir::edit::Forwarding;
 use irmill_ir::*;
@@ -110,7 +111,7 @@ pub fn promote(env: &Env, body: &mut Body, slots: &[InstId]) {
             }
         }
     }
-    let phis = place_phis(body, &cfg, dominators, &variables);
+    let (phis, declarations) = (place_phis(body, &cfg, dominators, &variables), Declarations::of(body));
 
     let mut current: Vec<Value> = variables.iter().map(|variable| env.cx.undef(variable.ty)).collect();
     let (mut undo, mut open, mut forwarding) =
@@ -122,11 +123,19 @@ pub fn promote(env: &Env, body: &mut Body, slots: &[InstId]) {
         open.push((block, undo.len()));
         for &(number, phi, _) in &phis[block.index()] {
             undo.push((number, std::mem::replace(&mut current[number as usize], phi.into())));
+            if body.may_have_debug_info() {
+                let top = body.first_non_phi(block);
+                let top = body.next_inst(top).filter(|_| body[top].op.is_pad()).unwrap_or(top);
+                declarations.assign(env, body, variables[number as usize].slot, phi.into(), top);
+            }
         }
         for &(inst, number) in &touches[stretches[block.index()].clone()] {
             match touch(env, body, inst).map(|(_, touch)| touch) {
                 Some(Touch::Read) => forwarding.forward(inst, current[number as usize]),
                 Some(Touch::Write(value)) => {
+                    if let Some(value) = value {
+                        declarations.assign(env, body, variables[number as usize].slot, value, inst);
+                    }
                     let value = value.unwrap_or_else(|| env.cx.undef(variables[number as usize].ty));
                     undo.push((number, std::mem::replace(&mut current[number as usize], value)));
                 }
@@ -141,6 +150,7 @@ pub fn promote(env: &Env, body: &mut Body, slots: &[InstId]) {
         }
     }
     slots.iter().for_each(|&slot| body.remove(slot));
+    declarations.sweep(body);
     forwarding.apply(body);
 }
 

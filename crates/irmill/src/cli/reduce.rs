@@ -143,7 +143,11 @@ fn reduce(args: &Args, interrupted: &Arc<AtomicBool>) -> Result<(), Failure> {
     let reprint = || irmill_text::print_module_for(&module, version).map(|printed| printed.0);
     let (verdict, reprint) = judge.learn(&module, &layout, (input.bytes(), extension), reprint).map_err(cannot_test)?;
     if let Verdict::Dull(reason) = verdict {
-        return Err(Failure::new(format_args!("{} is not interesting: {reason}", input.name)));
+        let doubt = match reprint {
+            Ok((_, Verdict::Interesting)) => ". Its reprint is, so the test is flaky or depends on the spelling",
+            _ => "",
+        };
+        return Err(Failure::new(format_args!("{} is not interesting: {reason}{doubt}", input.name)));
     }
     judge.description().into_iter().for_each(|description| say(format_args!("keeping: {description}")));
     let (text, verdict) = reprint.map_err(|error| input.failure(&error))?;

@@ -9,6 +9,7 @@ mod selects;
 mod tables;
 mod terminators;
 mod threading;
+mod twins;
 
 pub use branches::{lower_expect, split_predecessors, swap_targets, weights};
 use irmill_analysis::Env;
@@ -17,6 +18,7 @@ use std::sync::Arc;
 pub use tables::switches_to_tables;
 pub use terminators::set_terminator;
 pub use threading::thread_jumps;
+pub use twins::merge_twins;
 
 const MAX_ROUNDS: usize = 8;
 

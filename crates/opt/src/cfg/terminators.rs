@@ -104,6 +104,23 @@ fn trim_dead_end(env: &Env, body: &mut Body, block: Block) -> bool {
     changed
 }
 
+/// The only case that leads elsewhere than all others, and where those lead.
+fn odd_one_out(cases: &[Edge]) -> Option<(Edge, Block)> {
+    cases.iter().take(2).map(|case| case.block).rev().find_map(|usual| {
+        let mut others = cases.iter().filter(|case| case.block != usual);
+        others.next().filter(|_| others.next().is_none()).map(|&odd| (odd, usual))
+    })
+}
+
+/// The least key and the number of keys, if they have no gaps, are not all that there are, and share their target.
+fn span(cx: &Context, cases: &[Edge]) -> Option<(Value, i64)> {
+    cases.iter().all(|case| case.block == cases[0].block).then_some(())?;
+    let keys = cases.iter().map(|case| Some((cx.as_u64(case.value)?, case.value))).collect::<Option<Vec<_>>>()?;
+    let (least, most) = (keys.iter().min_by_key(|key| key.0)?, keys.iter().map(|key| key.0).max()?);
+    let is_part = cx.as_int(least.1)?.bits() > keys.len().ilog2();
+    (most - least.0 == keys.len() as u64 - 1 && is_part).then_some((least.1, keys.len() as i64))
+}
+
 fn fold_switch(env: &Env, body: &mut Body, switch: InstId) -> bool {
     let Op::Switch { value, default, cases } = body[switch].op else { return false };
     if env.cx.as_int(value).is_some() {
@@ -125,7 +142,13 @@ fn fold_switch(env: &Env, body: &mut Body, switch: InstId) -> bool {
         [] => Op::Br(default),
         [first, ..] if !is_open && kept.iter().all(|case| case.block == first.block) => Op::Br(first.block),
         [only] => test(body, only, default),
-        [first, second] if !is_open => test(body, first, second.block),
+        _ if !is_open && let Some((odd, usual)) = odd_one_out(&kept) => test(body, odd, usual),
+        [first, ..] if let Some((least, count)) = span(env.cx, &kept) => {
+            let mut builder = Builder::before(env.module, body, switch);
+            let distance = builder.sub(value, least);
+            let condition = builder.icmp(IntPredicate::Ult, distance, builder.int_like(value, count));
+            Op::CondBr { condition, if_true: first.block, if_false: default }
+        }
         _ if kept.len() < body[cases].len() => Op::Switch { value, default, cases: body.list(&kept) },
         _ => return false,
     };

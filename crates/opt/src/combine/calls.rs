@@ -212,7 +212,10 @@ impl Walker<'_> {
                 if let Some((a, b)) =
                     self.constant_bytes(args[0], limit, is_text).zip(self.constant_bytes(args[1], limit, is_text))
                 {
-                    return Some(cx.int(ty, a.cmp(&b) as i64));
+                    // Only the sign is promised, but libraries give the difference.
+                    let byte = |text: &[u8], index: usize| i64::from(text.get(index).copied().unwrap_or(0));
+                    let mut differences = (0..a.len().max(b.len())).map(|index| byte(&a, index) - byte(&b, index));
+                    return Some(cx.int(ty, differences.find(|&difference| difference != 0).unwrap_or(0)));
                 }
                 // Only the test is rewritten: the call goes once nothing else uses it.
                 let is_word = !is_text && matches!(limit, 2 | 4 | 8) && self.is_only_tested_for_zero(self.cursor);

@@ -216,7 +216,9 @@ impl Walker<'_> {
             _ => usize::from(value.as_global().is_some()),
         };
         self.body[inst].op = match self.body[inst].op {
-            Op::Binary { op, lhs, rhs } if op.is_commutative() && rank(lhs) < rank(rhs) => {
+            Op::Binary { op, lhs, rhs }
+                if op.is_commutative() && rank(lhs) < rank(rhs) && (lhs.is_constant() || !op.is_float()) =>
+            {
                 Op::Binary { op, lhs: rhs, rhs: lhs }
             }
             Op::ICmp { predicate, lhs, rhs } if lhs.is_constant() && rank(lhs) < rank(rhs) => {

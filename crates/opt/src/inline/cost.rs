@@ -81,8 +81,6 @@ pub fn is_within(env: &Env, callee: &Body, caller: &Body, call: &Call, threshold
                     ) => 0,
                     Some(Intrinsic::Memcpy | Intrinsic::Memmove | Intrinsic::Memset) => 3,
                     Some(_) => 1,
-                    // A failed check is far from the hot path.
-                    None if env.module.call_has(&callee[inner], AttrKind::NoReturn) => 2,
                     None => CALL + callee[callee[inner].args].len() as i32,
                 },
                 _ => 1,

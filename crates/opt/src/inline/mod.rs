@@ -1,7 +1,8 @@
 //! `inline`: copies the bodies of small callees, and of local functions that have one caller, into a function.
 //!
 //! Callees have been simplified and have had their own calls inlined, so one look at each call is enough. Only what
-//! `alwaysinline` demands is followed into the copies.
+//! `alwaysinline` demands is followed into the copies, and the calls of a callee with other target features, which
+//! it may have been unable to inline.
 
 mod cost;
 mod frequency;
@@ -13,6 +14,7 @@ use frequency::cold_blocks;
 use irmill_analysis::Env;
 use irmill_ir::*;
 use splice::Splicer;
+use std::cell::OnceCell;
 
 /// Thresholds, in instructions.
 const USUAL: i32 = 50;
@@ -21,11 +23,14 @@ const FOR_SIZE: i32 = 10;
 const COLD: i32 = 9;
 const ONLY_CALL: i32 = 3000;
 const ONLY_COLD_CALL: i32 = 60;
+/// A callee this short is inlined wherever it is called.
+const TINY: usize = 4;
 /// A caller grows to at most so many instructions, unless `alwaysinline` demands more.
 const MAX_CALLER: usize = 40_000;
 /// How many functions that each have one caller may be nested in one. Each level is optimized again.
 const MAX_NESTING: u8 = 10;
-const MAX_FORCED_ROUNDS: usize = 16;
+const MAX_ROUNDS: usize = 16;
+const MAX_WEIGHED_ROUNDS: usize = 3;
 
 /// What the inliner knows about each global, by its index.
 #[derive(Clone, Copy, Default)]
@@ -80,14 +85,13 @@ fn is_compatible(env: &Env, callee: GlobalId, personality: Option<Value>) -> boo
     let agrees = |attr: &Attr, other: AttrSet, is_callees: bool| {
         let &Attr::String(key, value) = attr else { return true };
         let (name, is_shared) = (cx.bytes(key), cx.attrs_in(other).contains(attr));
-        let features = |list: &[u8]| list.split(|&byte| byte == b',').map(<[u8]>::to_vec).collect::<Vec<_>>();
+        let features = |list| <[u8]>::split(list, |&byte| byte == b',');
         match name {
             _ if is_shared => true,
             b"target-features" if is_callees => {
-                let available = features(cx.string_attr(other, "target-features").unwrap_or(&[]));
+                let available = cx.string_attr(other, "target-features").unwrap_or(&[]);
                 features(cx.bytes(value))
-                    .iter()
-                    .all(|feature| !feature.starts_with(b"+") || available.contains(feature))
+                    .all(|feature| !feature.starts_with(b"+") || features(available).any(|known| known == feature))
             }
             b"min-legal-vector-width" => !is_callees || cx.text(value).parse::<u32>().is_ok_and(|bits| bits <= 256),
             b"target-cpu" | b"probe-stack" | b"split-stack" => !is_callees,
@@ -129,7 +133,9 @@ pub fn inline_calls(env: &Env, body: &mut Body, candidates: &[Candidate], only_f
         Outcome { personality: own.personality, nesting: candidates[env.function.index()].nesting, changed: false };
     // Its calls are about to be many.
     let is_copied = env.has(AttrKind::AlwaysInline) && candidates[env.function.index()].uses > 1;
-    for round in 0..MAX_FORCED_ROUNDS {
+    let features = |id| env.cx.string_attr(env.cx.attrs(module.function(id).attrs).function, "target-features");
+    let mut weighs_calls = !only_forced;
+    for round in 0..MAX_ROUNDS {
         let callee_of = |body: &Body, inst: InstId| {
             let (Op::Call(call) | Op::Invoke { call, .. }) = body[inst].op else { return None };
             let (call, id) = (&body[call], body[call].callee.as_global()?);
@@ -139,7 +145,7 @@ pub fn inline_calls(env: &Env, body: &mut Body, candidates: &[Candidate], only_f
                 && module[id].ty == call.ty
                 && call.bundles.is_none()
                 && call.tail != TailKind::MustTail;
-            let is_wanted = is_forced || round == 0 && !only_forced && !module.call_has(call, AttrKind::NoInline);
+            let is_wanted = is_forced || weighs_calls && !module.call_has(call, AttrKind::NoInline);
             (is_plain
                 && module[id].body().is_some()
                 && is_wanted
@@ -151,17 +157,17 @@ pub fn inline_calls(env: &Env, body: &mut Body, candidates: &[Candidate], only_f
             break;
         }
         let cfg = repair(body).0;
-        let (cold, mut size) = (cold_blocks(env, body, &cfg), body.all_insts().count());
-        let sites: Vec<_> = body
-            .all_insts()
-            .filter_map(|inst| Some((inst, callee_of(body, inst)?, cold[body.block_of(inst).index()])))
-            .collect();
+        let (cold, mut size) = (OnceCell::new(), body.inst_capacity());
+        let sites: Vec<_> = body.all_insts().filter_map(|inst| Some((inst, callee_of(body, inst)?))).collect();
         let mut chosen = Vec::new();
-        for (inst, (id, is_forced), is_cold) in sites {
+        for (inst, (id, is_forced)) in sites {
             let (Some(callee), Some(call)) = (module[id].body(), body[inst].op.call()) else { continue };
             let (call, candidate) = (&body[call], candidates[id.index()]);
-            let is_only_call = candidate.has_only_call(module, id) && !is_copied;
-            let is_cold = is_cold || module.call_has(call, AttrKind::Cold);
+            let is_only_call = candidate.has_only_call(module, id) && !is_copied && round == 0;
+            let is_cold = !is_forced
+                && callee.inst_capacity() > TINY
+                && (module.call_has(call, AttrKind::Cold)
+                    || cold.get_or_init(|| cold_blocks(env, body, &cfg))[body.block_of(inst).index()]);
             let threshold = match () {
                 () if is_forced => i32::MAX,
                 () if is_only_call && is_cold => ONLY_COLD_CALL,
@@ -192,6 +198,8 @@ pub fn inline_calls(env: &Env, body: &mut Body, candidates: &[Candidate], only_f
         if chosen.is_empty() {
             break;
         }
+        weighs_calls &= chosen.iter().any(|&(_, id, _)| features(id) != features(env.function));
+        weighs_calls &= round < MAX_WEIGHED_ROUNDS;
         // From the end backwards, so that splitting a block never moves an instruction twice.
         let mut splicer = Splicer::new(env, body);
         chosen.into_iter().rev().for_each(|(inst, id, callee)| splicer.splice(inst, id, callee));

@@ -35,16 +35,17 @@ pub fn can_splice(env: &Env, id: GlobalId, callee: &Body, is_forced: bool) -> bo
                     module.intrinsic(call.callee),
                     Some(VaStart | LocalEscape | ReturnAddress | FrameAddress | AddressOfReturnAddress | SpOnEntry)
                 )
-                && ![
-                    "llvm.experimental.deopt",
-                    "llvm.experimental.guard",
-                    "llvm.experimental.convergence",
-                    "llvm.coro.",
-                    "llvm.gcroot",
-                    "llvm.icall.",
-                ]
-                .iter()
-                .any(|prefix| name.starts_with(prefix.as_bytes()))
+                && !(name.starts_with(b"llvm.")
+                    && [
+                        "llvm.experimental.deopt",
+                        "llvm.experimental.guard",
+                        "llvm.experimental.convergence",
+                        "llvm.coro.",
+                        "llvm.gcroot",
+                        "llvm.icall.",
+                    ]
+                    .iter()
+                    .any(|prefix| name.starts_with(prefix.as_bytes())))
         }
         op => !matches!(op, Op::IndirectBr { .. } | Op::CallBr { .. } | Op::VaArg(_)),
     };

@@ -11,6 +11,7 @@ pub use rewrite::{Place, bulk_call};
 
 use crate::dead_code::remove_dead_code;
 use crate::promote::promote_all;
+use crate::variables::Declarations;
 use irmill_analysis::Env;
 use irmill_ir::edit::Forwarding;
 use irmill_ir::*;
@@ -56,6 +57,7 @@ struct Splitter<'a> {
     places: Vec<Option<(u32, i64)>>,
     queue: Vec<u32>,
     forwarding: Forwarding,
+    declarations: Declarations,
 }
 
 pub fn split_slots(env: &Env, body: &mut Body) -> bool {
@@ -70,6 +72,7 @@ pub fn split_slots(env: &Env, body: &mut Body) -> bool {
             places: Vec::new(),
             queue: Vec::new(),
             forwarding: Forwarding::default(),
+            declarations: Declarations::default(),
         }
         .run();
         changed |= promoted | split;
@@ -93,6 +96,7 @@ impl Splitter<'_> {
             return false;
         }
         let cfg = crate::cfg::repair(self.body).0;
+        self.declarations = Declarations::of(self.body);
         let mut phis = Vec::new();
         for &block in cfg.reverse_postorder() {
             let mut next = self.body.first_inst(block);

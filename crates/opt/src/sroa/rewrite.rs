@@ -110,6 +110,7 @@ impl Splitter<'_> {
             let new = (piece.is_read && piece.is_written).then(|| self.body.duplicate(old))?;
             self.body[new].op = op;
             self.body.link(new, Position::Before(old));
+            self.declarations.cut(env.cx, self.body, old, &piece.bytes, new);
             if piece.scalar.is_none() {
                 self.add_slot(new, visits);
             }

@@ -117,7 +117,9 @@ impl Subject {
         let is_small = module
             .globals()
             .all(|(_, global)| global.as_variable().is_none() || layout.size_of(global.ty) <= MAX_VARIABLE_BYTES);
-        for (id, _) in module.bodies().filter(|&(id, _)| is_small && is_exported(&module[id])) {
+        for (id, _) in module.bodies().filter(|&(id, _)| {
+            is_small && is_exported(&module[id]) && !module.cx.signature(module[id].ty).ret.is_target_extension()
+        }) {
             for call in 0..CALLS {
                 let run =
                     |seed| observe(&module, module.name(id), call, Options { step_limit: Some(STEP_LIMIT), seed }).1;

@@ -3,8 +3,9 @@
 //! Every pointer in scope has [`ROOM`] bytes after it, and loops are short, so that most runs are well defined.
 
 use crate::Random;
+use crate::promises::{PRELUDE, RESULT, THROW};
 
-const ROOM: usize = 32;
+pub const ROOM: usize = 32;
 const NEVER: usize = 1 << 24;
 const INTEGERS: [&str; 9] = ["i8", "i8", "i16", "i32", "i32", "i64", "i64", "i5", "i128"];
 const STORED: [(&str, usize); 7] =
@@ -21,8 +22,11 @@ pub struct Generator {
     pub flag_odds: usize,
     text: String,
     names: usize,
-    block: String,
-    callees: usize,
+    pub block: String,
+    pub callees: usize,
+    /// Whether callees may throw.
+    pub unwinds: bool,
+    pub in_callee: bool,
 }
 
 pub fn program(seed: u64) -> String {
@@ -31,12 +35,15 @@ pub fn program(seed: u64) -> String {
     let text = "target datalayout = \"e-i64:64-i128:128-n8:16:32:64\"\n\
         @shared = global [16 x i32] zeroinitializer, align 8\n\
         @own = internal global [8 x i64] [i64 1, i64 -2, i64 3, i64 4, i64 5, i64 6, i64 7, i64 8], align 8\n";
+    let unwinds = random.one_in(3);
     let mut generator = Generator {
         random,
         scope: Vec::new(),
         integers,
         flag_odds,
-        text: text.into(),
+        text: [text, PRELUDE, THROW].concat(),
+        unwinds,
+        in_callee: true,
         names: 0,
         block: String::new(),
         callees: 0,
@@ -46,16 +53,17 @@ pub fn program(seed: u64) -> String {
         generator.callees += 1;
     }
     let size = generator.random.pick(&[3, 6, 12]);
+    generator.in_callee = false;
     generator.function("", "f", size);
     generator.text
 }
 
 impl Generator {
-    fn line(&mut self, line: String) {
+    pub fn line(&mut self, line: String) {
         self.text += &format!("  {line}\n");
     }
 
-    fn name(&mut self) -> String {
+    pub fn name(&mut self) -> String {
         self.names += 1;
         format!("%v{}", self.names)
     }
@@ -73,7 +81,7 @@ impl Generator {
         name
     }
 
-    fn start(&mut self, block: &str) {
+    pub fn start(&mut self, block: &str) {
         self.text += &format!("{}:\n", &block[1..]);
         self.block = block.into();
     }
@@ -81,12 +89,17 @@ impl Generator {
     fn function(&mut self, linkage: &str, name: &str, size: usize) {
         let [a, b] = self.integers;
         let kept = if !linkage.is_empty() && self.random.one_in(3) { " noinline" } else { "" };
-        self.text += &format!("\ndefine {linkage}{a} @{name}({a} %a, {a} %b, {b} %c, ptr %p, ptr %q){kept} {{\n");
+        let result = if self.in_callee { format!(", {RESULT} %r") } else { String::new() };
+        self.text += &format!("\ndefine {linkage}{a} @{name}({a} %a, {a} %b, {b} %c, ptr %p, ptr %q{result}){kept}");
+        self.text += " personality ptr @personality {\n";
         self.scope =
             [("ptr", "@shared"), ("ptr", "@own"), ("ptr", "%p"), ("ptr", "%q"), (a, "%a"), (a, "%b"), (b, "%c")]
                 .map(|(ty, name)| (ty, name.into()))
                 .into();
         self.start("%entry");
+        if self.in_callee && self.random.one_in(2) {
+            self.scope.push(("ptr", "%r".into()));
+        }
         for _ in 0..self.random.below(4) {
             let ty = self.random.pick(&["[32 x i8]", "[4 x i64]", "{ i32, i32, [3 x i64] }"]);
             let (from, slot) = (self.value("ptr"), self.define("ptr", format!("alloca {ty}, align 8")));
@@ -108,6 +121,9 @@ impl Generator {
             let to = if linkage.is_empty() { &to } else { "%q" };
             self.line(format!("call void @llvm.memmove.p0.p0.i64(ptr {to}, ptr {from}, i64 {ROOM}, i1 false)"));
         }
+        if self.in_callee && self.random.one_in(2) {
+            self.scoped_slot(1, Some("%r".into()));
+        }
         self.define(a, format!("load {a}, ptr %integer"));
         let mut result = self.value(a);
         for _ in 0..self.random.below(4) {
@@ -117,21 +133,25 @@ impl Generator {
         self.text += &format!("  ret {a} {result}\n}}\n");
     }
 
-    fn statements(&mut self, most: usize, depth: usize) {
+    pub fn statements(&mut self, most: usize, depth: usize) {
         for _ in 0..self.random.below(most + 1) {
             match self.random.below(if depth == 0 { 11 } else { 16 }) {
                 0..3 => {
                     let ty = self.any_type();
                     self.expression(ty, 3);
                 }
+                3 if self.random.one_in(3) => self.typed_accesses(),
+                4 if self.random.one_in(4) => self.fill(),
+                5 if self.unwinds && self.in_callee => self.throw(),
                 3..6 => self.access(),
                 6 | 7 => self.variable(),
                 8 => self.bulk_access(),
-                9 | 10 if self.callees > 0 => self.call(),
+                9 | 10 if self.callees > 0 => self.call(depth),
                 9 | 10 => _ = self.expression("ptr", 1),
                 11..14 => self.branch(depth - 1),
                 14 if self.random.one_in(3) => self.early_return(),
-                14 if self.random.one_in(2) => self.scoped_slot(depth - 1),
+                14 if self.random.one_in(3) => self.scoped_slot(depth - 1, None),
+                14 => self.moved_slot(depth - 1),
                 _ => self.counted_loop(depth - 1),
             }
         }
@@ -145,12 +165,6 @@ impl Generator {
             let value = self.expression(ty, 1);
             self.line(format!("store {ty} {value}, ptr {slot}"));
         }
-    }
-
-    fn call(&mut self) {
-        let ([x, y], callee) = (self.integers, self.random.below(self.callees));
-        let [a, b, c, p, q] = [x, x, y, "ptr", "ptr"].map(|ty| format!("{ty} {}", self.value(ty)));
-        self.define(x, format!("call {x} @callee{callee}({a}, {b}, {c}, {p}, {q})"));
     }
 
     /// An address with room for so many bytes.
@@ -168,7 +182,7 @@ impl Generator {
         self.temporary(format!("getelementptr {flag} i8, ptr {base}, i64 {offset}"))
     }
 
-    fn access(&mut self) {
+    pub fn access(&mut self) {
         let favoured = STORED.into_iter().find(|stored| stored.0 == self.integers[0]);
         let (ty, size) = favoured.filter(|_| !self.random.one_in(3)).unwrap_or_else(|| self.random.pick(&STORED));
         let address = self.address(size);
@@ -202,19 +216,39 @@ impl Generator {
         self.start(&stay);
     }
 
-    /// A slot that lives between markers, is built there, and is then copied away.
-    fn scoped_slot(&mut self, depth: usize) {
-        let (slot, outer, from) = (self.name(), self.scope.len(), self.value("ptr"));
-        let entry = self.text.rfind("entry:\n").expect("a function is open") + "entry:\n".len();
+    pub fn new_slot(&mut self) -> String {
+        let (slot, entry) = (self.name(), self.text.rfind("entry:\n").expect("a function is open") + "entry:\n".len());
         self.text.insert_str(entry, &format!("  {slot} = alloca [{ROOM} x i8], align 8\n"));
-        self.line(format!("call void @llvm.lifetime.start.p0(ptr {slot})"));
-        self.line(format!("call void @llvm.memcpy.p0.p0.i64(ptr {slot}, ptr {from}, i64 {ROOM}, i1 false)"));
+        slot
+    }
+
+    pub fn copy(&mut self, to: &str, from: &str) {
+        self.line(format!("call void @llvm.memcpy.p0.p0.i64(ptr {to}, ptr {from}, i64 {ROOM}, i1 false)"));
+    }
+
+    /// A slot that may live between markers, is built there, and is then copied away.
+    fn scoped_slot(&mut self, depth: usize, to: Option<String>) {
+        let (slot, outer, from, is_marked) =
+            (self.new_slot(), self.scope.len(), self.value("ptr"), !self.random.one_in(4));
+        if is_marked {
+            self.line(format!("call void @llvm.lifetime.start.p0(ptr {slot})"));
+        }
+        self.copy(&slot, &from);
         self.scope.push(("ptr", slot.clone()));
         self.statements(3, depth);
         self.scope.truncate(outer);
-        let to = self.value("ptr");
-        self.line(format!("call void @llvm.memcpy.p0.p0.i64(ptr {to}, ptr {slot}, i64 {ROOM}, i1 false)"));
-        self.line(format!("call void @llvm.lifetime.end.p0(ptr {slot})"));
+        let to = to.unwrap_or_else(|| self.value("ptr"));
+        self.copy(&to, &slot);
+        if is_marked {
+            self.line(format!("call void @llvm.lifetime.end.p0(ptr {slot})"));
+        }
+    }
+
+    /// A slot whose first value is moved in from another.
+    fn moved_slot(&mut self, depth: usize) {
+        let slot = self.new_slot();
+        self.scoped_slot(depth, Some(slot.clone()));
+        self.scope.push(("ptr", slot));
     }
 
     fn merged_types(&mut self) -> Vec<Ty> {
@@ -238,8 +272,10 @@ impl Generator {
         }
         let (join, types, outer, most) = (self.name(), self.merged_types(), self.scope.len(), self.random.below(4));
         let mut edges = vec![Vec::new(); types.len()];
+        let twin = self.random.one_in(5).then(|| self.random.below(1 << 30) as u64);
         for (index, arm) in arms.iter().enumerate() {
             self.start(arm);
+            twin.into_iter().for_each(|seed| self.random = Random(seed));
             let most = if self.random.one_in(4) { 2 } else { most };
             self.statements(most, depth);
             for (&ty, edges) in types.iter().zip(&mut edges) {

@@ -8,6 +8,7 @@ mod common;
 mod compare;
 mod expressions;
 mod generate;
+mod promises;
 
 use common::{Random, seeds, steps};
 use compare::Subject;

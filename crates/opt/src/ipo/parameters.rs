@@ -1,0 +1,87 @@
+//! `deadargelim`: removes the parameters that a local function does not use, where every mention of it is a plain call.
+
+use irmill_ir::*;
+use rustc_hash::FxHashMap;
+use smallvec::SmallVec;
+
+type Kept = SmallVec<[usize; 8]>;
+
+/// The parameters that must stay, unless all do.
+fn needed(module: &Module, id: GlobalId, body: &Body) -> Option<Kept> {
+    use AttrKind::*;
+    let (cx, attrs) = (&module.cx, module.cx.attrs(module.function(id).attrs));
+    let by_position = AttrKind::mask(&[OptNone, Naked, AllocSize, PresplitCoroutine]);
+    let special = AttrKind::mask(&[InAlloca, Preallocated, SwiftError, SwiftSelf, SwiftAsync, Nest, Returned]);
+    let is_plain = module[id].linkage.is_local()
+        && !cx.signature(module[id].ty).varargs
+        && cx.attr_mask(attrs.function) & by_position == 0
+        && attrs.params.iter().all(|&set| cx.attr_mask(set) & special == 0)
+        && module[id].attachments.iter().all(|attachment| attachment.kind == MdKind::DBG);
+    is_plain.then_some(())?;
+    let mut is_used = SmallVec::<[bool; 16]>::from_elem(false, body.params.len());
+    for inst in body.all_insts() {
+        body[inst].op.call().is_none_or(|call| body[call].tail != TailKind::MustTail).then_some(())?;
+        body.for_each_operand(inst, |value| {
+            value.as_param().into_iter().for_each(|index| is_used[index as usize] = true)
+        });
+    }
+    is_used.contains(&false).then(|| (0..is_used.len()).filter(|&index| is_used[index]).collect())
+}
+
+fn with_params(cx: &Context, attrs: Attrs, kept: &[usize]) -> Attrs {
+    let data = cx.attrs(attrs);
+    let params: Vec<AttrSet> = kept.iter().map(|&index| data.param(index)).collect();
+    cx.attr_list(cx.without_attrs(data.function, AttrKind::AllocSize.bit()), data.ret, &params)
+}
+
+pub fn remove_unused_parameters(module: &mut Module) -> bool {
+    let cx = module.cx.clone();
+    let mut plans: FxHashMap<GlobalId, Kept> =
+        module.bodies().filter_map(|(id, body)| Some((id, needed(module, id, body)?))).collect();
+    if plans.is_empty() {
+        return false;
+    }
+    let mut calls = Vec::new();
+    for (id, global) in module.globals() {
+        global.constants().for_each(|value| cx.for_each_global_in(value, &mut |other| _ = plans.remove(&other)));
+        let Some(body) = global.body() else { continue };
+        for inst in body.all_insts() {
+            let is_plain = |&call: &CallId| {
+                let Call { callee, ty, tail, .. } = body[call];
+                tail != TailKind::MustTail && callee.as_global().is_some_and(|callee| module[callee].ty == ty)
+            };
+            let mut call = body[inst].op.call().filter(is_plain);
+            body.for_each_operand(inst, |value| match (call.take(), value.as_global()) {
+                (Some(call), Some(callee)) => calls.extend(plans.contains_key(&callee).then_some((id, call, callee))),
+                _ if value.is_constant() => cx.for_each_global_in(value, &mut |other| _ = plans.remove(&other)),
+                _ => {}
+            });
+        }
+    }
+    for (id, global) in module.globals_mut() {
+        let Some(kept) = plans.get(&id) else { continue };
+        let old = cx.signature(global.ty);
+        let params: Vec<Type> = kept.iter().map(|&index| old.params[index]).collect();
+        global.ty = cx.function_type(old.ret, &params, false);
+        let Some(function) = global.as_function_mut() else { continue };
+        function.attrs = with_params(&cx, function.attrs, kept);
+        let Some(body) = function.body_mut() else { continue };
+        let renumbered = |index: u32| match kept.binary_search(&(index as usize)) {
+            Ok(new) => Value::param(new as u32),
+            Err(_) => cx.poison(old.params[index as usize]),
+        };
+        body.map_values(|value| value.as_param().map_or(value, renumbered));
+        for new in (0..old.params.len()).filter(|_| body.has_names()).collect::<Vec<_>>() {
+            let name = kept.get(new).map_or(Vec::new(), |&old| body.name(Value::param(old as u32)).to_vec());
+            body.set_name(Value::param(new as u32), name);
+        }
+        body.params = params;
+    }
+    for (caller, call, callee) in calls {
+        let ty = module[callee].ty;
+        let Some((kept, body)) = plans.get(&callee).zip(module.function_mut(caller).body_mut()) else { continue };
+        let args: SmallVec<[Value; 8]> = kept.iter().map(|&index| body[body[call].args][index]).collect();
+        body[call] = Call { ty, args: body.list(&args), attrs: with_params(&cx, body[call].attrs, kept), ..body[call] };
+    }
+    !plans.is_empty()
+}
