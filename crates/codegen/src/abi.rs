@@ -11,6 +11,8 @@ use irmill_x64::{Reg, RegSet};
 
 pub const ARGUMENT_REGS: [Reg; 6] = [Reg::RDI, Reg::RSI, Reg::RDX, Reg::RCX, Reg::R8, Reg::R9];
 pub const VECTOR_ARGUMENTS: u8 = 8;
+/// Where the vector registers start in the save area of a variadic function.
+pub const VECTORS_IN_SAVE_AREA: i32 = 48;
 pub const CALLEE_SAVED: RegSet = RegSet::of(&[Reg::RBX, Reg::R12, Reg::R13, Reg::R14, Reg::R15]);
 const WIN64_REGS: [Reg; 4] = [Reg::RCX, Reg::RDX, Reg::R8, Reg::R9];
 const PRESERVE_NONE_REGS: [Reg; 12] = [

@@ -1,11 +1,14 @@
-//! Reads the constraints of inline assembly.
+//! Reads the constraints of inline assembly, and hands out registers that meet them.
 
+use crate::abi::CALLEE_SAVED;
 use irmill_asm::template::register_name;
 use irmill_x64::{Cond, Reg, RegSet, Size};
 
 const LETTERED: RegSet = RegSet::of(&[Reg::RAX, Reg::RCX, Reg::RDX, Reg::RBX]);
 const LEGACY: RegSet = LETTERED.union(RegSet::of(&[Reg::RSI, Reg::RDI]));
 pub const ANY_GENERAL: RegSet = RegSet::GENERAL.without(RegSet::of(&[Reg::RSP, Reg::RBP]));
+
+pub type Problem<T> = Result<T, String>;
 
 #[derive(Clone, Copy, Default, PartialEq, Eq, Debug)]
 pub enum Role {
@@ -139,4 +142,25 @@ pub fn parse(text: &str) -> Result<Constraints, String> {
         all.operands.push(operand(codes, Constraint { role, ..Constraint::default() }, &mut x87_inputs)?);
     }
     Ok(all)
+}
+
+/// Hands out registers. An input and an output share one only when there are no others.
+pub struct Registers {
+    pub inputs: RegSet,
+    pub outputs: RegSet,
+    pub clobbered: RegSet,
+}
+
+impl Registers {
+    pub fn pick(&mut self, allowed: RegSet, reads: bool, writes: bool) -> Problem<Reg> {
+        let taken = |mine: bool, set: RegSet| if mine { set } else { RegSet::EMPTY };
+        let possible = allowed.without(taken(reads, self.inputs)).without(taken(writes, self.outputs));
+        let possible = if allowed.len() == 1 { allowed } else { possible.without(self.clobbered) };
+        let unshared = possible.without(self.inputs).without(self.outputs);
+        let cheap = unshared.without(CALLEE_SAVED).without(RegSet::of(&[Reg::R11]));
+        let reg = cheap.first().or(unshared.first()).or(possible.first()).ok_or("there are not enough registers")?;
+        self.inputs = self.inputs.union(taken(reads, RegSet::of(&[reg])));
+        self.outputs = self.outputs.union(taken(writes, RegSet::of(&[reg])));
+        Ok(reg)
+    }
 }

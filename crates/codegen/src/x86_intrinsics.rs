@@ -3,8 +3,11 @@
 //! A row's key is the intrinsic's name without its extension, its dots and its width, so `llvm.x86.ssse3.pshuf.b.128`
 //! and `llvm.x86.avx2.pshuf.b` are both `pshufb`. The call's types give the width.
 
+use crate::repr::{Class, Repr};
+use irmill_ir::{Context, InlineAsm};
+use irmill_target::x86::Features;
 use irmill_x64::forms::{self, *};
-use irmill_x64::{Cond, Form};
+use irmill_x64::{Cond, Form, Shape, Size};
 use rustc_hash::FxHashMap;
 use std::sync::LazyLock;
 
@@ -159,11 +162,66 @@ fn assembly_names(names: &'static str) -> impl Iterator<Item = (&'static str, &'
     names.split_whitespace().filter_map(|entry| entry.split_once('='))
 }
 
-/// The text and the constraints of an intrinsic that is inline assembly.
-pub fn as_assembly(name: &[u8]) -> Option<(String, &'static str)> {
+pub fn as_assembly(cx: &Context, name: &[u8]) -> Option<InlineAsm> {
     let name = name.strip_prefix(b"llvm.")?;
     AS_ASSEMBLY.iter().find_map(|&(names, text, constraints)| {
         let (_, word) = assembly_names(names).find(|entry| entry.0.as_bytes() == name)?;
-        Some((text.replace('@', word), constraints))
+        let (text, constraints) = (cx.symbol(text.replace('@', word)), cx.symbol(constraints));
+        Some(InlineAsm {
+            text,
+            constraints,
+            side_effects: true,
+            align_stack: false,
+            intel_dialect: false,
+            can_unwind: false,
+        })
     })
+}
+
+/// Whether an `llvm.*` function only describes the code around it.
+pub fn is_annotation(name: &[u8]) -> bool {
+    name.starts_with(b"llvm.dbg.") || name == b"llvm.pseudoprobe"
+}
+
+/// The size at which to emit an intrinsic's form, or the words that say why it cannot be emitted.
+pub fn operand_size(
+    name: &[u8],
+    (form, usage): (Form, Usage),
+    args: &[Repr],
+    result: Option<Repr>,
+    features: Features,
+) -> Result<Size, String> {
+    let is_wide = args.iter().chain(&result).any(|repr| repr.bits > 128);
+    let wide = if name.starts_with(b"llvm.x86.avx2.") { Features::AVX2 } else { Features::AVX };
+    if let Some(feature) = features.missing(form.needs() | if is_wide { wide } else { Features::NONE }) {
+        return Err(format!(", in a function without '{feature}',"));
+    }
+    if !fits(form, usage, args, result) {
+        return Err(", with these types,".into());
+    }
+    let general = if form.shape == Shape::Vec2 { result } else { args.first().copied() };
+    Ok(match general {
+        _ if is_wide => Size::Yword,
+        Some(repr) if form.is(Form::GENERAL) => repr.word(),
+        _ => Size::Xword,
+    })
+}
+
+/// Whether a call has the kinds of operands that its instruction takes. The verifier does not know these intrinsics.
+fn fits(form: Form, usage: Usage, args: &[Repr], result: Option<Repr>) -> bool {
+    use Class::{General, Vector};
+    let own = if form.is(Form::GENERAL) { General } else { Vector };
+    let (wanted, answer): (&[Class], _) = match (usage, form.shape) {
+        (Usage::WideResult, _) => (&[General][..usize::from(form == XGETBV)], Some(General)),
+        (Usage::Pointer, _) => (&[General], None),
+        (Usage::Test(_), _) => (&[Vector, Vector], Some(General)),
+        (Usage::Repeated, _) => (&[Vector], Some(Vector)),
+        (Usage::ShiftByScalar, _) => (&[Vector, General], Some(Vector)),
+        (_, Shape::Plain) => (&[], None),
+        (_, Shape::Vec2) => (&[Vector], Some(own)),
+        (_, Shape::Vec3) if own == Vector => (&[Vector, Vector], Some(Vector)),
+        _ => (&[General, General], Some(General)),
+    };
+    let expected = wanted.iter().copied().chain(form.is(Form::IMM8).then_some(General));
+    args.iter().map(|repr| repr.class).eq(expected) && result.map(|repr| repr.class) == answer
 }

@@ -3,8 +3,8 @@
 //! Blocks stay in the front end's order if every block follows one of its predecessors, and so follows its dominators.
 //! Instructions are visited backwards, so that one without users keeps none of its operands alive.
 
-use super::native::{Native, is_word};
 use super::values::State;
+use crate::native::{Native, is_word};
 use crate::{Result, unsupported};
 use irmill_ir::{Access, Block, Body, Cfg, Flags, Inst, InstId, Op, Type, Value, ValueKind};
 

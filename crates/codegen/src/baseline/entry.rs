@@ -3,21 +3,23 @@
 use super::Emitter;
 use super::moves::Source;
 use super::values::{ALLOCATABLE, Home, SCRATCH};
-use crate::abi::{self, ARGUMENT_REGS, CALLEE_SAVED, Caller, HIDDEN_RESULT, Piece, Place, VECTOR_ARGUMENTS};
-use crate::frame::{self, FIRST_ARGUMENT, Steps, local};
+use crate::abi::{
+    self, ARGUMENT_REGS, CALLEE_SAVED, Caller, HIDDEN_RESULT, Piece, Place, VECTOR_ARGUMENTS, VECTORS_IN_SAVE_AREA,
+};
+use crate::frame::{FIRST_ARGUMENT, Steps, local};
+use crate::native::Native;
+use crate::output::Output;
+use crate::protector::needs_guard;
 use crate::repr::{Class, Repr};
-use crate::settings::Protector;
-use crate::symbols::block_symbol;
 use crate::{Result, unsupported};
-use irmill_ir::{AttrKind, AttrSet, Convention, InstId, Op, Type, TypeKind, Value};
-use irmill_link::{Cfi, Declaration, DeclaredValue, Fragment, Section, Unit};
+use irmill_ir::{AttrKind, AttrSet, Convention, InstId, Op, Type, Value};
+use irmill_link::{Cfi, Unit};
 use irmill_target::x86::Features;
 use irmill_x64::forms::*;
 use irmill_x64::{Assembler, Label, Mem, Reg, RegSet, Size, Target};
 
 use smallvec::SmallVec;
 
-const VECTORS_IN_SAVE_AREA: i32 = 48;
 /// The C ABI's area for the argument registers, and then `rax` for a tail call that forwards them.
 const COUNT_IN_SAVE_AREA: i32 = 176;
 const LARGEST_SMALL_VARIABLE: u32 = 8;
@@ -61,7 +63,7 @@ impl Emitter<'_> {
         if self.settings.naked {
             return Ok(());
         }
-        let protected = self.needs_guard();
+        let protected = needs_guard(&Native { compiler: self.compiler, types: self.types }, self.settings, self.body);
         if protected {
             self.frame.allocate(8, 8);
         }
@@ -142,37 +144,6 @@ impl Emitter<'_> {
 
     pub fn frame_alignment(&self) -> u32 {
         if self.settings.realigns { 8 } else { 16 }
-    }
-
-    fn needs_guard(&self) -> bool {
-        let (body, strong) = (self.body, self.settings.protector == Protector::Strong);
-        let is_alloca = |value: Value| body.def(value).is_some_and(|def| matches!(def.op, Op::Alloca { .. }));
-        let is_at_risk = |inst: InstId| match body[inst].op {
-            _ if self.states[inst.index()].skipped && !body[inst].op.is_phi() => false,
-            Op::Alloca { allocated, count, .. } => {
-                self.cx.as_u64(count) != Some(1)
-                    || self.has_array(allocated, if strong { 0 } else { self.settings.buffer_size }, 0)
-            }
-            Op::Load { .. } => false,
-            Op::Store { value, .. } => strong && is_alloca(value),
-            _ => strong && body.operands(inst).into_iter().any(is_alloca),
-        };
-        match self.settings.protector {
-            Protector::None => false,
-            Protector::Always => true,
-            Protector::Buffers | Protector::Strong => body.all_insts().any(is_at_risk),
-        }
-    }
-
-    /// Whether a type has an array of at least so many bytes. One too deep to search is taken to have it.
-    fn has_array(&self, ty: Type, bytes: u64, depth: u32) -> bool {
-        match self.cx.ty(ty) {
-            TypeKind::Array { .. } => self.types.layout.size_of(ty) >= bytes,
-            TypeKind::Struct(data) => {
-                depth > 3 || data.fields().iter().any(|&field| self.has_array(field, bytes, depth + 1))
-            }
-            _ => false,
-        }
     }
 
     /// The argument registers that the named parameters leave, each with its place in the save area.
@@ -273,11 +244,9 @@ impl Emitter<'_> {
     }
 
     pub fn finish(mut self, prologue: &mut Assembler) -> Result<Unit> {
-        let (compiler, id) = (self.compiler, self.id);
-        let (global, function) = (&compiler.module[id], compiler.module.function(id));
         self.choose_saved_registers();
         if self.frame.is_too_large() {
-            return Err(unsupported(global.source, "a stack frame of more than 1 GiB"));
+            return Err(unsupported(self.compiler.module[self.id].source, "a stack frame of more than 1 GiB"));
         }
         self.emit_exits();
         for &(end, sign) in &self.entry.outgoing_patches {
@@ -287,72 +256,21 @@ impl Emitter<'_> {
             self.asm.patch(end, -(self.frame.outgoing_align.max(self.settings.stack_align) as i32));
         }
 
-        let [nops_before, nops_after] = self.settings.patchable;
-        let mut code = compiler.prefix(id, nops_before, &mut self.unit)?;
-        let start = code.bytes.len() as u32;
-        if let Some(data) = function.prologue {
-            compiler.write_into_code(id, data, &mut code, &mut self.unit)?;
-        }
-        let mut raw_ranges = Vec::from_iter((!code.bytes.is_empty()).then_some(0..code.bytes.len() as u32));
-        let mut first_steps = Steps::new();
-        prologue.clear();
-        prologue.avx = self.asm.avx;
-        if self.settings.marks_branch_targets {
-            prologue.plain(ENDBR64);
-        }
-        let patchable = prologue.here();
-        (0..nops_after).for_each(|_| prologue.plain(NOP));
-        if !self.settings.naked {
-            self.frame.prologue(prologue, &mut first_steps, self.settings, &mut self.unit);
-        }
-        code.bytes.reserve(prologue.len() + self.asm.longest_len());
-        prologue.finish(&mut code.bytes, &mut code.relocs);
-        self.asm.finish(&mut code.bytes, &mut code.relocs);
-
-        let (asm, mut unit) = (&*self.asm, self.unit);
-        let extent = start..code.bytes.len() as u32;
-        self.steps.extend(&self.assembly.steps);
-        let steps = first_steps.iter().map(|&(label, step)| (prologue.offset_of(label), step));
-        let mut steps: Vec<_> =
-            steps.chain(self.steps.iter().map(|&(label, step)| (asm.offset_of(label), step))).collect();
-        for end in self.entry.early_returns.iter().map(|&end| asm.offset_of(end)) {
-            steps.extend([(end - 1, frame::WITHOUT_FRAME), (end, frame::WITH_FRAME)]);
-        }
-        if !self.assembly.steps.is_empty() || !self.entry.early_returns.is_empty() {
-            steps.sort_by_key(|step| (step.0, step.1 != frame::WITH_FRAME));
-        }
-        let personality =
-            function.personality.filter(|_| !self.exceptions.is_empty()).and_then(|value| compiler.linear(value)?.plus);
-        let personality = personality.map(|base| compiler.target(base, &mut unit));
-        let exceptions = personality.map(|target| Box::new(self.exceptions.finish(asm, target, extent.clone())));
-        unit.frames = vec![irmill_link::Frame { fragment: 0, code: extent, steps, exceptions }];
-        for &(label, block) in &self.body.address_taken {
-            let offset = asm.offset_of(self.first_label.plus(block.index() as u32)).into();
-            let value = Some(DeclaredValue::At { fragment: 0, offset });
-            unit.declarations.push(Declaration {
-                name: block_symbol(compiler.module, id, label),
-                value,
-                ..Declaration::default()
-            });
-        }
-        raw_ranges.extend(self.assembly.raw_ranges(asm));
-        let align = self.settings.align.max(self.assembly.align);
-        unit.fragments.push(Fragment { raw_ranges, ..Fragment::new(Section::TEXT, align, code.bytes, code.relocs) });
-        let mut pool = self.pool;
-        if !pool.bytes.is_empty() || self.assembly.has_fragments() {
-            pool.relocs.iter_mut().for_each(|reloc| asm.resolve(reloc));
-            unit.fragments.push(Fragment::new(
-                Section::named(".rodata"),
-                pool.align.max(1).into(),
-                pool.bytes,
-                pool.relocs,
-            ));
-        }
-        self.assembly.finish(asm, &mut unit);
-        if nops_before + nops_after > 0 {
-            let first_nop = if nops_before > 0 { start - nops_before } else { prologue.offset_of(patchable) };
-            unit.fragments.push(compiler.patchable_entry(id, first_nop));
-        }
-        Ok(unit)
+        let output = Output {
+            unit: self.unit,
+            pool: self.pool,
+            exceptions: self.exceptions,
+            assembly: self.assembly,
+            steps: self.steps,
+            short_exits: &self.entry.early_returns,
+        };
+        let blocks =
+            self.body.address_taken.iter().map(|&(name, block)| (name, self.first_label.plus(block.index() as u32)));
+        let write_prologue = |asm: &mut Assembler, steps: &mut Steps, unit: &mut Unit| {
+            if !self.settings.naked {
+                self.frame.prologue(asm, steps, self.settings, unit);
+            }
+        };
+        output.finish(self.compiler, self.settings, self.id, [prologue, self.asm], write_prologue, blocks)
     }
 }

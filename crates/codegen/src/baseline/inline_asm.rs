@@ -5,64 +5,14 @@
 
 use super::Emitter;
 use super::moves::Source;
-use super::values::SCRATCH;
 use crate::Result;
-use crate::abi::CALLEE_SAVED;
-use crate::constraints::{self, ANY_GENERAL, Constraint, Constraints, Role};
-use crate::data::{Base, Linear};
+use crate::constraints::{self, ANY_GENERAL, Constraint, Constraints, Problem, Registers, Role};
+use crate::embedded::LABEL_PREFIX;
 use crate::repr::{Class, Repr};
-use crate::symbols::block_symbol;
-use irmill_asm::template::{self, Operand};
-use irmill_asm::{Assembly, Syntax};
+use irmill_asm::template::Operand;
 use irmill_ir::{AttrKind, Block, Call, Diagnostic, InlineAsm, InstId, Type, Value};
-use irmill_link::{Cfi, Declaration, DeclaredValue, Fragment, Unit};
 use irmill_x64::forms::*;
-use irmill_x64::{Assembler, Label, Mem, Reg, RegSet, Size, Target};
-use std::ops::Range;
-
-/// The code and the pool come before the fragments of assembly.
-const FIRST_FRAGMENT: u32 = 2;
-const LABEL_PREFIX: &str = ".Lasm.goto.";
-
-type Problem<T> = std::result::Result<T, String>;
-
-/// What the function's pieces of assembly add to it besides code. Places in the code are labels until it is finished.
-#[derive(Default)]
-pub struct Embedded {
-    pub align: u64,
-    pub steps: Vec<(Label, Cfi)>,
-    count: u32,
-    /// Whether the piece being emitted clobbers `rbp`.
-    keeps_base: bool,
-    raw: Vec<(Label, Range<u32>)>,
-    fragments: Vec<Fragment>,
-    frames: Vec<irmill_link::Frame>,
-    declarations: Vec<(Label, Declaration)>,
-}
-
-impl Embedded {
-    pub fn raw_ranges<'e>(&'e self, asm: &'e Assembler) -> impl Iterator<Item = Range<u32>> + 'e {
-        self.raw.iter().map(|(start, range)| asm.offset_of(*start) + range.start..asm.offset_of(*start) + range.end)
-    }
-
-    pub fn has_fragments(&self) -> bool {
-        !self.fragments.is_empty()
-    }
-
-    pub fn finish(self, asm: &Assembler, unit: &mut Unit) {
-        for mut fragment in self.fragments {
-            fragment.relocs.iter_mut().for_each(|reloc| asm.resolve(reloc));
-            unit.fragments.push(fragment);
-        }
-        unit.frames.extend(self.frames);
-        for (start, mut declaration) in self.declarations {
-            if let Some(DeclaredValue::At { fragment: 0, offset }) = &mut declaration.value {
-                *offset += u64::from(asm.offset_of(start));
-            }
-            unit.declarations.push(declaration);
-        }
-    }
-}
+use irmill_x64::{Label, Mem, Reg, RegSet, Size};
 
 /// An operand, and the place that it has been given.
 struct Placed {
@@ -80,27 +30,6 @@ struct Placed {
 impl Placed {
     fn is_output(&self) -> bool {
         self.constraint.role == Role::Output
-    }
-}
-
-/// Hands out registers. An input and an output share one only when there are no others.
-struct Registers {
-    inputs: RegSet,
-    outputs: RegSet,
-    clobbered: RegSet,
-}
-
-impl Registers {
-    fn pick(&mut self, allowed: RegSet, reads: bool, writes: bool) -> Problem<Reg> {
-        let taken = |mine: bool, set: RegSet| if mine { set } else { RegSet::EMPTY };
-        let possible = allowed.without(taken(reads, self.inputs)).without(taken(writes, self.outputs));
-        let possible = if allowed.len() == 1 { allowed } else { possible.without(self.clobbered) };
-        let unshared = possible.without(self.inputs).without(self.outputs);
-        let cheap = unshared.without(CALLEE_SAVED).without(RegSet::of(&[SCRATCH]));
-        let reg = cheap.first().or(unshared.first()).or(possible.first()).ok_or("there are not enough registers")?;
-        self.inputs = self.inputs.union(taken(reads, RegSet::of(&[reg])));
-        self.outputs = self.outputs.union(taken(writes, RegSet::of(&[reg])));
-        Ok(reg)
     }
 }
 
@@ -154,17 +83,16 @@ impl Emitter<'_> {
         loads.sort_by_key(|load| !load.0.is_vector());
         loads.into_iter().for_each(|(to, from, repr)| self.fetch(to, from, repr));
 
-        let syntax = if asm.intel_dialect { Syntax::Intel } else { Syntax::Att };
         let spellings: Vec<_> = operands.iter().map(|operand| operand.spelling.clone()).collect();
-        self.assembly.count += 1;
-        let text = template::expand(
-            &self.cx.text(asm.text),
-            syntax,
-            &spellings,
-            &format!("{}{:05}", self.id.index(), self.assembly.count),
-        )?;
-        if !text.trim().is_empty() {
-            self.embed(irmill_asm::assemble(&text, syntax)?, labels)?;
+        if let Some(assembly) = self.assembly.assemble(self.cx, self.id, asm, &spellings)? {
+            // Assembly that changes `rbp` runs with it pushed, twice so that the stack stays aligned.
+            let pushes = if constraints.clobbered.contains(Reg::RBP) && !self.settings.naked { 2 } else { 0 };
+            if pushes > 0 && !labels.is_empty() {
+                return Err("assembly that jumps out cannot clobber rbp".into());
+            }
+            (0..pushes).for_each(|_| self.asm.push(Reg::RBP));
+            self.assembly.embed(assembly, labels, self.asm, &mut self.unit);
+            (0..pushes).for_each(|_| self.asm.pop(Reg::RBP));
         }
         let mut outputs = Outputs { direct: Vec::new(), indirect: Vec::new(), left_on_x87 };
         for operand in operands.into_iter().filter(|operand| {
@@ -216,19 +144,6 @@ impl Emitter<'_> {
         Ok(operands)
     }
 
-    fn spell_constant(&self, value: Value) -> Option<Operand> {
-        let Linear { plus, minus: None, constant } = self.compiler.linear(value)? else { return None };
-        let name = match plus {
-            None => {
-                return Some(Operand::Number(if self.type_of(value) == Type::I1 { constant & 1 } else { constant }));
-            }
-            Some(Base::Global(id)) => String::from_utf8_lossy(&self.compiler.symbol_name(id)).into_owned(),
-            Some(Base::Named(name)) => self.cx.text(name).into_owned(),
-            Some(Base::Block(function, label)) => block_symbol(self.compiler.module, function, label),
-        };
-        Some(Operand::Symbol(name, constant))
-    }
-
     /// Returns what must be loaded into each register.
     fn place_operands(&mut self, operands: &mut [Placed], clobbered: RegSet) -> Problem<Vec<(Reg, Source, Repr)>> {
         let mut registers = Registers { inputs: RegSet::EMPTY, outputs: RegSet::EMPTY, clobbered };
@@ -244,7 +159,7 @@ impl Emitter<'_> {
             let is_output = constraint.role == Role::Output;
             let constant = argument
                 .filter(|_| constraint.immediate && !constraint.indirect)
-                .and_then(|value| self.spell_constant(value));
+                .and_then(|value| self.compiler.spell_constant(value));
             let constant = constant.filter(|constant| {
                 constraint.registers.is_empty() || !matches!(constant, Operand::Number(n) if i32::try_from(*n).is_err())
             });
@@ -278,7 +193,7 @@ impl Emitter<'_> {
                 argument.filter(|_| constraint.address || constraint.indirect && constraint.memory && !is_shared)
             {
                 let segment = self.segment_of(pointer);
-                match (self.source(pointer), self.spell_constant(pointer).filter(|_| segment.is_none())) {
+                match (self.source(pointer), self.compiler.spell_constant(pointer).filter(|_| segment.is_none())) {
                     ((Source::Address(mem), _), _) if mem.symbol.is_none() => Operand::Memory(mem),
                     ((Source::Address(_), _), Some(Operand::Symbol(name, offset))) => Operand::Variable(name, offset),
                     ((source, pointer_repr), _) => {
@@ -328,7 +243,6 @@ impl Emitter<'_> {
         }
         // An operand in the stack pointer only says that the assembly needs a stack.
         loads.retain(|load| load.0 != Reg::RSP);
-        self.assembly.keeps_base = clobbered.contains(Reg::RBP);
         Ok(loads)
     }
 
@@ -348,66 +262,6 @@ impl Emitter<'_> {
             self.fetch(Reg::RAX, pointer, Repr::POINTER);
             self.copy(Mem::at(Reg::RAX, 0), from, repr.bytes());
         }
-    }
-
-    fn embed(&mut self, Assembly { mut unit, loose_steps }: Assembly, labels: &[Label]) -> Problem<()> {
-        let code = unit.fragments.remove(0);
-        if unit.frames.iter().any(|frame| frame.fragment == 0) {
-            return Err("a function cannot start inside another".into());
-        }
-        // Assembly that changes `rbp` runs with it pushed, twice so that the stack stays aligned.
-        let keeps_base = self.assembly.keeps_base && !self.settings.naked;
-        if keeps_base {
-            if !labels.is_empty() {
-                return Err("assembly that jumps out cannot clobber rbp".into());
-            }
-            (0..2).for_each(|_| self.asm.push(Reg::RBP));
-        }
-        if code.align > 1 {
-            self.asm.align(code.align as u32);
-            self.assembly.align = self.assembly.align.max(code.align);
-        }
-        let (start, first) = (self.asm.here(), FIRST_FRAGMENT + self.assembly.fragments.len() as u32);
-        let renumber = |fragment: u32| if fragment == 0 { 0 } else { first + fragment - 1 };
-        let names = std::mem::take(&mut unit.names).into_iter().map(|name| {
-            let label = name.strip_prefix(LABEL_PREFIX).and_then(|digits| labels.get(digits.parse::<usize>().ok()?));
-            label.map_or_else(|| self.unit.name(name), |&label| Target::Label(label))
-        });
-        let names: Vec<Target> = names.collect();
-        let retarget = |target| match target {
-            Target::Name(index) => names[index as usize],
-            Target::Fragment(0) => Target::Label(start),
-            Target::Fragment(fragment) => Target::Fragment(renumber(fragment)),
-            other => other,
-        };
-        for reloc in &code.relocs {
-            self.asm.relocate(reloc.offset as usize, reloc.kind, retarget(reloc.target), reloc.addend);
-        }
-        let mut emitted = 0;
-        for (offset, step) in loose_steps {
-            self.asm.bytes(&code.bytes[emitted..offset as usize]);
-            self.assembly.steps.push((self.asm.here(), step));
-            emitted = offset as usize;
-        }
-        self.asm.bytes(&code.bytes[emitted..]);
-        if keeps_base {
-            (0..2).for_each(|_| self.asm.pop(Reg::RBP));
-        }
-        self.assembly.raw.extend(code.raw_ranges.into_iter().map(|range| (start, range)));
-        for mut fragment in unit.fragments {
-            fragment.relocs.iter_mut().for_each(|reloc| reloc.target = retarget(reloc.target));
-            self.assembly.fragments.push(fragment);
-        }
-        self.assembly.frames.extend(
-            unit.frames.into_iter().map(|frame| irmill_link::Frame { fragment: renumber(frame.fragment), ..frame }),
-        );
-        for mut declaration in unit.declarations {
-            if let Some(DeclaredValue::At { fragment, .. }) = &mut declaration.value {
-                *fragment = renumber(*fragment);
-            }
-            self.assembly.declarations.push((start, declaration));
-        }
-        Ok(())
     }
 }
 

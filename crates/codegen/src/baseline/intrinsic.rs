@@ -4,14 +4,14 @@ use super::Emitter;
 use super::float::by_width;
 use super::moves::{Move, Source};
 use super::values::{SCRATCH, VECTOR_SCRATCH};
-use super::vector::lane_intrinsic;
 use crate::abi::Extension;
 use crate::frame::local;
+use crate::lane_forms::lane_intrinsic;
 use crate::repr::{Class, Repr};
 use crate::symbols::Reach;
 use crate::x86_intrinsics::{self, Usage};
 use crate::{Result, unsupported};
-use irmill_ir::{Call, InlineAsm, InstId, Intrinsic, MetaArg, TlsModel, Type, Value, ValueKind};
+use irmill_ir::{Call, InstId, Intrinsic, MetaArg, TlsModel, Type, Value, ValueKind};
 use irmill_target::x86::Features;
 use irmill_x64::forms::*;
 use irmill_x64::{Cond, Form, Mem, Reg, RelocKind, Shape, Size, Target};
@@ -336,47 +336,17 @@ impl Emitter<'_> {
         let refuse = |why: &str| {
             unsupported(self.body.source(inst), format_args!("the intrinsic '{}'{why}", String::from_utf8_lossy(name)))
         };
-        if name.starts_with(b"llvm.dbg.") || name == b"llvm.pseudoprobe" {
+        if x86_intrinsics::is_annotation(name) {
             return Ok(());
         }
         let Some((form, usage)) = x86_intrinsics::lookup(name) else {
-            let (text, constraints) = x86_intrinsics::as_assembly(name).ok_or_else(|| refuse(""))?;
-            let [text, constraints] = [&*text, constraints].map(|text| self.cx.symbol(text));
-            let asm = InlineAsm {
-                text,
-                constraints,
-                side_effects: true,
-                align_stack: false,
-                intel_dialect: false,
-                can_unwind: false,
-            };
-            return self.inline_asm(inst, call, &asm);
+            return self.inline_asm(inst, call, &x86_intrinsics::as_assembly(self.cx, name).ok_or_else(|| refuse(""))?);
         };
-        let reprs: Vec<Repr> = args.iter().map(|&arg| self.types.repr(self.type_of(arg))).collect();
-        let (result, is_void) = (self.result_repr(inst), self.body[inst].ty == Type::VOID);
-        let widest = reprs.iter().chain([&result]).map(|repr| repr.bits).max().unwrap_or(0);
-        let wide = if name.starts_with(b"llvm.x86.avx2.") { Features::AVX2 } else { Features::AVX };
-        if let Some(feature) =
-            self.settings.features.missing(form.needs() | if widest > 128 { wide } else { Features::NONE })
-        {
-            return Err(refuse(&format!(", in a function without '{feature}',")));
-        }
-        if !fits(form, usage, &reprs, (!is_void).then_some(result)) {
-            return Err(refuse(", with these types,"));
-        }
-        let general = if form.shape == Shape::Vec2 {
-            result.word()
-        } else {
-            reprs.first().map_or(Size::Dword, |repr| repr.word())
-        };
-        let size = if widest > 128 {
-            Size::Yword
-        } else if form.is(Form::GENERAL) {
-            general
-        } else {
-            Size::Xword
-        };
-        self.uses_ymm |= widest > 128;
+        let operands: Vec<Repr> = args.iter().map(|&arg| self.types.repr(self.type_of(arg))).collect();
+        let result = (self.body[inst].ty != Type::VOID).then(|| self.result_repr(inst));
+        let size = x86_intrinsics::operand_size(name, (form, usage), &operands, result, self.settings.features)
+            .map_err(|why| refuse(&why))?;
+        self.uses_ymm |= size == Size::Yword;
         self.instruction_intrinsic(inst, (form, usage), size, args);
         Ok(())
     }
@@ -443,23 +413,4 @@ impl Emitter<'_> {
         };
         self.define(inst, reg);
     }
-}
-
-/// Whether a call has the kinds of operands that its instruction takes. The verifier does not know these intrinsics.
-fn fits(form: Form, usage: Usage, args: &[Repr], result: Option<Repr>) -> bool {
-    use Class::{General, Vector};
-    let own = if form.is(Form::GENERAL) { General } else { Vector };
-    let (wanted, answer): (&[Class], _) = match (usage, form.shape) {
-        (Usage::WideResult, _) => (&[General][..usize::from(form == XGETBV)], Some(General)),
-        (Usage::Pointer, _) => (&[General], None),
-        (Usage::Test(_), _) => (&[Vector, Vector], Some(General)),
-        (Usage::Repeated, _) => (&[Vector], Some(Vector)),
-        (Usage::ShiftByScalar, _) => (&[Vector, General], Some(Vector)),
-        (_, Shape::Plain) => (&[], None),
-        (_, Shape::Vec2) => (&[Vector], Some(own)),
-        (_, Shape::Vec3) if own == Vector => (&[Vector, Vector], Some(Vector)),
-        _ => (&[General, General], Some(General)),
-    };
-    let expected = wanted.iter().copied().chain(form.is(Form::IMM8).then_some(General));
-    args.iter().map(|repr| repr.class).eq(expected) && result.map(|repr| repr.class) == answer
 }

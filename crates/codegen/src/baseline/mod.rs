@@ -16,14 +16,16 @@ mod integer;
 mod intrinsic;
 mod memory;
 mod moves;
-mod native;
 mod pairs;
 mod values;
 mod vector;
 
 use crate::abi::{self, Assignment};
+use crate::embedded::Embedded;
 use crate::exceptions::Exceptions;
 use crate::frame::{Frame, Steps};
+use crate::native::Native;
+use crate::pool::Pool;
 use crate::repr::Types;
 use crate::settings::Settings;
 use crate::{Compiler, Result, unsupported};
@@ -31,7 +33,6 @@ use analysis::{Analysis, Verdict};
 use irmill_ir::{Block, Body, Context, GlobalId, Inst, InstId, Op, Type};
 use irmill_link::Unit;
 use irmill_x64::{Assembler, Cond, Label, Mem, RegSet};
-use native::Native;
 
 /// Everything that a worker reuses.
 #[derive(Default)]
@@ -75,10 +76,10 @@ struct Emitter<'a> {
     frame: Frame,
     entry: entry::Entry,
     exceptions: Exceptions,
-    pool: moves::Pool,
+    pool: Pool,
     unit: Unit,
     steps: Steps,
-    assembly: inline_asm::Embedded,
+    assembly: Embedded,
     /// The label of the block numbered 0. The others follow.
     first_label: Label,
     block: Block,
@@ -157,10 +158,10 @@ fn compile_native(
         frame: Frame::default(),
         entry: entry::Entry::default(),
         exceptions: Exceptions::default(),
-        pool: moves::Pool::default(),
+        pool: Pool::default(),
         unit: Unit::default(),
         steps: Steps::new(),
-        assembly: inline_asm::Embedded::default(),
+        assembly: Embedded::default(),
         block: body.entry(),
         next_block: None,
         fused: Fused::Nothing,

@@ -3,17 +3,14 @@
 use super::Emitter;
 use super::values::{SCRATCH, VECTOR_SCRATCH};
 use crate::abi::Extension;
-use crate::data::{Base, DataWriter, Linear};
+use crate::data::{Base, Linear};
 use crate::repr::{Class, Repr};
 use crate::symbols::Reach;
 use irmill_ir::Value;
-use irmill_link::Reloc;
 use irmill_x64::forms::*;
 use irmill_x64::{Cond, Mem, Reg, RegSet, RelocKind, Rm, Size, Target};
-use rustc_hash::FxHashMap;
 
 const LONGEST_UNROLLED_COPY: u32 = 256;
-pub const POOL: Target = Target::Fragment(1);
 
 /// Where the bits of a value are, or how to make them.
 #[derive(Clone, Copy, PartialEq)]
@@ -36,32 +33,6 @@ pub struct Move {
     pub from: Source,
     pub repr: Repr,
     pub extension: Extension,
-}
-
-/// The function's read-only data: constants and jump tables.
-#[derive(Default)]
-pub struct Pool {
-    pub bytes: Vec<u8>,
-    pub relocs: Vec<Reloc>,
-    pub align: u32,
-    known: FxHashMap<Value, Mem>,
-}
-
-impl Pool {
-    /// Adds zeros, and returns their address.
-    pub fn reserve(&mut self, bytes: usize, align: u32) -> Mem {
-        let at = self.bytes.len().next_multiple_of(align as usize);
-        self.bytes.resize(at + bytes, 0);
-        self.align = self.align.max(align);
-        Mem::symbol(RelocKind::Pc32, POOL).offset(at as i32)
-    }
-
-    /// Adds a constant that SSE instructions can take as an operand.
-    pub fn vector(&mut self, bytes: &[u8]) -> Mem {
-        let mem = self.reserve(bytes.len().next_multiple_of(16), 16);
-        self.bytes[mem.disp as usize..][..bytes.len()].copy_from_slice(bytes);
-        mem
-    }
 }
 
 impl Emitter<'_> {
@@ -96,11 +67,7 @@ impl Emitter<'_> {
         if let Some(&mem) = self.pool.known.get(&value) {
             return Source::Memory(mem);
         }
-        let (repr, mut bytes) = (self.repr_of(value), Vec::new());
-        DataWriter::new(self.compiler, &mut bytes, &mut Vec::new(), &mut self.unit)
-            .write(0, value)
-            .expect("the constant is made of numbers");
-        bytes.resize(repr.slot_bytes() as usize, 0);
+        let bytes = self.compiler.bytes_of(value, self.repr_of(value).slot_bytes());
         if let Ok(word) = bytes[..].try_into() {
             return Source::Int(i64::from_le_bytes(word));
         }

@@ -1,100 +1,16 @@
 //! Vectors in SSE and AVX registers, and the lanes of vectors of any length.
 //!
-//! The `lane_*` functions pick the instruction for an operation, and also tell lowering whether there is one. Operands
-//! always come from registers or from the aligned pool, because legacy SSE faults on unaligned memory.
+//! Operands always come from registers or from the aligned pool, because legacy SSE faults on unaligned memory.
 
 use super::Emitter;
 use super::moves::Source;
 use super::values::{SCRATCH, VECTOR_SCRATCH};
-use crate::repr::{Class, Lanes, Repr, Types};
-use irmill_ir::{BinaryOp, CastOp, FloatPredicate, InstId, IntPredicate, Intrinsic, Op, POISON_LANE, Type, Value};
+use crate::lane_forms::{float_compare_code, lane_cast, lane_compare, lane_operation, lane_shift};
+use crate::repr::{Class, Lanes, Repr};
+use irmill_ir::{BinaryOp, CastOp, FloatPredicate, InstId, IntPredicate, Op, POISON_LANE, Type, Value};
 use irmill_target::x86::Features;
 use irmill_x64::forms::*;
 use irmill_x64::{Cond, Form, Mem, Reg, Shape, Size};
-
-/// Stands for a lane size that has no instruction.
-const NO: Form = UD2;
-const COMPARE_EQUAL: [Form; 4] = [PCMPEQB, PCMPEQW, PCMPEQD, PCMPEQQ];
-
-/// The form for the lanes of a type, if the type fits a register and the CPU has the form at that width.
-fn pick(types: &Types, ty: Type, by_lane_size: [Form; 4]) -> Option<Form> {
-    let (lanes, repr) = (types.lanes(ty)?, types.repr(ty));
-    let form = by_lane_size[lanes.size as usize];
-    let wide_enough = repr.bits <= 128 || lanes.element.is_float() || types.features.has(Features::AVX2);
-    (form != NO && repr.class == Class::Vector && wide_enough && types.features.has(form.needs())).then_some(form)
-}
-
-pub fn lane_operation(types: &Types, op: BinaryOp, ty: Type) -> Option<Form> {
-    let forms = match op {
-        BinaryOp::Add => [PADDB, PADDW, PADDD, PADDQ],
-        BinaryOp::Sub => [PSUBB, PSUBW, PSUBD, PSUBQ],
-        BinaryOp::Mul => [NO, PMULLW, PMULLD, NO],
-        BinaryOp::And => [PAND; 4],
-        BinaryOp::Or => [POR; 4],
-        BinaryOp::Xor => [PXOR; 4],
-        BinaryOp::Shl => [NO, NO, VPSLLVD, VPSLLVQ],
-        BinaryOp::LShr => [NO, NO, VPSRLVD, VPSRLVQ],
-        BinaryOp::AShr => [NO, NO, VPSRAVD, NO],
-        BinaryOp::FAdd => [NO, NO, ADDPS, ADDPD],
-        BinaryOp::FSub => [NO, NO, SUBPS, SUBPD],
-        BinaryOp::FMul => [NO, NO, MULPS, MULPD],
-        BinaryOp::FDiv => [NO, NO, DIVPS, DIVPD],
-        _ => return None,
-    };
-    pick(types, ty, forms)
-}
-
-/// A shift of every lane by one constant.
-pub fn lane_shift(types: &Types, op: BinaryOp, ty: Type, count: Value) -> Option<(Form, u8)> {
-    let forms = match op {
-        BinaryOp::Shl => [NO, PSLLW_IMM, PSLLD_IMM, PSLLQ_IMM],
-        BinaryOp::LShr => [NO, PSRLW_IMM, PSRLD_IMM, PSRLQ_IMM],
-        BinaryOp::AShr => [NO, PSRAW_IMM, PSRAD_IMM, NO],
-        _ => return None,
-    };
-    Some((pick(types, ty, forms)?, types.cx.as_u64(types.cx.splat_lane(count))? as u8))
-}
-
-pub fn lane_compare(types: &Types, equality: bool, ty: Type) -> Option<Form> {
-    // Packing the words of a 256-bit mask into bytes would shuffle its halves.
-    let packs = types.repr(ty).bits <= 128 || types.lanes(ty)?.size != Size::Word;
-    pick(types, ty, if equality { COMPARE_EQUAL } else { [PCMPGTB, PCMPGTW, PCMPGTD, PCMPGTQ] }).filter(|_| packs)
-}
-
-pub fn lane_intrinsic(types: &Types, intrinsic: Intrinsic, ty: Type) -> Option<Form> {
-    let forms = match intrinsic {
-        Intrinsic::SMin => [PMINSB, PMINSW, PMINSD, NO],
-        Intrinsic::SMax => [PMAXSB, PMAXSW, PMAXSD, NO],
-        Intrinsic::UMin => [PMINUB, PMINUW, PMINUD, NO],
-        Intrinsic::UMax => [PMAXUB, PMAXUW, PMAXUD, NO],
-        Intrinsic::SAddSat => [PADDSB, PADDSW, NO, NO],
-        Intrinsic::UAddSat => [PADDUSB, PADDUSW, NO, NO],
-        Intrinsic::SSubSat => [PSUBSB, PSUBSW, NO, NO],
-        Intrinsic::USubSat => [PSUBUSB, PSUBUSW, NO, NO],
-        Intrinsic::Abs => [PABSB, PABSW, PABSD, NO],
-        Intrinsic::Sqrt => [NO, NO, SQRTPS, SQRTPD],
-        _ => return None,
-    };
-    pick(types, ty, forms)
-}
-
-pub fn lane_cast(types: &Types, op: CastOp, from: Type, to: Type) -> Option<Form> {
-    let (source, result) = (types.cx.scalar_of(from), types.cx.scalar_of(to));
-    let forms = match (op, source, result) {
-        (CastOp::SExt, Type::I1, _) => [PCMPEQB, PCMPEQW, PCMPEQD, PCMPEQD],
-        (CastOp::SExt, Type::I8, _) => [NO, PMOVSXBW, PMOVSXBD, PMOVSXBQ],
-        (CastOp::SExt, Type::I16, _) => [NO, NO, PMOVSXWD, PMOVSXWQ],
-        (CastOp::SExt, Type::I32, _) => [NO, NO, NO, PMOVSXDQ],
-        (CastOp::ZExt, Type::I8, _) => [NO, PMOVZXBW, PMOVZXBD, PMOVZXBQ],
-        (CastOp::ZExt, Type::I16, _) => [NO, NO, PMOVZXWD, PMOVZXWQ],
-        (CastOp::ZExt, Type::I32, _) => [NO, NO, NO, PMOVZXDQ],
-        (CastOp::SiToFp, Type::I32, _) => [NO, NO, CVTDQ2PS, CVTDQ2PD],
-        (CastOp::FpToSi, Type::FLOAT, Type::I32) => [CVTTPS2DQ; 4],
-        (CastOp::FpExt, Type::FLOAT, Type::DOUBLE) => [CVTPS2PD; 4],
-        _ => return None,
-    };
-    pick(types, to, forms)
-}
 
 impl Emitter<'_> {
     fn lanes_of(&self, value: Value) -> Lanes {
@@ -127,13 +43,6 @@ impl Emitter<'_> {
         self.define(inst, reg);
     }
 
-    /// A constant in the pool with `lane(index)` in each lane.
-    fn lane_constant(&mut self, lane_size: Size, size: Size, lane: impl Fn(u32) -> u64) -> Mem {
-        let lanes = (0..size.bytes() / lane_size.bytes()).map(|index| lane(index).to_le_bytes());
-        self.pool
-            .vector(&lanes.flat_map(|bytes| bytes.into_iter().take(lane_size.bytes() as usize)).collect::<Vec<_>>())
-    }
-
     pub fn vector_compare(&mut self, inst: InstId, predicate: IntPredicate, lhs: Value, rhs: Value) {
         use IntPredicate::*;
         let (lanes, repr) = (self.lanes_of(lhs), self.repr_of(lhs));
@@ -143,7 +52,7 @@ impl Emitter<'_> {
         let (lhs, rhs) = if matches!(predicate.with_sign(true), Slt | Sge) { (rhs, lhs) } else { (lhs, rhs) };
         let (mask, mut right) = (self.take(lhs), self.reg(rhs));
         if !predicate.is_equality() && !predicate.is_signed() {
-            let signs = self.lane_constant(lanes.size, size, |_| 1 << (lanes.size.bits() - 1));
+            let signs = self.pool.lanes(lanes.size, size, |_| 1 << (lanes.size.bits() - 1));
             self.asm.vec3(PXOR, size, mask, mask, signs);
             self.asm.vec3(PXOR, size, VECTOR_SCRATCH, right, signs);
             right = VECTOR_SCRATCH;
@@ -157,11 +66,8 @@ impl Emitter<'_> {
     }
 
     pub fn vector_float_compare(&mut self, inst: InstId, predicate: FloatPredicate, lhs: Value, rhs: Value) {
-        use FloatPredicate::*;
-        const ENCODED: [FloatPredicate; 8] = [Oeq, Olt, Ole, Uno, Une, Uge, Ugt, Ord];
-        let (predicate, lhs, rhs) =
-            if ENCODED.contains(&predicate) { (predicate, lhs, rhs) } else { (predicate.swapped(), rhs, lhs) };
-        let code = ENCODED.iter().position(|&encoded| encoded == predicate).expect("the operation is native");
+        let (code, swaps) = float_compare_code(predicate).expect("the operation is native");
+        let (lhs, rhs) = if swaps { (rhs, lhs) } else { (lhs, rhs) };
         let (lanes, repr) = (self.lanes_of(lhs), self.repr_of(lhs));
         let (mask, right) = (self.take(lhs), self.reg(rhs));
         self.asm.vec3_imm(
@@ -170,7 +76,7 @@ impl Emitter<'_> {
             mask,
             mask,
             right,
-            code as u8,
+            code,
         );
         self.define_mask(inst, mask, lanes, repr);
     }
@@ -222,11 +128,11 @@ impl Emitter<'_> {
             _ => self.asm.vec_imm(PSHUFD, size, mask, mask, 0),
         }
         if (size, lane) == (Size::Yword, Size::Byte) {
-            let owners = self.lane_constant(lane, size, |index| u64::from(index / 8));
+            let owners = self.pool.lanes(lane, size, |index| u64::from(index / 8));
             self.asm.vec3(PSHUFB, size, mask, mask, owners);
         }
         let both_halves = if lane == Size::Qword { 1 << 32 | 1 } else { 1 };
-        let own_bit = self.lane_constant(lane, size, |index| both_halves << (index % lane.bits()));
+        let own_bit = self.pool.lanes(lane, size, |index| both_halves << (index % lane.bits()));
         self.asm.vec3(PAND, size, mask, mask, own_bit);
         self.asm.vec3(compare, size, mask, mask, own_bit);
         self.define(inst, mask);
@@ -329,7 +235,7 @@ impl Emitter<'_> {
             self.asm.vec_imm(PSHUFLW, size, reg, reg, 0);
             self.asm.vec_imm(PSHUFD, size, reg, reg, 0);
         } else {
-            let control = self.lane_constant(Size::Byte, size, |index| source(1, index).into());
+            let control = self.pool.lanes(Size::Byte, size, |index| source(1, index).into());
             self.asm.vec3(PSHUFB, size, reg, reg, control);
         }
         self.define(inst, reg);

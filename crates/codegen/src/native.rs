@@ -1,11 +1,11 @@
-//! The instructions and constants that the baseline tier emits itself. Lowering reduces everything else to these.
+//! The instructions and constants that both tiers emit themselves. Lowering reduces everything else to these.
 //!
 //! Values of any type can be moved: loaded, stored, passed, selected, bitcast, and put in or taken from aggregates.
 //! Only those that fit a register, and `x86_fp80`, can be computed with.
 
-use super::vector::{lane_cast, lane_compare, lane_intrinsic, lane_operation, lane_shift};
 use crate::Compiler;
 use crate::data::{Base, Linear};
+use crate::lane_forms::{lane_cast, lane_compare, lane_intrinsic, lane_operation, lane_shift};
 use crate::repr::{Class, Types};
 use crate::symbols::{Callee, Reach};
 use irmill_ir::*;
@@ -103,7 +103,7 @@ impl Native<'_> {
         )
     }
 
-    fn does_nothing_at(&self, body: &Body, inst: &Inst) -> bool {
+    pub fn does_nothing_at(&self, body: &Body, inst: &Inst) -> bool {
         matches!(inst.op, Op::Call(call) if self.does_nothing(&body[call]))
     }
 

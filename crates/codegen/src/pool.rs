@@ -1,0 +1,57 @@
+//! A function's read-only data: constants and jump tables.
+
+use crate::Compiler;
+use crate::data::DataWriter;
+use irmill_ir::Value;
+use irmill_link::{Reloc, Unit};
+use irmill_x64::{Mem, RelocKind, Size, Target};
+use rustc_hash::FxHashMap;
+
+pub const POOL: Target = Target::Fragment(1);
+
+#[derive(Default)]
+pub struct Pool {
+    pub bytes: Vec<u8>,
+    pub relocs: Vec<Reloc>,
+    pub align: u32,
+    pub known: FxHashMap<Value, Mem>,
+}
+
+impl Pool {
+    /// Adds zeros, and returns their address.
+    pub fn reserve(&mut self, bytes: usize, align: u32) -> Mem {
+        let at = self.bytes.len().next_multiple_of(align as usize);
+        self.bytes.resize(at + bytes, 0);
+        self.align = self.align.max(align);
+        Mem::symbol(RelocKind::Pc32, POOL).offset(at as i32)
+    }
+
+    /// Adds a constant that SSE instructions can take as an operand.
+    pub fn vector(&mut self, bytes: &[u8]) -> Mem {
+        let mem = self.reserve(bytes.len().next_multiple_of(16), 16);
+        self.bytes[mem.disp as usize..][..bytes.len()].copy_from_slice(bytes);
+        mem
+    }
+
+    /// A vector with `lane(index)` in each lane.
+    pub fn lanes(&mut self, lane_size: Size, size: Size, lane: impl Fn(u32) -> u64) -> Mem {
+        self.vector(&lane_bytes(lane_size, size, lane))
+    }
+}
+
+pub fn lane_bytes(lane_size: Size, size: Size, lane: impl Fn(u32) -> u64) -> Vec<u8> {
+    let lanes = (0..size.bytes() / lane_size.bytes()).map(|index| lane(index).to_le_bytes());
+    lanes.flat_map(|bytes| bytes.into_iter().take(lane_size.bytes() as usize)).collect()
+}
+
+impl Compiler<'_> {
+    /// The bits of a constant that is made of numbers, with zeros up to a length.
+    pub(crate) fn bytes_of(&self, value: Value, length: u32) -> Vec<u8> {
+        let mut bytes = Vec::new();
+        DataWriter::new(self, &mut bytes, &mut Vec::new(), &mut Unit::default())
+            .write(0, value)
+            .expect("the constant is made of numbers");
+        bytes.resize(length as usize, 0);
+        bytes
+    }
+}
