@@ -13,6 +13,7 @@ pub const ARGUMENT_REGS: [Reg; 6] = [Reg::RDI, Reg::RSI, Reg::RDX, Reg::RCX, Reg
 pub const VECTOR_ARGUMENTS: u8 = 8;
 /// Where the vector registers start in the save area of a variadic function.
 pub const VECTORS_IN_SAVE_AREA: i32 = 48;
+pub const VA_LIST_BYTES: u32 = 24;
 pub const CALLEE_SAVED: RegSet = RegSet::of(&[Reg::RBX, Reg::R12, Reg::R13, Reg::R14, Reg::R15]);
 const WIN64_REGS: [Reg; 4] = [Reg::RCX, Reg::RDX, Reg::R8, Reg::R9];
 const PRESERVE_NONE_REGS: [Reg; 12] = [
@@ -213,6 +214,21 @@ impl Assignment {
     #[inline]
     pub fn finish(&self, caller: &Caller) -> Result<()> {
         if self.needs_conversion { Err(unsupported(caller.source, "passing this vector")) } else { Ok(()) }
+    }
+
+    /// Places a whole call. Returns whether it can be made as it is.
+    pub fn place_all(
+        &mut self,
+        caller: &Caller,
+        result: Type,
+        attributes: [AttrSet; 2],
+        arguments: impl Iterator<Item = (Type, [AttrSet; 2])>,
+    ) -> bool {
+        let is_placed = self.start(caller, result, attributes).is_ok()
+            && (0..)
+                .zip(arguments)
+                .all(|(owner, (ty, attributes))| self.argument(caller, owner, ty, attributes).is_ok());
+        !std::mem::take(&mut self.needs_conversion) && is_placed
     }
 
     /// Starts on a call by placing its result. The arguments follow in order.

@@ -1,6 +1,7 @@
 //! Reads the constraints of inline assembly, and hands out registers that meet them.
 
 use crate::abi::CALLEE_SAVED;
+use crate::repr::{Class, Repr};
 use irmill_asm::template::register_name;
 use irmill_x64::{Cond, Reg, RegSet, Size};
 
@@ -44,6 +45,29 @@ pub struct Constraints {
     pub clobbered: RegSet,
     /// The places on the x87 stack that the assembly pops, as a mask.
     pub popped: u8,
+}
+
+impl Constraint {
+    /// The registers that can hold a value, in its own bank if the constraint allows.
+    pub fn registers_for(&self, repr: Repr, has_avx: bool) -> Option<RegSet> {
+        let own =
+            self.registers.intersection(if repr.class == Class::Vector { RegSet::VECTOR } else { RegSet::GENERAL });
+        let allowed = if own.is_empty() { self.registers } else { own };
+        let widest = if allowed.intersection(RegSet::VECTOR).is_empty() { 64 } else { 128 << u32::from(has_avx) };
+        (!allowed.is_empty() && repr.bits <= widest).then_some(allowed)
+    }
+}
+
+impl Constraints {
+    /// The operands with the fewest registers to choose from come first, and tied ones last.
+    pub fn placing_order(&self) -> Vec<usize> {
+        let mut order: Vec<usize> =
+            (0..self.operands.len()).filter(|&index| self.operands[index].role != Role::Label).collect();
+        order.sort_by_key(|&index| {
+            (self.operands[index].tied.is_some(), self.operands[index].registers.len().wrapping_sub(1))
+        });
+        order
+    }
 }
 
 fn register(name: &str) -> Option<Reg> {

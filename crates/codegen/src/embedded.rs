@@ -1,7 +1,7 @@
 //! Assembles each piece of inline assembly on its own, and embeds it in a function's code.
 
 use crate::Compiler;
-use crate::constraints::Problem;
+use crate::constraints::{Constraint, Problem};
 use crate::data::{Base, Linear};
 use crate::symbols::block_symbol;
 use irmill_asm::template::{self, Operand};
@@ -125,6 +125,13 @@ impl Embedded {
 }
 
 impl Compiler<'_> {
+    /// A constant that a constraint takes as an immediate. One too large for most instructions prefers a register.
+    pub(crate) fn spell_immediate(&self, constraint: Constraint, value: Value) -> Option<Operand> {
+        let constant = self.spell_constant(value).filter(|_| constraint.immediate && !constraint.indirect)?;
+        let is_large = matches!(constant, Operand::Number(number) if i32::try_from(number).is_err());
+        (constraint.registers.is_empty() || !is_large).then_some(constant)
+    }
+
     pub(crate) fn spell_constant(&self, value: Value) -> Option<Operand> {
         let Linear { plus, minus: None, constant } = self.linear(value)? else { return None };
         let name = match plus {

@@ -16,9 +16,9 @@ use irmill_link::{Cfi, Unit};
 use irmill_x64::forms::*;
 use irmill_x64::{Assembler, Cond, Label, Mem, Reg, RegSet, Size};
 
-const RED_ZONE: u32 = 128;
+pub const RED_ZONE: u32 = 128;
 const LARGEST_FRAME: u64 = 1 << 30;
-const MOST_UNROLLED_PROBES: u32 = 4;
+pub const MOST_UNROLLED_PROBES: u32 = 4;
 pub const THREAD_GUARD: Mem = Mem::thread(40);
 pub const WITH_FRAME: Cfi = Cfi::Cfa { register: Reg::RBP.dwarf_number(), offset: 16 };
 pub const WITHOUT_FRAME: Cfi = Cfi::Cfa { register: Reg::RSP.dwarf_number(), offset: 8 };
@@ -114,12 +114,7 @@ impl Frame {
     }
 
     pub fn prologue(&self, asm: &mut Assembler, steps: &mut Steps, settings: &Settings, unit: &mut Unit) {
-        let base = Reg::RBP.dwarf_number();
-        asm.push(Reg::RBP);
-        let pushed = asm.here();
-        asm.op(MOV_TO, Size::Qword, Reg::RSP, Reg::RBP);
-        steps.extend([(pushed, Cfi::CfaOffset(16)), (pushed, Cfi::Saved { register: base, offset: -16 })]);
-        steps.push((asm.here(), Cfi::CfaRegister(base)));
+        set_frame_pointer(asm, steps);
         grow(asm, self.size(settings), settings, unit);
         let align = self.outgoing_align.max(settings.stack_align);
         if self.uses_stack && (align > 16 || settings.realigns) {
@@ -159,14 +154,24 @@ impl Frame {
     }
 }
 
+pub fn set_frame_pointer(asm: &mut Assembler, steps: &mut Steps) {
+    let base = Reg::RBP.dwarf_number();
+    asm.push(Reg::RBP);
+    let pushed = asm.here();
+    asm.op(MOV_TO, Size::Qword, Reg::RSP, Reg::RBP);
+    steps.extend([(pushed, Cfi::CfaOffset(16)), (pushed, Cfi::Saved { register: base, offset: -16 })]);
+    steps.push((asm.here(), Cfi::CfaRegister(base)));
+}
+
+/// Moves `rsp` down by one interval, and touches what it points at.
+pub fn probe(asm: &mut Assembler, interval: u32) {
+    asm.unary_imm(SUB_IMM, Size::Qword, Reg::RSP, interval as i32);
+    asm.unary_imm(MOV_IMM, Size::Qword, Mem::at(Reg::RSP, 0), 0);
+}
+
 /// Moves `rsp` down from `rbp` by a constant, with every register preserved but those that a probe function changes.
 fn grow(asm: &mut Assembler, bytes: u32, settings: &Settings, unit: &mut Unit) {
     let interval = settings.probe_interval;
-    let step = |asm: &mut Assembler, bytes: u32| asm.unary_imm(SUB_IMM, Size::Qword, Reg::RSP, bytes as i32);
-    let probe = |asm: &mut Assembler| {
-        step(asm, interval);
-        asm.unary_imm(MOV_IMM, Size::Qword, Mem::at(Reg::RSP, 0), 0);
-    };
     let left = match &settings.probe {
         Probe::Function(name) if bytes >= interval => {
             asm.push(Reg::RAX);
@@ -179,20 +184,20 @@ fn grow(asm: &mut Assembler, bytes: u32, settings: &Settings, unit: &mut Unit) {
             asm.push(Reg::R11);
             asm.op(LEA, Size::Qword, Reg::R11, Mem::at(Reg::RSP, -(((bytes - 8) / interval * interval) as i32)));
             let again = asm.here();
-            probe(asm);
+            probe(asm, interval);
             asm.op(CMP, Size::Qword, Reg::RSP, Reg::R11);
             asm.jump_if(Cond::NotEqual, again);
             asm.op(MOV, Size::Qword, Reg::R11, local(-8));
             (bytes - 8) % interval
         }
         Probe::Inline => {
-            (0..bytes / interval).for_each(|_| probe(asm));
+            (0..bytes / interval).for_each(|_| probe(asm, interval));
             bytes % interval
         }
         _ => bytes,
     };
     if left > 0 {
-        step(asm, left);
+        asm.unary_imm(SUB_IMM, Size::Qword, Reg::RSP, left as i32);
     }
 }
 

@@ -3,7 +3,7 @@
 //! A [`Compiler`] needs only a module's headers. Any thread can then give it one body at a time, with a [`Worker`]
 //! whose buffers are reused, and [`Compiler::finish`] adds the data and makes an object of the results.
 //!
-//! The modules beside `baseline` are what every tier shares: the ABI, frames, exception tables, symbols, data, and the
+//! The modules beside `baseline` and `optimizing` are what every tier shares: the ABI, frames, exception tables, symbols, data, and the
 //! policy that says which attributes are honoured, harmless or refused.
 
 mod abi;
@@ -17,16 +17,19 @@ mod inline_copies;
 mod lane_forms;
 mod native;
 mod object;
+mod optimizing;
 mod output;
 mod policy;
 mod pool;
 mod protector;
 mod repr;
+mod scalar_forms;
 mod settings;
 mod symbols;
 mod x86_intrinsics;
 
 pub use policy::describe_unsupported;
+pub use settings::FramePointer;
 
 use irmill_ir::{Body, Diagnostic, GlobalId, Layout, Module, Source};
 use irmill_link::Unit;
@@ -51,6 +54,10 @@ pub enum Relocation {
 
 #[derive(Clone, Debug, Default)]
 pub struct Options {
+    /// Use the optimizing tier for every function that it takes.
+    pub optimize: bool,
+    /// For functions that do not say.
+    pub frame_pointer: FramePointer,
     pub relocation: Relocation,
     /// For functions that name no CPU of their own. None is the baseline.
     pub cpu: Option<Features>,
@@ -60,6 +67,8 @@ pub struct Options {
     pub retarget: bool,
     pub function_sections: bool,
     pub data_sections: bool,
+    /// Collect [`Compiler::remarks`].
+    pub remarks: bool,
 }
 
 pub struct Compiler<'m> {
@@ -68,6 +77,7 @@ pub struct Compiler<'m> {
     layout: Layout,
     flags: policy::ModuleFlags,
     symbols: symbols::Symbols,
+    remarks: std::sync::Mutex<Vec<(GlobalId, Diagnostic)>>,
 }
 
 /// What one thread keeps between functions of one module.
@@ -75,6 +85,7 @@ pub struct Compiler<'m> {
 pub struct Worker {
     settings: settings::Cache,
     buffers: baseline::Buffers,
+    optimizing: optimizing::Buffers,
 }
 
 impl<'m> Compiler<'m> {
@@ -85,7 +96,21 @@ impl<'m> Compiler<'m> {
         let spec = irmill_ir::DataLayout::parse(Triple::NATIVE_DATA_LAYOUT.as_bytes()).expect("our own layout parses");
         let flags = policy::module_flags(module)?;
         let symbols = symbols::Symbols::new(module, &options, &flags)?;
-        Ok(Compiler { module, options, layout: Layout::new(&module.cx, spec), flags, symbols })
+        Ok(Compiler {
+            module,
+            options,
+            layout: Layout::new(&module.cx, spec),
+            flags,
+            symbols,
+            remarks: Default::default(),
+        })
+    }
+
+    /// Which functions the optimizing tier has left to the baseline tier, and why, in the module's order.
+    pub fn remarks(&self) -> Vec<Diagnostic> {
+        let mut remarks = std::mem::take(&mut *self.remarks.lock().expect("no thread panics"));
+        remarks.sort_by_key(|remark| remark.0);
+        remarks.into_iter().map(|remark| remark.1).collect()
     }
 
     /// Compiles the verified body of a function. The unit is empty if the function needs no code.
@@ -95,7 +120,16 @@ impl<'m> Compiler<'m> {
             return Ok(Unit::default());
         }
         let settings = worker.settings.of(self, global)?;
-        let mut unit = baseline::compile(self, settings, &mut worker.buffers, id, body)?;
+        let optimized =
+            settings.optimizes.then(|| optimizing::compile(self, settings, &mut worker.optimizing, id, body));
+        if let Some(Err(optimizing::Declined(why))) = optimized.as_ref().filter(|_| self.options.remarks) {
+            let message = format!("this function is compiled without optimization, because {why}");
+            self.remarks.lock().expect("no thread panics").push((id, Diagnostic::new(global.source, message)));
+        }
+        let mut unit = match optimized {
+            Some(Ok(unit)) => unit,
+            _ => baseline::compile(self, settings, &mut worker.buffers, id, body)?,
+        };
         self.place_function(id, &mut unit)?;
         Ok(unit)
     }

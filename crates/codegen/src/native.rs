@@ -26,33 +26,44 @@ pub fn is_word(ty: Type) -> bool {
     ty.is_ptr() || ty.int_bits().is_some_and(|bits| bits <= 64)
 }
 
+#[inline]
+pub fn is_ordered(load: &Inst, access: Access) -> bool {
+    access.ordering.is_atomic() || load.flags.has(Flags::VOLATILE)
+}
+
 fn is_exact_word(ty: Type) -> bool {
     matches!(ty, Type::I8 | Type::I16 | Type::I32 | Type::I64)
 }
 
-impl irmill_lower::Target for Native<'_> {
+/// What lowering aims for.
+pub struct Tier<'a> {
+    pub native: &'a Native<'a>,
+    pub takes: fn(&Native, &Body, &Inst) -> bool,
+}
+
+impl irmill_lower::Target for Tier<'_> {
     fn takes(&self, body: &Body, inst: &Inst) -> bool {
-        self.does_nothing_at(body, inst) || Native::takes(self, body, inst)
+        self.native.does_nothing_at(body, inst) || (self.takes)(self.native, body, inst)
     }
 
     fn takes_constant(&self, value: Value) -> bool {
-        Native::takes_constant(self, value)
+        self.native.takes_constant(value)
     }
 
     fn objection(&self, ty: Type) -> Option<&'static str> {
-        self.types.objection(ty)
+        self.native.types.objection(ty)
     }
 
     fn passed_as(&self, ty: Type) -> Type {
-        crate::abi::passed_as(&self.types, ty)
+        crate::abi::passed_as(&self.native.types, ty)
     }
 
     fn returned_as(&self, ty: Type, convention: Convention) -> Type {
-        crate::abi::returned_as(&self.types, ty, convention)
+        crate::abi::returned_as(&self.native.types, ty, convention)
     }
 
     fn atomics(&self) -> AtomicRules {
-        AtomicRules::x86(self.types.features)
+        AtomicRules::x86(self.native.types.features)
     }
 }
 
@@ -172,7 +183,7 @@ impl Native<'_> {
             Op::CmpXchg { new, align, .. } => self.is_lock_free(
                 type_of(new),
                 layout.atomic_align(align, type_of(new)),
-                irmill_lower::Target::atomics(self).widest(),
+                AtomicRules::x86(types.features).widest(),
             ),
             Op::VaArg(_) => false,
             Op::CatchPad { .. }

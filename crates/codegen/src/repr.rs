@@ -118,6 +118,14 @@ impl Types<'_> {
         matches!(bits, 8 | 16 | 32 | 64).then(|| Lanes { element, size: Size::holding(bits as u32 / 8), count })
     }
 
+    /// The offset and the type of a member of an aggregate.
+    pub fn member_at(&self, aggregate: Type, indices: &[u32]) -> (u32, Type) {
+        indices.iter().fold((0, aggregate), |(offset, ty), &index| {
+            let member = self.cx.member_type(ty, index.into()).expect("the verifier checks indices");
+            (offset + self.layout.member_offset(ty, index.into()) as u32, member)
+        })
+    }
+
     /// Why no value can have this type, if so.
     pub fn objection(&self, ty: Type) -> Option<&'static str> {
         let scalar = self.cx.scalar_of(ty);

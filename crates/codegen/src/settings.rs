@@ -16,7 +16,30 @@ pub enum Protector {
     Always,
 }
 
+/// Which optimized functions keep a frame pointer.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum FramePointer {
+    #[default]
+    Optional,
+    InCallers,
+    Always,
+}
+
+impl FramePointer {
+    /// Reads a value of `"frame-pointer"`.
+    pub fn parse(text: &str) -> FramePointer {
+        match text {
+            "none" => FramePointer::Optional,
+            "non-leaf" => FramePointer::InCallers,
+            _ => FramePointer::Always,
+        }
+    }
+}
+
 pub struct Settings {
+    pub optimizes: bool,
+    pub frame_pointer: FramePointer,
+    pub tail_calls: bool,
     pub features: Features,
     /// Whether copies may go through vector registers.
     pub vector_copies: bool,
@@ -78,6 +101,9 @@ fn read(compiler: &Compiler, set: AttrSet, source: Source) -> Result<Settings> {
         (AttrKind::Ssp, Protector::Buffers),
     ];
     Ok(Settings {
+        optimizes: compiler.options.optimize && !has(AttrKind::OptNone),
+        frame_pointer: text("frame-pointer").map_or(compiler.options.frame_pointer, |text| FramePointer::parse(&text)),
+        tail_calls: text("disable-tail-calls").is_none_or(|value| value != "true"),
         features,
         vector_copies: features.has(Features::SSE2) && !has(AttrKind::NoImplicitFloat),
         naked: has(AttrKind::Naked),

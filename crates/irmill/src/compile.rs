@@ -13,16 +13,17 @@ use irmill_ir::{Body, Diagnostic, GlobalId, Module};
 use irmill_link::{Object, Unit};
 use irmill_opt::Step;
 use irmill_target::Triple;
-use irmill_text::{BodyScratch, Reader};
-use rayon::prelude::*;
+use irmill_text::{Reader, UnreadBody};
 use std::sync::OnceLock;
 use std::sync::atomic::{AtomicUsize, Ordering};
+
+const LARGE_SHARE: usize = 16;
 
 /// The module is never freed: the object borrows its names, and the process ends as soon as that is used.
 pub fn compile(input: &Input, options: &Options, stopwatch: &Stopwatch) -> Result<Object<'static>, Failure> {
     if input.is_bitcode() {
         let module = Box::leak(Box::new(stopwatch.time("read and verify bitcode", || input.module())?));
-        return compile_module(module, options, stopwatch).map_err(|error| input.failure(&error));
+        return compile_module(input, module, options, stopwatch).map_err(|error| input.failure(&error));
     }
     // Whatever stopped us, input that is not valid IR is reported as such first.
     stream(input, options, stopwatch).map_err(|error| input.module().err().unwrap_or_else(|| input.failure(&error)))
@@ -40,22 +41,23 @@ pub fn compile_optimized(
         module.data_layout = Some(module.cx.symbol(Triple::NATIVE_DATA_LAYOUT));
     }
     passes.run(input, module, &Step::default_pipeline(), stopwatch)?;
-    compile_module(module, options, stopwatch).map_err(|error| input.failure(&error))
+    compile_module(input, module, options, stopwatch).map_err(|error| input.failure(&error))
 }
 
 /// Compiles a verified module that has all its bodies.
 fn compile_module(
+    input: &Input,
     module: &'static Module,
     options: &Options,
     stopwatch: &Stopwatch,
 ) -> Result<Object<'static>, Diagnostic> {
     let compiler = stopwatch.time("make data and symbols", || Compiler::new(module, options.clone()))?;
+    let bodies: Vec<(GlobalId, &Body)> = module.bodies().collect();
     let generate = |worker: &mut Worker, &(id, body): &(GlobalId, &Body)| {
         Ok((id, stopwatch.time("generate code", || compiler.function(worker, id, body))?))
     };
-    let units: Vec<_> = module.bodies().collect::<Vec<_>>().par_iter().map_init(Worker::default, generate).collect();
-    let functions = units.into_iter().collect::<Result<_, Diagnostic>>()?;
-    stopwatch.time("make data and symbols", || compiler.finish(functions))
+    let functions = in_parallel(&bodies, |entry| entry.1.inst_capacity(), generate)?;
+    finish(input, &compiler, functions, stopwatch)
 }
 
 fn stream(input: &Input, options: &Options, stopwatch: &Stopwatch) -> Result<Object<'static>, Diagnostic> {
@@ -63,42 +65,53 @@ fn stream(input: &Input, options: &Options, stopwatch: &Stopwatch) -> Result<Obj
     let module: &'static Module = Box::leak(Box::new(module));
     stopwatch.time("verify globals", || verify_globals(module))?;
     let compiler = stopwatch.time("make data and symbols", || Compiler::new(module, options.clone()))?;
-    let functions = compile_bodies(module, &reader, &compiler, stopwatch)?;
+    let generate = |(scratch, body, verifier, worker): &mut (_, Body, BodyVerifier, Worker), unread: &UnreadBody| {
+        let id = unread.function;
+        stopwatch.time("read bodies", || reader.read_body(module, unread, scratch, body))?;
+        stopwatch.time("verify bodies", || verifier.verify(module, id, body))?;
+        Ok((id, stopwatch.time("generate code", || compiler.function(worker, id, body))?))
+    };
+    let functions = in_parallel(reader.bodies(), |unread| unread.size(), generate)?;
     input.warn(&reader.warnings());
     std::mem::forget(reader);
+    finish(input, &compiler, functions, stopwatch)
+}
+
+fn finish(
+    input: &Input,
+    compiler: &Compiler<'static>,
+    functions: Vec<(GlobalId, Unit)>,
+    stopwatch: &Stopwatch,
+) -> Result<Object<'static>, Diagnostic> {
+    input.remark(&compiler.remarks());
     stopwatch.time("make data and symbols", || compiler.finish(functions))
 }
 
-fn compile_bodies(
-    module: &Module,
-    reader: &Reader,
-    compiler: &Compiler,
-    stopwatch: &Stopwatch,
-) -> Result<Vec<(GlobalId, Unit)>, Diagnostic> {
-    let bodies = reader.bodies();
-    let results: Vec<OnceLock<Result<Unit, Diagnostic>>> = bodies.iter().map(|_| OnceLock::new()).collect();
-    let next = AtomicUsize::new(0);
+/// Maps items on all threads, each with buffers of its own. The first error in the order of the items wins.
+fn in_parallel<Item: Sync, Buffers: Default, Made: Send + Sync>(
+    items: &[Item],
+    size: impl Fn(&Item) -> usize,
+    make: impl Fn(&mut Buffers, &Item) -> Result<Made, Diagnostic> + Sync,
+) -> Result<Vec<Made>, Diagnostic> {
+    // An item that is a large share of the whole must not be the last to start.
+    let large = items.iter().map(&size).sum::<usize>() / (LARGE_SHARE * rayon::current_num_threads());
+    let mut order: Vec<usize> = (0..items.len()).collect();
+    order.sort_by_key(|&index| size(&items[index]) <= large);
+    let results: Vec<OnceLock<Result<Made, Diagnostic>>> = items.iter().map(|_| OnceLock::new()).collect();
+    let (next, first_error) = (AtomicUsize::new(0), AtomicUsize::new(usize::MAX));
     let work = || {
-        let (mut scratch, mut body) = (BodyScratch::default(), Body::default());
-        let (mut verifier, mut worker) = (BodyVerifier::default(), Worker::default());
-        while let index = next.fetch_add(1, Ordering::Relaxed)
-            && let Some(unread) = bodies.get(index)
-        {
-            let id = unread.function;
-            let result = (stopwatch.time("read bodies", || reader.read_body(module, unread, &mut scratch, &mut body)))
-                .and_then(|()| stopwatch.time("verify bodies", || verifier.verify(module, id, &body)))
-                .and_then(|()| stopwatch.time("generate code", || compiler.function(&mut worker, id, &body)));
-            // Every earlier body has been taken, and will be finished.
-            if results[index].get_or_init(|| result).is_err() {
-                next.store(bodies.len(), Ordering::Relaxed);
+        let mut buffers = Buffers::default();
+        while let Some(&index) = order.get(next.fetch_add(1, Ordering::Relaxed)) {
+            if index < first_error.load(Ordering::Relaxed)
+                && results[index].get_or_init(|| make(&mut buffers, &items[index])).is_err()
+            {
+                first_error.fetch_min(index, Ordering::Relaxed);
             }
         }
     };
     rayon::in_place_scope(|scope| {
-        (1..rayon::current_num_threads().min(bodies.len())).for_each(|_| scope.spawn(|_| work()));
+        (1..rayon::current_num_threads().min(items.len())).for_each(|_| scope.spawn(|_| work()));
         work();
     });
-    let finished =
-        bodies.iter().zip(results).map_while(|(unread, result)| Some((unread.function, result.into_inner()?)));
-    finished.map(|(id, unit)| Ok((id, unit?))).collect()
+    results.into_iter().map_while(OnceLock::into_inner).collect()
 }

@@ -77,9 +77,17 @@ impl Input {
     }
 
     pub fn warn(&self, warnings: &[Diagnostic]) {
-        for warning in warnings {
+        self.tell("warning", warnings);
+    }
+
+    pub fn remark(&self, remarks: &[Diagnostic]) {
+        self.tell("remark", remarks);
+    }
+
+    fn tell(&self, kind: &str, messages: &[Diagnostic]) {
+        for message in messages {
             // With the stream closed, there is nobody left to tell.
-            _ = writeln!(std::io::stderr(), "{}", self.render("warning", warning.source(), warning.message()));
+            _ = writeln!(std::io::stderr(), "{}", self.render(kind, message.source(), message.message()));
         }
     }
 

@@ -116,7 +116,7 @@ impl RegSet {
 }
 
 /// The size of an operand. Vector forms take `Yword` for 256 bits, and `Qword` where a general operand has 64.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub enum Size {
     Byte,
     Word,

@@ -87,7 +87,8 @@ fn every_form_decodes_to_its_mnemonic_and_operands() {
                 for (avx, reg, value) in [(false, Reg::RDI, 5), (false, Reg::R9, 300), (true, Reg::R9, -3)] {
                     let decoded = decode_one(avx, |assembler| emit(assembler, form, size, reg, rm, value));
                     let context = format!("{name} {size:?} {rm:?}");
-                    let found = format!("{:?}", decoded.mnemonic()).to_lowercase().replace("movq", "movd");
+                    let found = format!("{:?}", decoded.mnemonic()).to_lowercase();
+                    let found = found.replace("movq", "movd").replace("pextrq", "pextrd").replace("pinsrq", "pinsrd");
                     assert!(found == mnemonic || avx && found[1..] == mnemonic, "{context} is {found}");
                     if !matches!(form.shape, Shape::Plain | Shape::X87) {
                         check_operands(&decoded, form, reg, rm, &context);

@@ -4,9 +4,9 @@
 //! Instructions are visited backwards, so that one without users keeps none of its operands alive.
 
 use super::values::State;
-use crate::native::{Native, is_word};
+use crate::native::{Native, is_ordered, is_word};
 use crate::{Result, unsupported};
-use irmill_ir::{Access, Block, Body, Cfg, Flags, Inst, InstId, Op, Type, Value, ValueKind};
+use irmill_ir::{Block, Body, Cfg, InstId, Op, Type, Value, ValueKind};
 
 pub enum Verdict {
     Native,
@@ -141,11 +141,6 @@ impl Analysis {
             (facts.inherits, facts.continues, facts.line) = (inherits, continues, line);
         }
     }
-}
-
-#[inline]
-pub fn is_ordered(load: &Inst, access: Access) -> bool {
-    access.ordering.is_atomic() || load.flags.has(Flags::VOLATILE)
 }
 
 struct Uses<'u> {

@@ -5,13 +5,13 @@
 //! indirect callee is one more of those moves.
 
 use super::Emitter;
-use super::control::NO_TRACK;
 use super::moves::{Move, Source};
 use super::values::SCRATCH;
 use crate::abi::{self, Caller, Extension, HIDDEN_RESULT, Piece, Place};
 use crate::data::Linear;
 use crate::frame::{FIRST_ARGUMENT, local};
 use crate::repr::{Class, Repr};
+use crate::scalar_forms::NO_TRACK;
 use crate::symbols::Callee;
 use crate::{Result, policy, unsupported};
 use irmill_ir::{AttrKind, Block, Call, Const, Convention, Flags, InstId, Op, TailKind, Value};

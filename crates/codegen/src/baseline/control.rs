@@ -7,6 +7,7 @@ use super::Emitter;
 use super::moves::Source;
 use super::values::{Home, SCRATCH};
 use crate::frame::local;
+use crate::scalar_forms::NO_TRACK;
 use irmill_ir::{Block, Body, Edge, InstId, Value};
 use irmill_link::Reloc;
 use irmill_x64::forms::*;
@@ -16,8 +17,6 @@ use smallvec::SmallVec;
 const FEWEST_TABLE_CASES: usize = 5;
 const MOST_ENTRIES_PER_CASE: u64 = 6;
 const MOST_LINEAR_CASES: usize = 3;
-/// The prefix of an indirect jump or call whose target need not be marked.
-pub const NO_TRACK: u8 = 0x3e;
 
 #[derive(Default)]
 pub struct Edges {

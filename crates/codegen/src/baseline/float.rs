@@ -4,17 +4,11 @@ use super::Emitter;
 use super::moves::Source;
 use super::values::{SCRATCH, VECTOR_SCRATCH};
 use crate::repr::{Class, Repr};
+use crate::scalar_forms::{ROUND_TOWARD_ZERO, by_width, float_condition_code};
 use irmill_ir::{BinaryOp, FloatPredicate, InstId, Value};
 use irmill_x64::forms::*;
-use irmill_x64::{Cond, Form, Mem, Reg, Size};
+use irmill_x64::{Cond, Mem, Reg, Size};
 use std::borrow::Cow;
-
-const ROUND_TOWARD_ZERO: i32 = 0xc00;
-
-/// The form for `float` or the one for `double`.
-pub fn by_width(repr: Repr, [single, double]: [Form; 2]) -> Form {
-    if repr.bits == 32 { single } else { double }
-}
 
 impl Emitter<'_> {
     pub fn x87_load(&mut self, from: Mem, repr: Repr) {
@@ -92,12 +86,9 @@ impl Emitter<'_> {
         self.define(inst, reg);
     }
 
-    pub fn float_compare(&mut self, inst: InstId, mut predicate: FloatPredicate, mut lhs: Value, mut rhs: Value) {
-        use FloatPredicate::*;
-        // An unordered pair sets the carry, so only "above" can be ordered and only "below" unordered.
-        if matches!(predicate, Olt | Ole | Ugt | Uge) {
-            (predicate, lhs, rhs) = (predicate.swapped(), rhs, lhs);
-        }
+    pub fn float_compare(&mut self, inst: InstId, predicate: FloatPredicate, lhs: Value, rhs: Value) {
+        let (cond, swaps) = float_condition_code(predicate);
+        let (lhs, rhs) = if swaps { (rhs, lhs) } else { (lhs, rhs) };
         let repr = self.repr_of(lhs);
         if repr.class == Class::Memory {
             self.x87_push(rhs);
@@ -108,23 +99,13 @@ impl Emitter<'_> {
             let (left, right) = (self.reg(lhs), self.reg_or_memory(rhs, repr.size()));
             self.asm.vec(by_width(repr, [UCOMISS, UCOMISD]), Size::Xword, left, right);
         }
-        let cond = match predicate {
-            Ogt => Cond::Above,
-            Oge => Cond::AboveEqual,
-            Ult => Cond::Below,
-            Ule => Cond::BelowEqual,
-            One => Cond::NotEqual,
-            Ueq => Cond::Equal,
-            Ord => Cond::NoParity,
-            Uno => Cond::Parity,
-            _ => {
-                let reg = self.fresh(Class::General);
-                self.asm.unary(SETO.when(Cond::Equal), Size::Byte, reg);
-                self.asm.unary(SETO.when(Cond::NoParity), Size::Byte, SCRATCH);
-                self.asm.op(TEST, Size::Byte, reg, SCRATCH);
-                if predicate == Oeq { Cond::NotEqual } else { Cond::Equal }
-            }
-        };
+        let cond = cond.unwrap_or_else(|| {
+            let reg = self.fresh(Class::General);
+            self.asm.unary(SETO.when(Cond::Equal), Size::Byte, reg);
+            self.asm.unary(SETO.when(Cond::NoParity), Size::Byte, SCRATCH);
+            self.asm.op(TEST, Size::Byte, reg, SCRATCH);
+            if predicate == FloatPredicate::Oeq { Cond::NotEqual } else { Cond::Equal }
+        });
         self.define_flag(inst, cond);
     }
 

@@ -71,7 +71,7 @@ impl Emitter<'_> {
     fn try_assembly(&mut self, inst: InstId, call: &Call, asm: &InlineAsm, labels: &[Label]) -> Problem<Outputs> {
         let constraints = constraints::parse(&self.cx.text(asm.constraints))?;
         let mut operands = self.match_operands(inst, call, &constraints)?;
-        let mut loads = self.place_operands(&mut operands, constraints.clobbered)?;
+        let mut loads = self.place_operands(&mut operands, &constraints)?;
         let on_x87 = |operand: &&Placed| matches!(operand.spelling, Operand::Stack(_));
         let place = |operand: &&Placed| if let Operand::Stack(place) = operand.spelling { place } else { 0 };
         let mut stacked: Vec<_> = operands.iter().filter(|operand| !operand.is_output()).filter(on_x87).collect();
@@ -145,43 +145,25 @@ impl Emitter<'_> {
     }
 
     /// Returns what must be loaded into each register.
-    fn place_operands(&mut self, operands: &mut [Placed], clobbered: RegSet) -> Problem<Vec<(Reg, Source, Repr)>> {
+    fn place_operands(
+        &mut self,
+        operands: &mut [Placed],
+        constraints: &Constraints,
+    ) -> Problem<Vec<(Reg, Source, Repr)>> {
+        let clobbered = constraints.clobbered;
         let mut registers = Registers { inputs: RegSet::EMPTY, outputs: RegSet::EMPTY, clobbered };
         let mut loads = Vec::new();
-        let mut order: Vec<usize> =
-            (0..operands.len()).filter(|&index| operands[index].constraint.role != Role::Label).collect();
-        order.sort_by_key(|&index| {
-            (operands[index].constraint.tied.is_some(), operands[index].constraint.registers.len().wrapping_sub(1))
-        });
-        for index in order {
+        for index in constraints.placing_order() {
             let is_shared = operands.iter().any(|other| other.constraint.tied == Some(index));
             let Placed { constraint, argument, repr, result, .. } = operands[index];
             let is_output = constraint.role == Role::Output;
-            let constant = argument
-                .filter(|_| constraint.immediate && !constraint.indirect)
-                .and_then(|value| self.compiler.spell_constant(value));
-            let constant = constant.filter(|constant| {
-                constraint.registers.is_empty() || !matches!(constant, Operand::Number(n) if i32::try_from(*n).is_err())
-            });
-            let bank = if repr.class == Class::Vector { RegSet::VECTOR } else { RegSet::GENERAL };
-            let allowed = Some(constraint.registers.intersection(bank))
-                .filter(|set| !set.is_empty())
-                .unwrap_or(constraint.registers);
-            let fits = repr.bits
-                <= if allowed.intersection(RegSet::VECTOR).is_empty() {
-                    64
-                } else if self.asm.avx {
-                    256
-                } else {
-                    128
-                };
             let spelling = if let Some(output) = constraint.tied {
                 match operands.get(output).map(|output| &output.spelling) {
                     Some(&Operand::Register(reg, _)) => Operand::Register(reg, repr.size()),
                     Some(place @ Operand::Stack(_)) => place.clone(),
                     _ => return Err("an input is tied to an output that is not in a register".into()),
                 }
-            } else if let Some(constant) = constant {
+            } else if let Some(constant) = argument.and_then(|value| self.compiler.spell_immediate(constraint, value)) {
                 constant
             } else if constraint.flag.is_some() {
                 Operand::Hidden
@@ -202,7 +184,7 @@ impl Emitter<'_> {
                         Operand::Memory(Mem { segment, ..Mem::at(reg, 0) })
                     }
                 }
-            } else if !allowed.is_empty() && fits {
+            } else if let Some(allowed) = constraint.registers_for(repr, self.asm.avx) {
                 Operand::Register(
                     registers.pick(allowed, !is_output || constraint.early || is_shared, is_output)?,
                     repr.size(),

@@ -7,14 +7,10 @@ use super::moves::Source;
 use super::values::SCRATCH;
 use super::{Emitter, Fused};
 use crate::repr::{Class, Repr};
+use crate::scalar_forms::condition_code;
 use irmill_ir::{BinaryOp, CastOp, Flags, InstId, IntPredicate, Op, Value};
 use irmill_x64::forms::*;
 use irmill_x64::{Cond, Form, Reg, Rm, Size};
-
-fn condition(predicate: IntPredicate) -> Cond {
-    use Cond::*;
-    [Equal, NotEqual, Above, AboveEqual, Below, BelowEqual, Greater, GreaterEqual, Less, LessEqual][predicate as usize]
-}
 
 impl Emitter<'_> {
     /// A constant that fits an instruction's immediate, sign-extended.
@@ -165,7 +161,7 @@ impl Emitter<'_> {
             let (left, right) = (self.reg(lhs), self.reg_or_memory(rhs, repr.size()));
             self.asm.op(CMP, repr.size(), left, right);
         }
-        self.define_flag(inst, condition(predicate));
+        self.define_flag(inst, condition_code(predicate));
     }
 
     /// Makes the result a condition on the flags, which a branch or a selection that follows at once reads directly.

@@ -1,13 +1,13 @@
 //! The intrinsics that need particular instructions, or that unoptimized code calls too often to lower.
 
 use super::Emitter;
-use super::float::by_width;
 use super::moves::{Move, Source};
 use super::values::{SCRATCH, VECTOR_SCRATCH};
-use crate::abi::Extension;
+use crate::abi::{Extension, VA_LIST_BYTES};
 use crate::frame::local;
 use crate::lane_forms::lane_intrinsic;
 use crate::repr::{Class, Repr};
+use crate::scalar_forms::{by_width, rounding_mode};
 use crate::symbols::Reach;
 use crate::x86_intrinsics::{self, Usage};
 use crate::{Result, unsupported};
@@ -17,7 +17,6 @@ use irmill_x64::forms::*;
 use irmill_x64::{Cond, Form, Mem, Reg, RelocKind, Shape, Size, Target};
 
 const LONGEST_INLINE_COPY: u64 = 96;
-const VA_LIST_BYTES: u32 = 24;
 
 impl Emitter<'_> {
     pub fn intrinsic(&mut self, inst: InstId, intrinsic: Intrinsic, args: &[Value]) -> Result<()> {
@@ -57,12 +56,9 @@ impl Emitter<'_> {
                 self.asm.vec3(by_width(repr, [ADDSS, ADDSD]), Size::Xword, reg, reg, addend);
                 self.define(inst, reg);
             }
-            RoundEven | Floor | Ceil | Trunc | NearbyInt | Rint if self.settings.features.has(Features::SSE41) => {
-                let mode = [(RoundEven, 8), (Floor, 9), (Ceil, 10), (Trunc, 11), (NearbyInt, 12)]
-                    .iter()
-                    .find(|row| row.0 == intrinsic);
+            _ if let Some(mode) = rounding_mode(intrinsic).filter(|_| self.settings.features.has(Features::SSE41)) => {
                 let (form, reg) = (by_width(self.result_repr(inst), [ROUNDSS, ROUNDSD]), self.take(args[0]));
-                self.asm.vec3_imm(form, Size::Xword, reg, reg, reg, mode.map_or(4, |row| row.1));
+                self.asm.vec3_imm(form, Size::Xword, reg, reg, reg, mode);
                 self.define(inst, reg);
             }
             RoundEven | Floor | Ceil | Trunc | NearbyInt | Rint | Round | Sin | Cos | Tan | Exp | Exp2 | Log | Log2

@@ -71,7 +71,7 @@ impl Emitter<'_> {
         // A variable that nothing changes before the value's last use is read only where the value is needed.
         if self.states[inst.index()].undisturbed
             && frame::is_local(&mem)
-            && !super::analysis::is_ordered(&self.body[inst], access)
+            && !crate::native::is_ordered(&self.body[inst], access)
             && repr.fills_access()
         {
             return self.define_at(inst.index(), repr, Home::Borrowed, mem.disp);
@@ -244,17 +244,8 @@ impl Emitter<'_> {
         self.define(inst, reg);
     }
 
-    fn member_offset(&self, mut ty: Type, indices: &[u32]) -> i32 {
-        let mut offset = 0;
-        for &index in indices {
-            offset += self.types.layout.member_offset(ty, index.into());
-            ty = self.cx.member_type(ty, index.into()).expect("the verifier checks indices");
-        }
-        offset as i32
-    }
-
     pub fn extract_value(&mut self, inst: InstId, aggregate: Value, indices: &[u32]) {
-        let member = self.image(aggregate).offset(self.member_offset(self.type_of(aggregate), indices));
+        let member = self.image(aggregate).offset(self.types.member_at(self.type_of(aggregate), indices).0 as i32);
         self.define_loaded(inst, self.result_repr(inst), member);
     }
 
@@ -263,7 +254,7 @@ impl Emitter<'_> {
             return;
         }
         let slot = self.define_copy(inst, aggregate);
-        self.write(slot.offset(self.member_offset(self.body[inst].ty, indices)), value);
+        self.write(slot.offset(self.types.member_at(self.body[inst].ty, indices).0 as i32), value);
     }
 
     /// Makes the result the low bits of a value, or the value with arbitrary bits above it.

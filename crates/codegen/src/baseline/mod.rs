@@ -24,7 +24,7 @@ use crate::abi::{self, Assignment};
 use crate::embedded::Embedded;
 use crate::exceptions::Exceptions;
 use crate::frame::{Frame, Steps};
-use crate::native::Native;
+use crate::native::{Native, Tier};
 use crate::pool::Pool;
 use crate::repr::Types;
 use crate::settings::Settings;
@@ -107,8 +107,13 @@ pub fn compile(
         return unit;
     }
     let convention = compiler.module.function(id).convention;
-    let converted = irmill_lower::convert_boundaries(compiler.module, &compiler.layout, body, convention, &native);
+    let converted =
+        irmill_lower::convert_boundaries(compiler.module, &compiler.layout, body, convention, &tier(&native));
     compile_native(&native, settings, buffers, id, &converted, abi::returned_as(&types, result, convention))
+}
+
+fn tier<'a>(native: &'a Native) -> Tier<'a> {
+    Tier { native, takes: |native, body, inst| native.takes(body, inst) }
 }
 
 /// Lowers the body if need be, and emits it.
@@ -125,7 +130,7 @@ fn compile_native(
     let body = match buffers.analysis.run(native, body, &mut buffers.states)? {
         Verdict::Native => body,
         Verdict::NeedsLowering(_) => {
-            lowered = irmill_lower::lower(compiler.module, &compiler.layout, body, native)?;
+            lowered = irmill_lower::lower(compiler.module, &compiler.layout, body, &tier(native))?;
             if let Verdict::NeedsLowering(inst) = buffers.analysis.run(native, &lowered, &mut buffers.states)? {
                 return Err(unsupported(lowered.source(inst), format_args!("this '{}'", lowered[inst].op.name())));
             }

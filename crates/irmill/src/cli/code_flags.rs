@@ -14,7 +14,7 @@ use std::path::Path;
 
 #[derive(clap::Args)]
 pub struct CodeFlags {
-    /// 1, 2 and 3 all optimize the IR, except in `llc`. Every level uses the baseline back end
+    /// 0 compiles fastest. 1, 2 and 3 all optimize; `llc` does by default, and leaves the IR as it is
     #[arg(short = 'O', value_name = "LEVEL", value_parser = clap::value_parser!(u8).range(0..=3))]
     level: Option<u8>,
     /// Compile for this target, whichever the module names
@@ -54,6 +54,10 @@ pub struct ObjectFlags {
 }
 
 impl CodeFlags {
+    pub fn has_level(&self) -> bool {
+        self.level.is_some()
+    }
+
     /// Starts the threads and the clock.
     pub fn start(&self) -> Stopwatch {
         self.threads.start();
@@ -91,6 +95,7 @@ impl CodeFlags {
         };
         Ok(Options {
             cpu: self.mcpu.as_ref().filter(|name| !name.is_empty()).map(cpu).transpose()?,
+            optimize: self.level > Some(0),
             features: self.mattr.join(","),
             retarget: self.mtriple.is_some() || self.march.is_some(),
             ..Options::default()

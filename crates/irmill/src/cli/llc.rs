@@ -5,7 +5,7 @@ use crate::compile::compile;
 use crate::failure::{Failure, exit_status};
 use crate::input::Input;
 use crate::output;
-
+use irmill_codegen::{FramePointer, Options};
 use std::path::PathBuf;
 use std::process::ExitCode;
 
@@ -21,9 +21,12 @@ pub struct Args {
     /// What to write
     #[arg(long, value_enum, default_value_t = FileType::Asm)]
     filetype: FileType,
-    /// Accepted for LLVM's sake: every function keeps its frame pointer
-    #[arg(long, hide = true)]
-    frame_pointer: Option<String>,
+    /// Which functions keep a frame pointer, unless they say: all, non-leaf or none. At -O0 all do
+    #[arg(long, value_name = "WHICH", default_value = "none")]
+    frame_pointer: String,
+    /// Say which functions are compiled without optimization, and why
+    #[arg(long)]
+    remarks: bool,
     /// Accepted for LLVM's sake
     #[arg(long, hide = true, alias = "asm-verbose")]
     verify_machineinstrs: bool,
@@ -50,6 +53,9 @@ pub fn run(args: Args) -> ExitCode {
 fn generate(args: Args) -> Result<(), Failure> {
     let (stopwatch, listing) = (args.code.start(), args.filetype == FileType::Asm);
     let options = args.object.apply(args.code.options()?)?;
+    let optimize = options.optimize || !args.code.has_level();
+    let options =
+        Options { optimize, frame_pointer: FramePointer::parse(&args.frame_pointer), remarks: args.remarks, ..options };
     let input = Input::open(args.file.as_deref())?;
     let object = compile(&input, &options, &stopwatch)?;
     let beside_input = args.file.filter(|file| file.as_os_str() != "-").map(|mut file| {

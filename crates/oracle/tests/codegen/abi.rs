@@ -9,30 +9,24 @@ use std::process::Command;
 
 const FUNCTIONS: usize = 60;
 
-/// Runs the caller and the callee as LLVM compiles both, and then with each in turn compiled by irmill.
+/// Runs the caller and the callee as LLVM compiles both, and then with each from LLVM or either tier of irmill.
 fn cross_call(scratch: &Scratch, modules: [PathBuf; 2], cpu: &str) {
     let show = crate::show_object(scratch);
-    let cpu = format!("-mcpu={cpu}");
-    let objects = modules.clone().map(|module| {
-        llvm("llc")
-            .args(["-O1", "-filetype=obj", "-relocation-model=pic", &cpu])
-            .arg(&module)
-            .make(module.with_extension("o"))
+    let [callers, callees] = modules.map(|module| {
+        let mut llc = llvm("llc");
+        llc.args(["-O1", "-filetype=obj", "-relocation-model=pic", "-mcpu", cpu]).arg(&module);
+        let [baseline, optimized] = crate::LEVELS.map(|level| crate::compiled(&module, level, cpu));
+        [llc.make(module.with_extension("o")), baseline, optimized]
     });
     let output = |caller: &PathBuf, callee: &PathBuf| {
-        let program = irmill("build").arg(&cpu).args([caller, callee, &show]).make(scratch.path("program"));
-        Command::new(program).finish().stdout
+        let program = irmill("build").args([caller, callee, &show]).make(scratch.path("program"));
+        String::from_utf8(Command::new(program).finish().stdout).unwrap()
     };
-    let wanted = String::from_utf8(output(&objects[0], &objects[1])).unwrap();
-    for (caller, callee) in [(&modules[0], &objects[1]), (&objects[0], &modules[1]), (&modules[0], &modules[1])] {
-        let got = String::from_utf8(output(caller, callee)).unwrap();
-        assert_eq!(
-            crate::first_difference(&wanted, &got),
-            None,
-            "{} calling {} under {cpu}",
-            caller.display(),
-            callee.display()
-        );
+    let wanted = output(&callers[0], &callees[0]);
+    for (caller, callee) in callers.iter().flat_map(|caller| callees.iter().map(move |callee| (caller, callee))).skip(1)
+    {
+        let got = output(caller, callee);
+        assert_eq!(crate::first_difference(&wanted, &got), None, "{} calling {}", caller.display(), callee.display());
     }
 }
 

@@ -1,16 +1,18 @@
 //! The back end against LLVM's.
 
 mod abi;
+mod instruction_sets;
 mod matrix;
 mod mixtures;
 mod operations;
 mod programs;
 mod types;
 
-use irmill_oracle::{Run, Scratch};
+use irmill_oracle::{Run, Scratch, irmill};
+use std::path::{Path, PathBuf};
 
 /// An object with `show(i32 tag, ptr bytes, i64 size)`, which prints a line.
-fn show_object(scratch: &Scratch) -> std::path::PathBuf {
+fn show_object(scratch: &Scratch) -> PathBuf {
     const SOURCE: &str = r#"#include <stdio.h>
         void show(int tag, const unsigned char *bytes, long size) {
             printf("%d ", tag);
@@ -24,8 +26,22 @@ fn first_difference<'t>(wanted: &'t str, got: &'t str) -> Option<(&'t str, &'t s
     wanted.lines().zip(got.lines().chain(std::iter::repeat("nothing"))).find(|(wanted, got)| wanted != got)
 }
 
-/// The CPUs to compile for: those that this machine can run.
+/// The CPUs to compile for: those that this machine can run. The best comes last.
 fn cpus() -> &'static [&'static str] {
-    let all = &["x86-64", "x86-64-v2", "x86-64-v3"];
-    &all[..1 + usize::from(is_x86_feature_detected!("sse4.2")) + usize::from(is_x86_feature_detected!("avx2"))]
+    let all = &["x86-64", "core2", "x86-64-v2", "sandybridge", "x86-64-v3"];
+    let has = [
+        is_x86_feature_detected!("ssse3"),
+        is_x86_feature_detected!("sse4.2"),
+        is_x86_feature_detected!("avx"),
+        is_x86_feature_detected!("avx2"),
+    ];
+    &all[..1 + has.into_iter().take_while(|&has| has).count()]
+}
+
+const LEVELS: [&str; 2] = ["-O0", "-O2"];
+
+/// An object from one tier of the back end, without the optimizer.
+fn compiled(module: &Path, level: &str, cpu: &str) -> PathBuf {
+    let mut llc = irmill("llc");
+    llc.args([level, "-filetype=obj", "-mcpu", cpu]).arg(module).make(module.with_extension(format!("{cpu}{level}.o")))
 }

@@ -1,9 +1,9 @@
-// Calls each operation, as LLVM compiled it and as irmill did for each CPU, on every pair of edge values.
+// Calls each operation, as LLVM compiled it and as irmill did for each tier and CPU, on every pair of edge values.
 #include <stdio.h>
 #include <string.h>
 
 typedef void operation(void *result, const void *a, const void *b, const void *c);
-extern const struct { const char *text; operation *versions[5]; } cases[];
+extern const struct { const char *text; operation *versions[12]; } cases[];
 extern const char values[];
 extern const long value_count, value_size;
 

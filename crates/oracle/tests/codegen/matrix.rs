@@ -9,8 +9,11 @@ use irmill_oracle::{Random, Run, Scratch, irmill, llvm};
 use std::fmt::Write;
 use std::process::Command;
 
-fn function(name: &str, attributes: &str, ty: Type, Operation { lines, result }: &Operation) -> String {
-    let mut text = format!("define void @{name}(ptr %out, ptr %pa, ptr %pb, ptr %pc) {attributes} {{\n");
+/// A text, LLVM's function, ours, and at least one null.
+const ROW: &str = "[13 x ptr]";
+
+fn function(name: &str, ty: Type, Operation { lines, result }: &Operation) -> String {
+    let mut text = format!("define void @{name}(ptr %out, ptr %pa, ptr %pb, ptr %pc) {{\n");
     for operand in ["a", "b", "c"] {
         text += &match ty {
             Type(Int(bits @ ..64), 0) => format!(
@@ -41,35 +44,43 @@ fn function(name: &str, attributes: &str, ty: Type, Operation { lines, result }:
 fn check(ty: Type, scratch: &Scratch, driver: &std::path::Path) -> String {
     let mut random = Random(ty.bits().into());
     let (values, operations) = (ty.edges(&mut random), operations(ty, &mut random));
+    let versions: Vec<_> =
+        crate::LEVELS.iter().flat_map(|level| crate::cpus().iter().map(move |cpu| (level, cpu))).collect();
     let (mut theirs, mut ours, mut rows) = (String::new(), String::new(), String::new());
     for (index, operation) in operations.iter().enumerate() {
         let text = format!("{ty}: {}", operation.lines.replace('\n', "; "));
-        theirs += &function(&format!("llvm_{index}"), "", ty, operation);
+        theirs += &function(&format!("llvm_{index}"), ty, operation);
+        ours += &function(&format!("VERSION.{index}"), ty, operation);
         writeln!(theirs, "@text{index} = private constant [{} x i8] c\"{text}\\00\"", text.len() + 1).unwrap();
-        write!(rows, "[6 x ptr] [ptr @text{index}, ptr @llvm_{index}").unwrap();
-        for cpu in crate::cpus() {
-            ours += &function(&format!("{cpu}.{index}"), &format!("\"target-cpu\"=\"{cpu}\""), ty, operation);
-            writeln!(theirs, "declare void @{cpu}.{index}(ptr, ptr, ptr, ptr)").unwrap();
-            write!(rows, ", ptr @{cpu}.{index}").unwrap();
+        write!(rows, "{ROW} [ptr @text{index}, ptr @llvm_{index}").unwrap();
+        for (level, cpu) in &versions {
+            writeln!(theirs, "declare void @{cpu}{level}.{index}(ptr, ptr, ptr, ptr)").unwrap();
+            write!(rows, ", ptr @{cpu}{level}.{index}").unwrap();
         }
-        writeln!(rows, "{}],", ", ptr null".repeat(4 - crate::cpus().len())).unwrap();
+        writeln!(rows, "{}],", ", ptr null".repeat(11 - versions.len())).unwrap();
     }
-    writeln!(theirs, "@cases = constant [{} x [6 x ptr]] [{rows} [6 x ptr] zeroinitializer]", operations.len() + 1)
-        .unwrap();
+    writeln!(theirs, "@cases = constant [{} x {ROW}] [{rows} {ROW} zeroinitializer]", operations.len() + 1).unwrap();
+    let mut build = irmill("build");
+    for (level, cpu) in versions {
+        let object =
+            crate::compiled(&scratch.write("ours.ll", ours.replace("VERSION", &format!("{cpu}{level}"))), level, cpu);
+        crate::instruction_sets::assert_runs_on(&object, cpu);
+        build.arg(object);
+    }
+    let mut data = String::new();
     let listed: Vec<_> = values.iter().map(|value| format!("{ty} {value}")).collect();
     writeln!(
-        ours,
+        data,
         "@values = constant [{} x {ty}] [{}]\n@value_count = constant i64 {0}",
         values.len(),
         listed.join(", ")
     )
     .unwrap();
-    writeln!(ours, "@value_size = constant i64 ptrtoint (ptr getelementptr ({ty}, ptr null, i64 1) to i64)").unwrap();
+    writeln!(data, "@value_size = constant i64 ptrtoint (ptr getelementptr ({ty}, ptr null, i64 1) to i64)").unwrap();
 
     let mut llc = llvm("llc");
     llc.args(["-O0", "-filetype=obj", "-relocation-model=pic"]).arg(scratch.write("theirs.ll", theirs));
-    let mut build = irmill("build");
-    build.arg(scratch.write("ours.ll", ours)).arg(llc.make(scratch.path("theirs.o"))).arg(driver);
+    build.arg(scratch.write("data.ll", data)).arg(llc.make(scratch.path("theirs.o"))).arg(driver);
     let done = Command::new(build.make(scratch.path("matrix"))).finish();
     if done.status.success() {
         String::new()
@@ -109,6 +120,11 @@ fn integer_vectors() {
         [(8, 16), (16, 8), (32, 4), (64, 2), (8, 32), (16, 16), (32, 8), (64, 4)]
             .map(|(bits, lanes)| Type(Int(bits), lanes)),
     );
+}
+
+#[test]
+fn short_vectors() {
+    check_all([(8, 4), (8, 8), (16, 4), (32, 2)].map(|(bits, lanes)| Type(Int(bits), lanes)));
 }
 
 #[test]

@@ -238,14 +238,17 @@ fn random_functions() {
     let (operations, show) = (TYPES.map(|ty| operations(ty, &mut Random(0))), crate::show_object(&scratch));
     for seed in seeds(12) {
         let module = scratch.write("mixture.ll", module(seed, &operations));
-        let output = |build: &mut Command| {
-            Command::new(build.arg(&module).arg(&show).arg("-lm").make(scratch.path("program"))).succeed()
-        };
-        let wanted = output(llvm("clang").arg("-w"));
-        // This one has AVX without AVX2.
-        for cpu in crate::cpus().iter().chain(is_x86_feature_detected!("avx").then_some(&"sandybridge")) {
-            let got = output(irmill("build").arg(format!("-mcpu={cpu}")));
-            assert_eq!(crate::first_difference(&wanted, &got), None, "seed {seed}, {cpu}, {}", module.display());
+        let output =
+            |build: &mut Command| Command::new(build.arg(&show).arg("-lm").make(scratch.path("program"))).succeed();
+        let wanted = output(llvm("clang").arg("-w").arg(&module));
+        for (cpu, level) in crate::cpus().iter().flat_map(|cpu| crate::LEVELS.map(|level| (cpu, level))) {
+            let got = output(irmill("build").arg(crate::compiled(&module, level, cpu)));
+            assert_eq!(
+                crate::first_difference(&wanted, &got),
+                None,
+                "seed {seed}, {cpu}, {level}, {}",
+                module.display()
+            );
         }
     }
 }

@@ -86,6 +86,7 @@ impl List {
             return self.add(ty, format!("%d = or {ty} %b, 1\n%r = urem {ty} %a, %d"));
         }
         self.integer_intrinsics(&count);
+        self.patterns(&count, &constants);
         for op in ["udiv", "urem", "sdiv", "srem"].into_iter().filter(|_| bits > 2) {
             let unsafe_divisor = format!("%n = add {ty} %b, {}\n%z = icmp ult {ty} %n, {}", ty.splat(1), ty.splat(2));
             self.add(
@@ -95,7 +96,16 @@ impl List {
                     ty.splat(3)
                 ),
             );
-            self.add(ty, format!("%r = {op} {ty} %a, {}", ty.splat(2)));
+            let divisors: &[i64] = if ty.1 == 0 && bits <= 64 {
+                &[2, 3, 7, 10, 14, 641, 1 << 31, (1 << 40) + 1, 1 << 50, -7, -8]
+            } else {
+                &[2]
+            };
+            for divisor in
+                divisors.iter().filter(|divisor| **divisor == 2 || divisor.unsigned_abs().ilog2() + 2 <= bits)
+            {
+                self.add(ty, format!("%r = {op} {ty} %a, {}", ty.splat(divisor)));
+            }
         }
         // LLVM rounds twice from more than 128 bits, and needs a runtime routine for `bfloat`.
         for float in FLOATS.into_iter().filter(|&float| {
@@ -106,6 +116,58 @@ impl List {
             ["sitofp", "uitofp"]
                 .iter()
                 .for_each(|op| self.add(ty.with(float), format!("%r = {op} {ty} %a to {}", ty.with(float))));
+        }
+    }
+
+    /// Several instructions that the optimizing tier matches at once.
+    fn patterns(&mut self, count: &str, constants: &[String]) {
+        let (ty, flags) = (self.ty, self.ty.with(BOOL));
+        if ty.0.bits() < 8 {
+            return;
+        }
+        let [zero, one, two, ones] = [0, 1, 2, -1].map(|number| ty.splat(number));
+        for constant in [&zero, &one, &ones, &constants[8], &constants[11], &constants[13], &constants[16]] {
+            self.add(flags, format!("%t = and {ty} %a, {constant}\n%r = icmp eq {ty} %t, {zero}"));
+            self.add(ty, format!("%t = shl {ty} %a, {two}\n%u = add {ty} %t, %b\n%r = add {ty} %u, {constant}"));
+            ["ult", "ugt", "slt", "sgt"]
+                .iter()
+                .for_each(|order| self.add(flags, format!("%r = icmp {order} {ty} %a, {constant}")));
+        }
+        for order in ["ult", "uge", "sle", "sgt"] {
+            self.add(ty, format!("%t = icmp {order} {ty} %a, %b\n%r = select {flags} %t, {ty} %a, {ty} %b"));
+            self.add(ty, format!("%t = icmp {order} {ty} %a, %b\n%r = select {flags} %t, {ty} {zero}, {ty} %c"));
+            self.add(ty, format!("%t = icmp {order} {ty} %a, %b\n%u = zext {flags} %t to {ty}\n%r = add {ty} %c, %u"));
+        }
+        let both = format!("%t = icmp ult {ty} %a, %b\n%u = icmp sgt {ty} %c, %a");
+        ["and", "or", "xor"].iter().for_each(|op| self.add(flags, format!("{both}\n%r = {op} {flags} %t, %u")));
+        self.add(flags, format!("{both}\n%r = select {flags} %t, {flags} %u, {flags} zeroinitializer"));
+        self.add(ty, format!("%t = trunc {ty} %b to {flags}\n%r = select {flags} %t, {ty} %a, {ty} %c"));
+        self.add(ty, format!("%t = xor {ty} %b, {ones}\n%r = and {ty} %a, %t"));
+        self.add(ty, format!("{count}\n%t = shl {ty} {ones}, %n\n%u = xor {ty} %t, {ones}\n%r = and {ty} %a, %u"));
+        self.add(
+            flags,
+            format!("{count}\n%t = shl {ty} {one}, %n\n%u = and {ty} %a, %t\n%r = icmp ne {ty} %u, {zero}"),
+        );
+        self.add(
+            flags,
+            format!("{count}\n%t = lshr {ty} %a, %n\n%u = and {ty} %t, {one}\n%r = icmp eq {ty} %u, {zero}"),
+        );
+        self.add(
+            ty,
+            format!(
+                "%t = lshr {ty} %a, {}\n%u = mul nuw {ty} %t, {twelve}\n%r = udiv exact {ty} %u, {twelve}",
+                ty.splat(4),
+                twelve = ty.splat(12)
+            ),
+        );
+        if let Type(lane, lanes @ 2..) = ty {
+            let (scalar, zeros) = (Type(lane, 0), format!("<{lanes} x i32> zeroinitializer"));
+            let splat = format!(
+                "{count}\n%e = extractelement {ty} %n, i32 1\n%v = insertelement {ty} poison, {scalar} %e, i64 0\n%s = shufflevector {ty} %v, {ty} poison, {zeros}"
+            );
+            ["shl", "lshr", "ashr"].iter().for_each(|op| self.add(ty, format!("{splat}\n%r = {op} {ty} %a, %s")));
+            let counts: Vec<_> = (0..lanes).map(|at| format!("{scalar} {}", at % 8)).collect();
+            self.add(ty, format!("%r = shl {ty} %a, <{}>", counts.join(", ")));
         }
     }
 
@@ -215,6 +277,14 @@ impl List {
             (0..count).rev().collect(),
             (0..2 * count).collect(),
             (count / 2..count).collect(),
+            (0..count).map(|at| at / 2 + at % 2 * count).collect(),
+            (0..count).map(|at| (count + at) / 2 + (at + 1) % 2 * count).collect(),
+            (0..count).map(|at| at + at % 2 * count).collect(),
+            (0..count).map(|at| 2 * at + 1).collect(),
+            (0..count).map(|at| (at ^ 1) % count).collect(),
+            (0..count).map(|at| at / 2).collect(),
+            (1..=count).collect(),
+            vec![count - 1; count],
         ];
         masks.extend(
             [(count, count), (count, 2 * count), (3, 2 * count), (2, count)]
@@ -226,6 +296,14 @@ impl List {
                 Type(ty.0, mask.len() as u32),
                 format!("%r = shufflevector {ty} %a, {ty} %b, <{} x i32> <{}>", mask.len(), lanes.join(", ")),
             );
+        }
+        if let Scalar::Int(8..) = ty.0 {
+            let (flags, reversed) =
+                (ty.with(BOOL), (0..count).rev().map(|lane| format!("i32 {lane}")).collect::<Vec<_>>().join(", "));
+            self.add(flags, format!("%t = icmp slt {ty} %a, %b\n%r = shufflevector {flags} %t, {flags} poison, <{count} x i32> <{reversed}>"));
+            for wider in [8, 16, 32, 64].map(|bits| ty.with(Scalar::Int(bits))) {
+                self.add(wider, format!("%t = icmp slt {ty} %a, %b\n%r = sext {flags} %t to {wider}"));
+            }
         }
         let reductions =
             if let Scalar::Int(_) = ty.0 { "add mul and or xor smin smax umin umax" } else { "fminimum fmaximum" };

@@ -5,18 +5,21 @@ use irmill_oracle::{Run, Scratch, irmill, llvm, seeds};
 use std::path::Path;
 use std::process::Command;
 
-/// Runs a module in memory, as an object, and through the assembler.
+/// Runs a module in memory, as an object, and through the assembler, at both levels.
 fn prints_in_every_way(module: &Path, wanted: &str, scratch: &Scratch) {
-    assert_eq!(
-        crate::first_difference(wanted, &irmill("run").arg(module).succeed()),
-        None,
-        "{} in memory",
-        module.display()
-    );
-    let listing = irmill("llc").arg(module).make(scratch.path("listing.s"));
-    let assembled = Command::new("cc").arg(listing).arg("-lm").make(scratch.path("assembled"));
-    for program in [irmill("build").arg(module).make(scratch.path("built")), assembled] {
-        assert_eq!(crate::first_difference(wanted, &Command::new(&program).succeed()), None, "{}", program.display());
+    for level in crate::LEVELS {
+        let in_memory = irmill("run").arg(level).arg(module).succeed();
+        assert_eq!(crate::first_difference(wanted, &in_memory), None, "{} in memory at {level}", module.display());
+        let listing = irmill("llc").arg(level).arg(module).make(scratch.path("listing.s"));
+        let assembled = Command::new("cc").arg(listing).arg("-lm").make(scratch.path("assembled"));
+        for program in [irmill("build").arg(level).arg(module).make(scratch.path("built")), assembled] {
+            assert_eq!(
+                crate::first_difference(wanted, &Command::new(&program).succeed()),
+                None,
+                "{} at {level}",
+                program.display()
+            );
+        }
     }
 }
 
@@ -34,7 +37,7 @@ fn csmith() {
         // Some programs never end.
         let wanted = Command::new("timeout").arg("1").arg(clang(&["-O0"], "reference")).finish();
         if wanted.status.success() {
-            let vectorized = format!("-march={}", crate::cpus().last().unwrap());
+            let vectorized = format!("-march={}", crate::cpus()[seed as usize % crate::cpus().len()]);
             let flags = [["-O0", "-g"], ["-O2", "-fstack-protector-strong"], ["-O3", &vectorized]][seed as usize % 3];
             let module = clang(&[&flags[..], &["-S", "-emit-llvm"]].concat(), "p.ll");
             prints_in_every_way(&module, &String::from_utf8_lossy(&wanted.stdout), &scratch);

@@ -1,8 +1,9 @@
 ; Each atomic gets the best instruction that x86 has for it.
-; RUN: irmill llc %s -o - | FileCheck %s
+; RUN: irmill llc -O0 %s -o - | FileCheck %s
+; RUN: irmill llc -O2 %s -o - | FileCheck %s
 
 ; CHECK-LABEL: unused:
-; CHECK: lock addl $1, (%rdi)
+; CHECK: lock {{addl \$1,|incl}} (%rdi)
 ; CHECK-NEXT: lock orq %rsi, (%rdi)
 ; CHECK-NEXT: lock andb $3, (%rdi)
 ; CHECK-NOT: cmpxchg

@@ -1,4 +1,5 @@
-; RUN: irmill llc %s -o - | FileCheck %s
+; RUN: irmill llc -O0 %s -o - | FileCheck %s
+; RUN: irmill llc -O2 %s -o - | FileCheck %s
 ; RUN: irmill llc -filetype=obj %s -o %t.o && readelf -nSW %t.o | FileCheck %s --check-prefix=NOTES
 
 ; NOTES: .note.GNU-stack
@@ -33,7 +34,7 @@ define void @probed() "probe-stack"="my_probe" {
 }
 
 ; CHECK-LABEL: no_red_zone:
-; CHECK: subq $16, %rsp
+; CHECK: {{subq \$16, %rsp|pushq %rax}}
 define void @no_red_zone() noredzone {
   %slot = alloca i32
   store volatile i32 0, ptr %slot

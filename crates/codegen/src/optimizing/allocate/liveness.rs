@@ -1,0 +1,192 @@
+//! Where each variable, physical register and slot is live.
+//!
+//! A variable's liveness is found on its own, by walking from its uses back to its definitions, so the work is the size
+//! of the answer. A slot's is found by walking forwards from where its lifetime starts.
+
+use super::ranges::{Occupancy, Segment, Segments, extend};
+use crate::optimizing::machine::{Function, Groups, Kind, Var, field, refill, traits};
+use irmill_x64::{Reg, RegSet};
+
+/// One instruction's mention of one variable.
+#[derive(Clone, Copy)]
+pub struct Use {
+    pub inst: u32,
+    /// One bit for each field that holds it.
+    pub fields: u8,
+    /// It is read as late as results are written.
+    pub is_late: bool,
+}
+
+impl Use {
+    #[inline]
+    pub fn writes(self) -> bool {
+        self.fields & 1 << field::TO != 0
+    }
+
+    #[inline]
+    pub fn reads(self) -> bool {
+        self.fields > 1 << field::TO
+    }
+
+    /// The positions at which it needs a register.
+    #[inline]
+    pub fn extent(self) -> Segment {
+        let at = 2 * self.inst;
+        Segment { start: at + u32::from(!self.reads()), end: at + 1 + u32::from(self.writes() || self.is_late) }
+    }
+}
+
+#[derive(Default)]
+pub struct Liveness {
+    pub block_of: Vec<u32>,
+    pub predecessors: Groups<u32>,
+    pub uses: Groups<Use>,
+    pairs: Vec<(u32, Use)>,
+    /// For each block, the last variable that was live into it, live out of it, and defined in it.
+    marks: Vec<[u32; 3]>,
+    touched: Vec<u32>,
+    stack: Vec<u32>,
+    /// How many blocks the walks have visited.
+    pub work: usize,
+}
+
+const IN: usize = 0;
+const OUT: usize = 1;
+const DEFINED: usize = 2;
+
+impl Liveness {
+    pub fn index_blocks(&mut self, function: &Function) {
+        self.block_of.clear();
+        for (number, block) in function.blocks.iter().enumerate() {
+            self.block_of.resize(block.insts.end as usize, number as u32);
+        }
+        let edges = |from| function.successors(from).iter().map(move |edge| (edge.to, from));
+        let pairs: Vec<_> = (0..function.blocks.len() as u32).flat_map(edges).collect();
+        self.predecessors.fill(function.blocks.len(), &pairs);
+        refill(&mut self.marks, function.blocks.len(), [0; 3]);
+        self.work = 0;
+    }
+
+    pub fn index_uses(&mut self, function: &Function) {
+        self.pairs.clear();
+        for (inst, details) in (0..).zip(&function.insts) {
+            let first = self.pairs.len();
+            for (place, var) in details.vars().into_iter().enumerate().filter(|entry| entry.1.is_virtual()) {
+                let is_late = place > field::LEFT && details.reads_late();
+                match self.pairs[first..].iter_mut().find(|pair| pair.0 == var.0) {
+                    Some((_, known)) => {
+                        *known = Use { inst, fields: known.fields | 1 << place, is_late: known.is_late | is_late }
+                    }
+                    None => self.pairs.push((var.0, Use { inst, fields: 1 << place, is_late })),
+                }
+            }
+        }
+        self.uses.fill(function.vars.len(), &self.pairs);
+    }
+
+    pub fn of_var(&mut self, function: &Function, var: Var) -> Segments {
+        let (uses, mut segments) = (self.uses.of(var.index()), Segments::new());
+        self.touched.clear();
+        for &mention in uses {
+            let block = self.block_of[mention.inst as usize];
+            if self.touched.last() != Some(&block) {
+                self.touched.push(block);
+                if mention.reads() {
+                    self.marks[block as usize][IN] = var.0;
+                    self.stack.push(block);
+                }
+            }
+            if mention.writes() {
+                self.marks[block as usize][DEFINED] = var.0;
+            }
+        }
+        while let Some(block) = self.stack.pop() {
+            for &before in self.predecessors.of(block as usize) {
+                let marks = &mut self.marks[before as usize];
+                marks[OUT] = var.0;
+                if marks[IN] != var.0 && marks[DEFINED] != var.0 {
+                    marks[IN] = var.0;
+                    self.touched.push(before);
+                    self.stack.push(before);
+                }
+            }
+        }
+        self.work += self.touched.len();
+        self.touched.sort_unstable();
+        let mut uses = uses.iter().peekable();
+        for &block in &self.touched {
+            let (insts, marks) = (&function.blocks[block as usize].insts, self.marks[block as usize]);
+            let mut start = 2 * insts.start;
+            while let Some(mention) = uses.next_if(|mention| mention.inst < insts.end) {
+                if !mention.reads() {
+                    start = mention.extent().start;
+                }
+                extend(&mut segments, start, mention.extent().end);
+            }
+            if marks[OUT] == var.0 {
+                extend(&mut segments, start, 2 * insts.end);
+            }
+        }
+        segments
+    }
+
+    /// Where a slot may be in use, given the instructions that start and end its lifetime, in order. `stamp` differs
+    /// from every variable's number and from that of every other slot.
+    pub fn of_slot(&mut self, function: &Function, markers: &[u32], stamp: u32) -> Segments {
+        self.touched.clear();
+        for same_block in markers.chunk_by(|&a, &b| self.block_of[a as usize] == self.block_of[b as usize]) {
+            let last = same_block[same_block.len() - 1] as usize;
+            self.marks[self.block_of[last] as usize][DEFINED] = stamp;
+            self.touched.push(self.block_of[last]);
+            if function.insts[last].kind == Kind::Lifetime(true) {
+                self.stack.push(self.block_of[last]);
+            }
+        }
+        while let Some(block) = self.stack.pop() {
+            for edge in function.successors(block) {
+                let marks = &mut self.marks[edge.to as usize];
+                if std::mem::replace(&mut marks[IN], stamp) != stamp && marks[DEFINED] != stamp {
+                    self.touched.push(edge.to);
+                    self.stack.push(edge.to);
+                }
+            }
+        }
+        self.work += self.touched.len();
+        self.touched.sort_unstable();
+        let (mut markers, mut segments) = (markers.iter().peekable(), Segments::new());
+        for &block in &self.touched {
+            let insts = &function.blocks[block as usize].insts;
+            let mut start = (self.marks[block as usize][IN] == stamp).then_some(insts.start);
+            while let Some(&marker) = markers.next_if(|&&marker| marker < insts.end) {
+                extend(&mut segments, 2 * start.unwrap_or(marker), 2 * marker);
+                start = (function.insts[marker as usize].kind == Kind::Lifetime(true)).then_some(marker);
+            }
+            extend(&mut segments, 2 * start.unwrap_or(insts.end), 2 * insts.end);
+        }
+        segments
+    }
+}
+
+/// Marks where instructions need particular registers: the general ones in the first table, the others in the second.
+pub fn occupy_physical(function: &Function, tables: &mut [Occupancy; 2]) {
+    tables.iter_mut().for_each(|table| table.reset(2 * function.insts.len()));
+    let mut take =
+        |reg: Reg, start, end| tables[usize::from(reg.is_vector())].take(reg.number(), Segment { start, end });
+    let (mut live, mut ends) = (RegSet::EMPTY, [0; 32]);
+    for (index, inst) in function.insts.iter().enumerate().rev() {
+        let at = 2 * index as u32;
+        let named = |vars: &[Var]| {
+            vars.iter().filter_map(|var| var.physical()).fold(RegSet::EMPTY, |all, reg| all.union(RegSet::of(&[reg])))
+        };
+        let written = if inst.kind == Kind::Label { live } else { inst.writes.union(named(&[inst.to])) };
+        for reg in written.iter() {
+            let start = at + u32::from(inst.kind != Kind::Label);
+            take(reg, start, if live.contains(reg) { ends[reg.index()] } else { at + 2 });
+        }
+        live = live.without(written);
+        let read = inst.reads.union(named(&inst.vars()[1..])).without(RegSet::of(&[Reg::RSP]));
+        let end = at + 1 + u32::from(inst.has(traits::TIED) || inst.is_terminator());
+        read.without(live).iter().for_each(|reg| ends[reg.index()] = end);
+        live = live.union(read);
+    }
+}

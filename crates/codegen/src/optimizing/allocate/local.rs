@@ -1,0 +1,89 @@
+//! The last resort: a piece goes to its slot, except around its uses.
+
+use super::liveness::Use;
+use super::ranges::{self, Segment, Segments, within};
+use super::{Allocator, Location};
+use crate::optimizing::machine::{Constant, Function, Kind, Var, field, span, traits};
+use irmill_x64::forms::{CMP, MOVSXD, TEST};
+use irmill_x64::{Form, Shape, Size};
+
+impl Allocator {
+    pub(super) fn split_locally(&mut self, function: &Function, index: u32) {
+        let piece = &self.pieces[index as usize];
+        let (web, uses, segments) = (piece.web, self.uses[span(&piece.uses)].to_vec(), piece.segments.clone());
+        let runs: Vec<&[Use]> = if piece.is_run && uses.len() > 1 {
+            // Cutting near the middle bounds the depth.
+            let middle = uses.len().div_ceil(4)..=(3 * uses.len() / 4).max(1);
+            let (first, second) =
+                uses.split_at(middle.max_by_key(|&at| uses[at].inst - uses[at - 1].inst).unwrap_or(1));
+            vec![first, second]
+        } else {
+            uses.chunk_by(|&a, &b| self.can_stay_between(&segments, a, b)).collect()
+        };
+        let mut cuts = Segments::new();
+        for run in runs {
+            if let &[only] = run
+                && self.fold(function, web, only)
+            {
+                continue;
+            }
+            let cut = Segment { start: run[0].extent().start, end: run[run.len() - 1].extent().end };
+            let part = self.carve(function, index, within(&segments, cut.start, cut.end).collect(), 0);
+            self.pieces[part as usize].is_run = true;
+            if run.len() == 1 {
+                self.pieces[part as usize].weight = f32::INFINITY;
+            }
+            self.queue.push(part);
+            cuts.push(cut);
+        }
+        let rest = ranges::without(&segments, &cuts);
+        if !rest.is_empty() {
+            let outer = self.carve(function, index, rest, 0);
+            self.pieces[outer as usize].location = Location::Stack;
+        }
+    }
+
+    /// Whether two uses are in one block, with no call between them that would leave no register.
+    fn can_stay_between(&self, segments: &[Segment], first: Use, second: Use) -> bool {
+        let between = || within(segments, first.extent().start, second.extent().end);
+        self.block_at(2 * first.inst) == self.block_at(2 * second.inst)
+            && second.reads()
+            && (self.fixed[usize::from(self.is_vector)].taken(between()).count_ones() < 9
+                || self.usable & !self.unsaved & !self.busy.taken(between()) != 0)
+    }
+
+    /// Lets an instruction use the web where it is spilled, if it can.
+    fn fold(&mut self, function: &Function, web: Var, mention: Use) -> bool {
+        const TO: u8 = 1 << field::TO;
+        const LEFT: u8 = 1 << field::LEFT;
+        const RIGHT: u8 = 1 << field::RIGHT;
+        let (inst, info) = (&function.insts[mention.inst as usize], function.vars[web.index()]);
+        let constant = info.constant.map(|index| function.constants[index as usize]);
+        let is_in_memory = matches!(constant, None | Some(Constant::Load(_)));
+        let access = match inst.form {
+            MOVSXD => Size::Dword,
+            form if form.is(Form::BYTE_SOURCE) => Size::Byte,
+            _ => inst.size,
+        };
+        let can_read = is_in_memory && access <= info.size && !inst.right.is_memory();
+        let folds = match (inst.kind, mention.fields) {
+            (Kind::Undefined, _) => true,
+            (Kind::Constant, _) if constant.is_some() => true,
+            (Kind::Constant, _) => matches!(function.constants[inst.imm as usize], Constant::Int(value)
+                if info.size == Size::Dword || i32::try_from(value as i64).is_ok()),
+            (Kind::Copy, _) => true,
+            (Kind::Produce | Kind::Combine | Kind::Accumulate | Kind::Consume | Kind::Call, RIGHT) => {
+                can_read
+                    && !inst.has(traits::NO_MEMORY)
+                    && !inst.form.is(Form::REGISTER_ONLY)
+                    && inst.form.shape != Shape::VecShift
+            }
+            (Kind::MoveIf(_), RIGHT) => can_read && !info.is_vector,
+            (Kind::Consume, LEFT) => can_read && inst.form == CMP,
+            (Kind::Consume, fields) if fields == LEFT | RIGHT => can_read && inst.form == TEST,
+            (Kind::Combine, fields) if fields == TO | LEFT => inst.size == info.size && inst.in_memory().is_some(),
+            _ => false,
+        };
+        folds && !std::mem::replace(&mut self.has_folded[mention.inst as usize], true)
+    }
+}

@@ -1,0 +1,369 @@
+//! Register allocation by priority, with eviction and splitting.
+//!
+//! Variables are merged into webs, and each web starts as one *piece*: a set of positions and the uses among them. Long
+//! pieces choose first, since short ones fit in the gaps. A piece that finds no free register evicts lighter ones, where
+//! weight is the frequency of uses over length. One that cannot is split once the others have settled:
+//!
+//! 1. into the region of blocks where some register is free and worth having, and the rest (`region`);
+//! 2. failing that, into runs of uses within a block, and those into halves, down to single uses (`local`). A single use
+//!    takes its operand from the slot if the instruction can, and otherwise outweighs everything.
+//!
+//! A web changes place only inside a block, never on an edge: all edges that share an end form a *bundle*, and a web is in
+//! one piece on the whole bundle. Selection has split the edges that would make bundles large.
+//!
+//! Eviction and regions draw on an allowance of work that is linear in the code. Without them allocation is still right.
+
+mod coalesce;
+mod liveness;
+mod local;
+mod ranges;
+mod region;
+mod rewrite;
+mod slots;
+
+use super::Declined;
+use super::machine::{Function, Kind, Var, field, span, traits};
+use crate::abi::CALLEE_SAVED;
+use irmill_x64::{Reg, RegSet};
+use liveness::{Liveness, Use};
+use ranges::{Occupancy, Segment, Segments};
+use std::collections::BinaryHeap;
+use std::ops::Range;
+
+const WORK: usize = 1 << 20;
+const WORK_PER_INSTRUCTION: usize = 200;
+/// Even code that never runs takes room.
+const LEAST_FREQUENCY: f32 = 1.0 / 512.0;
+/// Keeps a very short piece from outweighing a longer one with many more uses.
+const LENGTH_BIAS: f32 = 40.0;
+const MOST_EVICTED: usize = 12;
+/// What saving and restoring a register costs, for each call of the function.
+const SAVING_COST: f32 = 0.7;
+/// Those that need no saving come first, and among each kind those with the shortest encodings.
+const GENERAL_ORDER: [u8; 15] = [0, 1, 2, 6, 7, 8, 9, 10, 11, 3, 5, 14, 15, 12, 13];
+const VECTOR_ORDER: [u8; 16] = [0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15];
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Location {
+    Waiting,
+    Reg(Reg),
+    Stack,
+    /// Other pieces have taken its place.
+    Split,
+}
+
+struct Piece {
+    web: Var,
+    segments: Segments,
+    uses: Range<u32>,
+    weight: f32,
+    location: Location,
+    /// How many more times it may be split by regions.
+    regions_left: u8,
+    /// It is a run of uses in one block.
+    is_run: bool,
+}
+
+/// The buffers that a worker keeps.
+#[derive(Default)]
+pub struct Allocator {
+    liveness: Liveness,
+    coalescer: coalesce::Coalescer,
+    regions: region::Regions,
+    rewriter: rewrite::Rewriter,
+    lives: Vec<Segments>,
+    pieces: Vec<Piece>,
+    uses: Vec<Use>,
+    /// What instructions demand, for both classes, and that with the pieces of the current class.
+    fixed: [Occupancy; 2],
+    busy: Occupancy,
+    /// For each register, the piece at each position that is busy but not fixed.
+    owners: [Vec<u32>; 16],
+    /// The register that each web was last given.
+    latest: Vec<Option<Reg>>,
+    /// Whether each instruction has been given an operand in a slot.
+    has_folded: Vec<bool>,
+    queue: Vec<u32>,
+    /// The pieces to split, by the bits of their weights.
+    failed: BinaryHeap<(u32, u32)>,
+    is_vector: bool,
+    /// The registers that may be handed out, and those of them that would first have to be saved.
+    usable: u16,
+    unsaved: u16,
+    allowance: usize,
+}
+
+fn numbers(set: RegSet) -> u16 {
+    set.iter().fold(0, |all, reg| all | 1 << reg.number())
+}
+
+impl Allocator {
+    /// Leaves only physical variables in the function.
+    pub fn run(&mut self, function: &mut Function) -> Result<(), Declined> {
+        self.allowance = WORK + WORK_PER_INSTRUCTION * function.insts.len();
+        self.liveness.index_blocks(function);
+        self.liveness.index_uses(function);
+        self.lives.clear();
+        for var in 0..function.vars.len() as u32 {
+            self.lives.push(self.liveness.of_var(function, Var(var)));
+            if self.liveness.work > self.allowance {
+                return Err(Declined("too many values are live at once"));
+            }
+        }
+        slots::share_variables(function, &mut self.liveness, self.allowance);
+        self.coalescer.run(function, &mut self.lives, &self.liveness.block_of);
+        self.liveness.index_uses(function);
+        liveness::occupy_physical(function, &mut self.fixed);
+        self.regions.forget();
+        self.pieces.clear();
+        self.uses.clear();
+        super::machine::refill(&mut self.latest, function.vars.len(), None);
+        super::machine::refill(&mut self.has_folded, function.insts.len(), false);
+        let frame =
+            if function.needs.frame_pointer { RegSet::of(&[Reg::RSP, Reg::RBP]) } else { RegSet::of(&[Reg::RSP]) };
+        self.assign_class(function, false, !numbers(frame), numbers(CALLEE_SAVED) | 1 << Reg::RBP.number())?;
+        self.assign_class(function, true, u16::MAX, 0)?;
+        self.rewrite(function);
+        Ok(())
+    }
+
+    fn assign_class(
+        &mut self,
+        function: &Function,
+        is_vector: bool,
+        usable: u16,
+        unsaved: u16,
+    ) -> Result<(), Declined> {
+        (self.is_vector, self.usable, self.unsaved) = (is_vector, usable, unsaved);
+        let mut order = Vec::new();
+        for web in (0..function.vars.len() as u32).map(Var) {
+            if function.vars[web.index()].is_vector != is_vector || self.lives[web.index()].is_empty() {
+                continue;
+            }
+            let first = self.uses.len() as u32;
+            self.uses.extend_from_slice(self.liveness.uses.of(web.index()));
+            let piece = self.add_piece(function, web, self.lives[web.index()].clone(), first, region::MOST_ROUNDS);
+            order.push((self.priority(function, piece), piece));
+        }
+        if order.is_empty() {
+            return Ok(());
+        }
+        order.sort_unstable();
+        self.busy.copy_from(&self.fixed[usize::from(is_vector)]);
+        self.queue.clear();
+        self.failed.clear();
+        self.queue.extend(order.iter().map(|entry| entry.1));
+        loop {
+            if let Some(piece) = self.queue.pop() {
+                if !self.take_free(function, piece) && !self.evict_for(function, piece) {
+                    self.failed.push((self.pieces[piece as usize].weight.to_bits(), piece));
+                }
+            } else if let Some((_, piece)) = self.failed.pop() {
+                if self.pieces[piece as usize].weight.is_infinite() {
+                    return Err(Declined("an instruction needs more registers than there are"));
+                }
+                if !self.take_free(function, piece) && !self.split_region(function, piece, 0.0) {
+                    self.split_locally(function, piece);
+                }
+            } else {
+                return Ok(());
+            }
+        }
+    }
+
+    /// Pieces that cross blocks go by length, and the others in the order of the code. A copy to or from a physical
+    /// register moves a piece ahead of its kind.
+    fn priority(&self, function: &Function, piece: u32) -> u64 {
+        let Piece { segments, uses, .. } = &self.pieces[piece as usize];
+        let is_hinted = self.uses[span(uses)].iter().any(|mention| {
+            let inst = &function.insts[mention.inst as usize];
+            inst.kind == Kind::Copy && !(inst.to.is_virtual() && inst.right.base.is_virtual())
+        });
+        let rank =
+            if self.is_local(segments) { u64::from(!segments[0].start) } else { 1 << 33 | u64::from(length(segments)) };
+        rank | u64::from(is_hinted) << 32
+    }
+
+    fn is_local(&self, segments: &[Segment]) -> bool {
+        self.block_at(segments[0].start) == self.block_at(segments[segments.len() - 1].end - 1)
+    }
+
+    #[inline]
+    fn block_at(&self, position: u32) -> u32 {
+        self.liveness.block_of[position as usize / 2]
+    }
+
+    #[inline]
+    fn frequency(&self, function: &Function, inst: u32) -> f32 {
+        function.blocks[self.liveness.block_of[inst as usize] as usize].frequency + LEAST_FREQUENCY
+    }
+
+    /// Makes a piece whose uses are those from `first_use` on.
+    fn add_piece(
+        &mut self,
+        function: &Function,
+        web: Var,
+        segments: Segments,
+        first_use: u32,
+        regions_left: u8,
+    ) -> u32 {
+        let is_constant = function.vars[web.index()].constant.is_some();
+        let accesses = |mention: &Use| match is_constant {
+            true => 0.5 * f32::from(mention.reads()),
+            false => f32::from(mention.reads()) + f32::from(mention.writes()),
+        };
+        let uses = first_use..self.uses.len() as u32;
+        let cost: f32 = self.uses[span(&uses)]
+            .iter()
+            .map(|mention| accesses(mention) * self.frequency(function, mention.inst))
+            .sum();
+        let weight = cost.abs() / (length(&segments) as f32 + LENGTH_BIAS);
+        self.pieces.push(Piece {
+            web,
+            segments,
+            uses,
+            weight,
+            location: Location::Waiting,
+            regions_left,
+            is_run: false,
+        });
+        self.pieces.len() as u32 - 1
+    }
+
+    fn order(&self) -> impl Iterator<Item = u8> + use<> {
+        if self.is_vector { &VECTOR_ORDER[..] } else { &GENERAL_ORDER }.iter().copied()
+    }
+
+    /// For each register, the frequency of the moves that it would save.
+    fn preferences(&self, function: &Function, piece: u32) -> [f32; 16] {
+        let (mut savings, piece) = ([0.0; 16], &self.pieces[piece as usize]);
+        if let Some(reg) = self.latest[piece.web.index()] {
+            savings[usize::from(reg.number())] = LEAST_FREQUENCY / 2.0;
+        }
+        for mention in &self.uses[span(&piece.uses)] {
+            let inst = &function.insts[mention.inst as usize];
+            let swaps = inst.kind == Kind::Copy || inst.has(traits::COMMUTES) && !inst.right.is_memory();
+            let partners = match mention.writes() {
+                _ if inst.kind != Kind::Copy && !inst.has(traits::TIED) => continue,
+                true => [inst.left, if swaps { inst.right.base } else { Var::NONE }],
+                false if swaps || mention.fields & 1 << field::LEFT != 0 => [inst.to, Var::NONE],
+                false => continue,
+            };
+            let worth = self.frequency(function, mention.inst) * if inst.can_be_lea() { 0.2 } else { 1.0 };
+            for partner in partners.into_iter().filter(|&partner| partner != Var::NONE && partner != piece.web) {
+                if let Some(reg) = partner.physical().or(self.latest[partner.index()]) {
+                    savings[usize::from(reg.number())] += worth;
+                }
+            }
+        }
+        savings
+    }
+
+    fn take_free(&mut self, function: &Function, piece: u32) -> bool {
+        let free = self.usable & !self.busy.taken(self.pieces[piece as usize].segments.iter().copied());
+        if free == 0 {
+            return false;
+        }
+        let (savings, mut best) = (self.preferences(function, piece), (f32::MIN, 0));
+        for number in self.order().filter(|number| free >> number & 1 != 0) {
+            let worth = savings[usize::from(number)] - SAVING_COST * f32::from(self.unsaved >> number & 1);
+            if worth > best.0 {
+                best = (worth, number);
+            }
+        }
+        // A register that must first be saved is not worth it for a value that is rarely used, or crosses only rare calls.
+        let (Piece { weight, segments, is_run, .. }, must_save) =
+            (&self.pieces[piece as usize], self.unsaved >> best.1 & 1 != 0);
+        if must_save && !is_run && weight * (length(segments) as f32 + LENGTH_BIAS) < SAVING_COST / 4.0 {
+            self.split_locally(function, piece);
+        } else if !must_save || !self.split_region(function, piece, SAVING_COST) {
+            self.assign(function, piece, best.1);
+        }
+        true
+    }
+
+    fn assign(&mut self, function: &Function, index: u32, number: u8) {
+        let (piece, owners) = (&mut self.pieces[index as usize], &mut self.owners[usize::from(number)]);
+        if owners.len() < 2 * function.insts.len() {
+            owners.resize(2 * function.insts.len(), 0);
+        }
+        for &segment in &piece.segments {
+            self.busy.take(number, segment);
+            owners[segment.start as usize..segment.end as usize].fill(index);
+        }
+        let reg = if self.is_vector { Reg::xmm(number) } else { Reg::from_index(number) };
+        (piece.location, self.latest[piece.web.index()]) = (Location::Reg(reg), Some(reg));
+        self.unsaved &= !(1 << number);
+    }
+
+    /// Collects the pieces that hold a register within a piece, and returns the weight of the heaviest if it is below
+    /// the limit.
+    fn rivals(&self, piece: &Piece, number: u8, limit: f32, rivals: &mut smallvec::SmallVec<[u32; 16]>) -> Option<f32> {
+        let mut heaviest = 0f32;
+        for &(mut segment) in &piece.segments {
+            while let Some(position) =
+                (segment.start < segment.end).then(|| self.busy.first_taken(number, segment)).flatten()
+            {
+                let index = self.owners[usize::from(number)][position as usize];
+                let rival = &self.pieces[index as usize];
+                if rival.weight >= limit || rivals.len() == MOST_EVICTED {
+                    return None;
+                }
+                heaviest = heaviest.max(rival.weight);
+                if !rivals.contains(&index) {
+                    rivals.push(index);
+                }
+                segment.start = ranges::from(&rival.segments, position)[0].end;
+            }
+        }
+        Some(heaviest)
+    }
+
+    fn evict_for(&mut self, function: &Function, index: u32) -> bool {
+        let piece = &self.pieces[index as usize];
+        if self.allowance == 0 && piece.weight.is_finite() {
+            return false;
+        }
+        let possible = self.usable & !self.fixed[usize::from(self.is_vector)].taken(piece.segments.iter().copied());
+        let (mut limit, mut best) = (piece.weight, None);
+        for number in self.order().filter(|number| possible >> number & 1 != 0) {
+            let mut rivals = smallvec::SmallVec::new();
+            if let Some(heaviest) = self.rivals(piece, number, limit, &mut rivals) {
+                (limit, best) = (heaviest, Some((number, rivals)));
+            }
+        }
+        let mut work = piece.segments.len();
+        for &rival in best.iter().flat_map(|best| &best.1) {
+            let rival_piece = &mut self.pieces[rival as usize];
+            if let Location::Reg(reg) = std::mem::replace(&mut rival_piece.location, Location::Waiting) {
+                rival_piece.segments.iter().for_each(|&segment| self.busy.release(reg.number(), segment));
+            }
+            work += 1 + length(&rival_piece.segments) as usize / 64;
+            self.queue.push(rival);
+        }
+        self.allowance = self.allowance.saturating_sub(work);
+        best.map(|(number, _)| self.assign(function, index, number)).is_some()
+    }
+
+    /// Makes a piece of the part of another that lies in some segments, with the uses there.
+    fn carve(&mut self, function: &Function, parent: u32, segments: Segments, regions_left: u8) -> u32 {
+        let (web, uses) = (self.pieces[parent as usize].web, self.pieces[parent as usize].uses.clone());
+        let (first, mut rest) = (self.uses.len() as u32, &segments[..]);
+        let skipped = self.uses[span(&uses)].partition_point(|mention| mention.extent().start < rest[0].start);
+        for position in span(&uses).skip(skipped) {
+            let mention = self.uses[position];
+            rest = ranges::from(rest, mention.extent().start);
+            match rest.first() {
+                Some(segment) if segment.start <= mention.extent().start => self.uses.push(mention),
+                Some(_) => {}
+                None => break,
+            }
+        }
+        self.pieces[parent as usize].location = Location::Split;
+        self.add_piece(function, web, segments, first, regions_left)
+    }
+}
+
+fn length(segments: &[Segment]) -> u32 {
+    segments.iter().map(|segment| segment.end - segment.start).sum()
+}

@@ -1,0 +1,258 @@
+//! Puts the registers into the instructions, and moves between the pieces of each web.
+//!
+//! A web's slot is kept current in the cheaper of two ways: by a store after each definition, or by one wherever a
+//! changed value leaves a register. The moves before one instruction happen as if at once.
+
+use super::ranges::Segment;
+use super::{Allocator, Location, slots};
+use crate::optimizing::machine::{Anchor, Constant, Function, Inst, Kind, Operand, Var, refill, span, traits};
+use irmill_x64::forms::{CMP_IMM, CMP_TO, MOV_IMM, TEST, XCHG, XORPS};
+use irmill_x64::{Reg, RelocKind, Size};
+
+/// When a move happens among those before its instruction.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Phase {
+    Store,
+    BetweenRegisters,
+    Load,
+    /// Of a value that the instruction reads for the last time, so that its result may take the register.
+    EarlyStore,
+}
+
+#[derive(Clone, Copy)]
+struct Move {
+    before: u32,
+    phase: Phase,
+    web: Var,
+    /// For a move to or from the slot, both are the register.
+    from: Reg,
+    to: Reg,
+}
+
+#[derive(Default)]
+pub struct Rewriter {
+    moves: Vec<Move>,
+    slot_of: Vec<Option<u32>>,
+    /// For each instruction with an operand in a slot, that web.
+    folded: Vec<Var>,
+    insts: Vec<Inst>,
+}
+
+impl Allocator {
+    pub(super) fn rewrite(&mut self, function: &mut Function) {
+        self.rewriter.moves.clear();
+        refill(&mut self.rewriter.slot_of, function.vars.len(), None);
+        refill(&mut self.rewriter.folded, function.insts.len(), Var::NONE);
+        let mut parts = Vec::new();
+        for (index, piece) in (0..).zip(&self.pieces) {
+            let var = match piece.location {
+                Location::Reg(reg) => Var::of(reg),
+                Location::Stack => Var::SPILLED,
+                Location::Split | Location::Waiting => continue,
+            };
+            for mention in &self.uses[span(&piece.uses)] {
+                let fields = function.insts[mention.inst as usize].vars_mut().into_iter().enumerate();
+                fields.filter(|(place, _)| mention.fields >> place & 1 != 0).for_each(|(_, field)| *field = var);
+                if var == Var::SPILLED {
+                    self.rewriter.folded[mention.inst as usize] = piece.web;
+                }
+            }
+            if var == Var::SPILLED || piece.segments != self.lives[piece.web.index()] {
+                parts.extend(piece.segments.iter().map(|&segment| (piece.web, segment, index)));
+            }
+        }
+        parts.sort_unstable_by_key(|part| (part.0, part.1.start));
+        let mut spilled = Vec::new();
+        for parts in parts.chunk_by(|a, b| a.0 == b.0) {
+            let (web, info) = (parts[0].0, function.vars[parts[0].0.index()]);
+            self.connect(function, parts);
+            if info.constant.is_none()
+                && parts.iter().any(|part| self.pieces[part.2 as usize].location == Location::Stack)
+            {
+                let slot = function.new_slot(info.size.bytes(), info.size.bytes().min(16));
+                self.rewriter.slot_of[web.index()] = Some(slot);
+                spilled.push((slot, std::mem::take(&mut self.lives[web.index()])));
+            }
+        }
+        spilled.sort_by_key(|entry| std::cmp::Reverse(function.slots[entry.0 as usize].bytes));
+        slots::share(function, spilled.into_iter());
+        self.rewriter.run(function);
+    }
+
+    /// Notes the moves of one web, given the segments of all its pieces in order.
+    fn connect(&mut self, function: &Function, parts: &[(Var, Segment, u32)]) {
+        let web = parts[0].0;
+        let location = |at: usize| self.pieces[parts[at].2 as usize].location;
+        let continues = |at: usize| {
+            let start = parts[at].1.start;
+            at > 0 && parts[at - 1].1.end == start && function.insts[start as usize / 2].kind != Kind::Label
+        };
+        let (mut at_exits, mut at_definitions, mut moves) = (Vec::new(), Vec::new(), Vec::new());
+        // The pieces whose register may hold a value that the slot lacks.
+        let mut changed = Vec::new();
+        for (at, &(_, segment, piece)) in parts.iter().enumerate() {
+            let Location::Reg(reg) = location(at) else { continue };
+            let uses = &self.uses[span(&self.pieces[piece as usize].uses)];
+            let uses = uses[uses.partition_point(|mention| mention.extent().start < segment.start)..].iter();
+            let definitions =
+                uses.take_while(|mention| mention.extent().start < segment.end).filter(|mention| mention.writes());
+            let known = at_definitions.len();
+            at_definitions.extend(definitions.map(|mention| Move {
+                before: mention.inst + 1,
+                phase: Phase::Store,
+                web,
+                from: reg,
+                to: reg,
+            }));
+            let (before, is_defined) = (segment.start / 2, at_definitions.len() > known);
+            let mut is_fresh = false;
+            match continues(at).then(|| location(at - 1)) {
+                Some(Location::Reg(from)) => {
+                    moves.extend((from != reg).then_some(Move {
+                        before,
+                        phase: Phase::BetweenRegisters,
+                        web,
+                        from,
+                        to: reg,
+                    }));
+                    changed.push(piece);
+                }
+                Some(_) => {
+                    moves.push(Move { before, phase: Phase::Load, web, from: reg, to: reg });
+                    is_fresh = !is_defined && self.block_at(segment.start) == self.block_at(segment.end - 1);
+                }
+                None => {}
+            }
+            changed.extend(is_defined.then_some(piece));
+            if !is_fresh && at + 1 < parts.len() && continues(at + 1) && location(at + 1) == Location::Stack {
+                let phase = if segment.end % 2 == 0 { Phase::Store } else { Phase::EarlyStore };
+                at_exits.push((piece, Move { before: segment.end / 2, phase, web, from: reg, to: reg }));
+            }
+        }
+        if function.vars[web.index()].constant.is_none() {
+            changed.sort_unstable();
+            let at_exits: Vec<Move> =
+                at_exits.into_iter().filter(|exit| changed.binary_search(&exit.0).is_ok()).map(|exit| exit.1).collect();
+            let cost = |stores: &[Move]| stores.iter().map(|store| self.frequency(function, store.before)).sum::<f32>();
+            moves.extend(if cost(&at_definitions) <= cost(&at_exits) && !at_exits.is_empty() {
+                at_definitions
+            } else {
+                at_exits
+            });
+        }
+        self.rewriter.moves.extend(moves);
+    }
+}
+
+impl Rewriter {
+    fn run(&mut self, function: &mut Function) {
+        let (mut moves, mut out) = (std::mem::take(&mut self.moves), std::mem::take(&mut self.insts));
+        moves.sort_by_key(|entry| (entry.before, entry.phase));
+        let mut groups = moves.chunk_by_mut(|a, b| (a.before, a.phase) == (b.before, b.phase)).peekable();
+        out.clear();
+        for block in 0..function.blocks.len() {
+            let start = out.len() as u32;
+            for index in function.blocks[block].insts.clone() {
+                let inst = &function.insts[index as usize];
+                while let Some(group) = groups.next_if(|group| group[0].before == index) {
+                    self.perform(function, group, inst.traits & traits::KEEPS_FLAGS, &mut out);
+                }
+                match inst.kind {
+                    Kind::Label | Kind::Undefined | Kind::Lifetime(_) => {}
+                    Kind::Copy if inst.to == inst.right.base => {}
+                    _ if self.folded[index as usize] == Var::NONE => out.push(*inst),
+                    _ => out.extend(self.with_slot(function, inst, self.folded[index as usize])),
+                }
+            }
+            function.blocks[block].insts = start..out.len() as u32;
+        }
+        (self.moves, self.insts) = (moves, std::mem::replace(&mut function.insts, out));
+    }
+
+    fn home(&self, function: &Function, web: Var) -> Operand {
+        match function.vars[web.index()].constant.map(|index| function.constants[index as usize]) {
+            // The linker may rewrite only a `mov` from the table.
+            Some(Constant::Load(Operand { anchor: Anchor::Symbol(RelocKind::GotPc32Load, target), .. })) => {
+                Operand::symbol(RelocKind::GotPc32, target)
+            }
+            Some(Constant::Load(place)) => place,
+            _ => Operand::anchored(Anchor::Slot(self.slot_of[web.index()].expect("a spilled web has a slot"))),
+        }
+    }
+
+    fn reload(&self, function: &Function, web: Var, to: Var) -> Inst {
+        let info = function.vars[web.index()];
+        match info.constant {
+            Some(index) => Inst { to, imm: index as i32, size: info.size, ..Inst::new(Kind::Constant) },
+            None => Inst::load(to, info.is_vector, self.home(function, web), info.size),
+        }
+    }
+
+    fn spill(&self, function: &Function, web: Var, from: Var) -> Inst {
+        let info = function.vars[web.index()];
+        Inst::store(self.home(function, web), from, info.is_vector, info.size)
+    }
+
+    fn perform(&self, function: &Function, mut moves: &mut [Move], traits: u16, out: &mut Vec<Inst>) {
+        while let Some(&Move { phase, web, from, to, .. }) = moves.first() {
+            let size = function.vars[web.index()].size;
+            match phase {
+                Phase::Store | Phase::EarlyStore => out.push(self.spill(function, web, Var::of(from)).with(traits)),
+                Phase::Load => out.push(self.reload(function, web, Var::of(to)).with(traits)),
+                _ if from == to => {}
+                _ if moves[1..].iter().all(|other| other.from != to) => {
+                    out.push(Inst::copy(Var::of(to), Var::of(from), size).with(traits))
+                }
+                _ => match (1..moves.len()).find(|&at| moves.iter().all(|other| other.from != moves[at].to)) {
+                    Some(ready) => {
+                        moves.swap(0, ready);
+                        continue;
+                    }
+                    None => {
+                        let widest =
+                            moves.iter().map(|entry| function.vars[entry.web.index()].size).fold(size, Size::max);
+                        out.extend(exchange(from, to, widest).map(|inst| inst.with(traits)));
+                        moves.iter_mut().filter(|other| other.from == to).for_each(|other| other.from = from);
+                    }
+                },
+            }
+            moves = &mut moves[1..];
+        }
+    }
+
+    /// The instruction that does the same with a web in its slot, if any is needed.
+    fn with_slot(&self, function: &Function, inst: &Inst, web: Var) -> Option<Inst> {
+        let (info, is_spilled) = (function.vars[web.index()], |var| var == Var::SPILLED);
+        let on_slot = |form, left| Inst {
+            kind: Kind::Consume,
+            form,
+            to: Var::NONE,
+            left,
+            right: self.home(function, web),
+            ..*inst
+        };
+        Some(match inst.kind {
+            Kind::Constant => match function.constants[inst.imm as usize] {
+                Constant::Int(value) if info.constant.is_none() => {
+                    Inst { imm: value as i32, size: info.size, ..on_slot(MOV_IMM, Var::NONE) }
+                }
+                _ => return None,
+            },
+            Kind::Copy if is_spilled(inst.to) => self.spill(function, web, inst.right.base).with(inst.traits),
+            Kind::Copy => self.reload(function, web, inst.to).with(inst.traits),
+            Kind::Combine if is_spilled(inst.to) => on_slot(inst.in_memory()?, inst.right.base),
+            _ if is_spilled(inst.left) && inst.form == TEST => Inst { imm: 0, ..on_slot(CMP_IMM, Var::NONE) },
+            _ if is_spilled(inst.left) => on_slot(CMP_TO, inst.right.base),
+            _ => Inst { right: self.home(function, web), ..*inst },
+        })
+    }
+}
+
+/// Swaps two registers, with no third and without touching the flags.
+fn exchange(a: Reg, b: Reg, size: Size) -> impl Iterator<Item = Inst> {
+    let step = move |(to, other): (Reg, Reg)| {
+        let (form, size) = if a.is_vector() { (XORPS, size.max(Size::Xword)) } else { (XCHG, Size::Qword) };
+        Inst { to: Var::of(to), left: Var::of(to), right: Var::of(other).into(), ..Inst::of(Kind::Combine, form, size) }
+    };
+    [(a, b), (b, a), (a, b)].into_iter().take(if a.is_vector() { 3 } else { 1 }).map(step)
+}

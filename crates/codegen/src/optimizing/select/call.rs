@@ -1,0 +1,320 @@
+//! Calls. All arguments are computed first, then those on the stack are stored, and then the registers are filled.
+
+use super::Selector;
+use super::plan::Timing;
+use super::values::{Held, Parts, Shape};
+use crate::abi::{self, CALLEE_SAVED, Caller, Extension, HIDDEN_RESULT, Piece, Place};
+use crate::data::Linear;
+use crate::optimizing::machine::{Inst, Kind, Operand, Var, traits};
+use crate::repr::{Class, Repr};
+use crate::symbols::Callee;
+use irmill_ir::{AttrKind, Block, Call, Const, Convention, Flags, InstId, Op, TailKind, Type, Value};
+use irmill_x64::{Reg, RegSet, RelocKind, Size};
+use smallvec::SmallVec;
+use std::borrow::Cow;
+
+const CLOBBERED: RegSet =
+    RegSet::GENERAL.union(RegSet::VECTOR).without(CALLEE_SAVED).without(RegSet::of(&[Reg::RSP, Reg::RBP]));
+
+/// Values that are ready to go where a calling convention wants them.
+#[derive(Default)]
+pub struct Transfer {
+    pub registers: SmallVec<[(Reg, Held, Repr); 8]>,
+    pub on_x87: Vec<(Parts, Repr)>,
+    on_stack: Vec<(u32, Held, Repr)>,
+    copied: Vec<(u32, Operand, u32)>,
+}
+
+/// A call whose arguments are in place.
+struct Prepared {
+    inst: Inst,
+    results: SmallVec<[Piece; 2]>,
+    /// Where the callee puts a result that is too large for registers.
+    result_area: Option<Operand>,
+}
+
+impl Selector<'_, '_> {
+    pub fn call(&mut self, inst: InstId, call: &Call) -> Held {
+        match self.compiler.callee(call.callee) {
+            _ if call.bundles.is_some() || self.compiler.returns_twice(call) => {
+                self.decline("it has an operand bundle, or calls setjmp")
+            }
+            Callee::Intrinsic(intrinsic) => self.intrinsic(inst, intrinsic, &self.body[call.args]),
+            Callee::NamedIntrinsic => self.target_intrinsic(inst, call),
+            _ if let Some(Const::InlineAsm(asm)) = self.cx.const_kind(call.callee) => self.inline_asm(inst, call, asm),
+            _ => match self.prepare(inst, call, true) {
+                Some(prepared) if prepared.inst.kind == Kind::TailCall => {
+                    self.end(prepared.inst, &[]);
+                    Held::Nothing
+                }
+                Some(prepared) => {
+                    self.push(prepared.inst);
+                    self.receive_result(self.body[inst].ty, &prepared)
+                }
+                None => self.decline("a call's arguments need converting, or a tail call's are on the stack"),
+            },
+        }
+    }
+
+    /// Computes the pieces in which a value travels.
+    pub fn send(&mut self, value: Value, pieces: &[Piece], transfer: &mut Transfer) {
+        let mut deliver = |place, held, repr| match place {
+            Place::Reg(reg) => transfer.registers.push((reg, held, repr)),
+            Place::Stack(at) => transfer.on_stack.push((at, held, repr)),
+            _ => unreachable!("the piece is in a register or on the stack"),
+        };
+        match *pieces {
+            [Piece { place: Place::Copied { at, bytes }, .. }] => {
+                return transfer.copied.push((at, self.address(value), bytes));
+            }
+            [Piece { place, repr, whole: true, extension, .. }]
+                if repr.class != Class::Memory && place != Place::X87 =>
+            {
+                let extends = repr.class == Class::General
+                    && repr.bits < repr.word().bits()
+                    && (extension != Extension::None || repr.bits == 1);
+                let held = match self.number(value) {
+                    Some(number) if extends && extension == Extension::Sign => {
+                        Held::Int(number as u64 & u64::MAX >> (64 - repr.word().bits()))
+                    }
+                    None if extends => self.extended(value, extension == Extension::Sign, repr.word()).into(),
+                    _ => self.sources(value)[0],
+                };
+                return deliver(place, held, if extends { Repr::general(repr.word().bits()) } else { repr });
+            }
+            _ => {}
+        }
+        let shapes: SmallVec<[Shape; 2]> = pieces.iter().map(|piece| self.piece_shape(piece)).collect();
+        let (parts, from) = (self.parts(value), self.shape(self.type_of(value)));
+        let mut parts = self.recut(&parts, &from, &shapes.iter().flatten().copied().collect::<Shape>()).into_iter();
+        for (piece, shape) in pieces.iter().zip(shapes) {
+            if piece.place == Place::X87 {
+                transfer.on_x87.push((parts.by_ref().take(shape.len()).collect(), piece.repr));
+                continue;
+            }
+            for ((offset, repr), part) in shape.into_iter().zip(parts.by_ref()) {
+                let place = if let Place::Stack(at) = piece.place {
+                    Place::Stack(at + offset - piece.offset)
+                } else {
+                    piece.place
+                };
+                let (part, repr) = match piece.extension {
+                    _ if repr.class != Class::General => (part, repr),
+                    Extension::Sign => (self.sign_extend(part, repr.bits, Size::Qword), Repr::POINTER),
+                    Extension::None if repr.bits > 1 => (part, repr),
+                    _ => (self.zero_extend(part, repr.bits), Repr::POINTER),
+                };
+                deliver(place, part.into(), repr);
+            }
+        }
+    }
+
+    /// Fills registers for an instruction, and returns it with them among what it reads.
+    pub fn fill_registers(&mut self, mut inst: Inst, registers: &[(Reg, Held, Repr)]) -> Inst {
+        // Constants go last, when the registers of the other sources are free.
+        for is_variable in [true, false] {
+            let reads_variable = |held: &Held| {
+                matches!(held, Held::Var(_)) || matches!(held, Held::Address(place) if !place.is_constant())
+            };
+            for &(reg, held, repr) in registers.iter().filter(|entry| reads_variable(&entry.1) == is_variable) {
+                self.assign(Var::of(reg), held, repr);
+                inst.reads.insert(reg);
+                inst.traits |= if repr.bits > 128 { traits::PASSES_YMM } else { 0 };
+            }
+        }
+        inst
+    }
+
+    /// Notes that the next instruction calls something, and returns it with the registers that it changes.
+    pub fn as_call(&mut self, inst: Inst) -> Inst {
+        self.function.needs.uses_stack = true;
+        self.tables.recent.clear();
+        Inst { writes: CLOBBERED, ..inst }
+    }
+
+    pub fn call_runtime(&mut self, name: impl Into<Cow<'static, str>>, arguments: &[(Reg, Held, Repr)]) {
+        let right = Operand::symbol(RelocKind::Plt32, self.output.unit.name(name));
+        let inst = self.as_call(Inst { right, ..Inst::new(Kind::Call) });
+        let inst = self.fill_registers(inst, arguments);
+        self.push(inst);
+    }
+
+    fn prepare(&mut self, inst: InstId, call: &Call, may_jump: bool) -> Option<Prepared> {
+        let (body, module, ty) = (self.body, self.compiler.module, self.body[inst].ty);
+        let (args, varargs) = (&body[call.args], self.cx.signature(call.ty).varargs);
+        let caller = Caller { types: self.types, convention: call.convention, varargs, source: body.source(inst) };
+        let (own, declared) = (self.cx.attrs(call.attrs), module.callee_attrs(call));
+        let typed = args
+            .iter()
+            .enumerate()
+            .map(|(index, &arg)| (body.type_of(module, arg), [own.param(index), declared.param(index)]));
+        if !self.callee.place_all(&caller, ty, [own.ret, declared.ret], typed)
+            || varargs && call.convention == Convention::WIN64
+        {
+            return None;
+        }
+        // Computing an argument may place another call.
+        let (pieces, results) =
+            (SmallVec::<[Piece; 8]>::from_slice(&self.callee.arguments), SmallVec::from_slice(&self.callee.results));
+        let (stack_bytes, stack_align, vectors) =
+            (self.callee.stack_bytes, self.callee.stack_align, self.callee.vector_used);
+        let must_jump = call.tail == TailKind::MustTail;
+        let jumps =
+            may_jump && stack_bytes == 0 && !(varargs && must_jump) && (must_jump || self.is_sibling_call(inst, call));
+        if !jumps
+            && (must_jump
+                || may_jump
+                    && call.tail == TailKind::Tail
+                    && call.convention == Convention::TAIL
+                    && self.returns_next(inst))
+        {
+            return None;
+        }
+        let (mut transfer, mut result_area) = (Transfer::default(), None);
+        for same in pieces.chunk_by(|a, b| a.owner == b.owner) {
+            match (same[0].owner, same[0].place) {
+                (HIDDEN_RESULT, Place::Reg(reg)) if jumps => {
+                    transfer.registers.push((reg, self.entry.result_pointer?.into(), Repr::POINTER))
+                }
+                (HIDDEN_RESULT, Place::Reg(reg)) => {
+                    let area = self.variable(self.types.layout.size_of(ty), self.types.layout.align_of(ty).bytes());
+                    transfer.registers.push((reg, Held::Address(*result_area.insert(area)), Repr::POINTER));
+                }
+                (owner, _) => self.send(*args.get(owner as usize)?, same, &mut transfer),
+            }
+        }
+        if varargs {
+            transfer.registers.push((Reg::RAX, Held::Int(vectors.into()), Repr::general(32)));
+        }
+        let mut machine = Inst::new(if jumps { Kind::TailCall } else { Kind::Call });
+        match call.callee.is_constant().then(|| self.compiler.linear(call.callee)).flatten() {
+            Some(Linear { plus: Some(base), constant: 0, .. }) => {
+                machine.right = Operand::symbol(RelocKind::Plt32, self.compiler.target(base, &mut self.output.unit))
+            }
+            _ if jumps => {
+                // The epilogue restores every other register that holds no argument.
+                let is_free = |&reg: &Reg| transfer.registers.iter().all(|entry| entry.0 != reg);
+                let reg = [Reg::RAX, Reg::R11].into_iter().find(is_free)?;
+                transfer.registers.push((reg, self.sources(call.callee)[0], Repr::POINTER));
+                machine.right = Var::of(reg).into();
+            }
+            _ => {
+                machine.right = if may_jump && transfer.copied.is_empty() {
+                    self.operand(call.callee, Size::Qword)
+                } else {
+                    self.var(call.callee).into()
+                };
+                machine.traits = traits::INDIRECT
+                    | if self.cx.has_attr(own.function, AttrKind::NoCfCheck) { traits::NO_TRACK } else { 0 };
+            }
+        }
+        if jumps {
+            self.check_guard();
+        } else {
+            machine = self.as_call(machine);
+            machine.writes = machine.writes.union(CALLEE_SAVED.without(abi::preserved(call.convention)));
+            let needs = &mut self.function.needs;
+            (needs.outgoing, needs.align) = (needs.outgoing.max(stack_bytes), needs.align.max(stack_align));
+        }
+        self.store_arguments(&transfer);
+        if !may_jump && machine.has(traits::INDIRECT) {
+            machine.right = self.kept_apart(machine.right.base).into();
+        }
+        self.tables.recent.clear();
+        Some(Prepared { inst: self.fill_registers(machine, &transfer.registers), results, result_area })
+    }
+
+    fn store_arguments(&mut self, transfer: &Transfer) {
+        let outgoing = |at: u32| Operand::at(Var::of(Reg::RSP)).offset(at as i32);
+        transfer.copied.iter().for_each(|&(at, from, bytes)| self.copy_memory(outgoing(at), from, bytes, false));
+        for &(at, held, repr) in &transfer.on_stack {
+            let repr = if repr.class == Class::General { Repr::general(repr.word().bits()) } else { repr };
+            match held {
+                Held::Nothing => {}
+                Held::Int(number) => self.write_number(outgoing(at), number as i64, repr.size()),
+                _ => {
+                    let var = self.materialize(held, repr);
+                    self.store_part(outgoing(at), var, repr);
+                }
+            }
+        }
+    }
+
+    fn receive_result(&mut self, ty: Type, call: &Prepared) -> Held {
+        if let Some(area) = call.result_area {
+            return self.load_value(area, ty);
+        }
+        let take = |piece: &Piece| {
+            if let Place::Reg(reg) = piece.place { self.take(reg, piece.repr.size()) } else { Var::NONE }
+        };
+        let arrived: Parts = call.results.iter().map(take).collect();
+        if ty == Type::VOID { Held::Nothing } else { self.receive(ty, &call.results, &arrived) }
+    }
+
+    /// Whether nothing happens after a call but the return of its result, in its block or in the next.
+    fn returns_next(&self, call: InstId) -> bool {
+        let (body, mut result, mut at) = (self.body, Value::from(call), call);
+        let mut may_leave = true;
+        for _ in 0..16 {
+            at = match (body.next_inst(at), body[at].op) {
+                (Some(next), _) => next,
+                (_, Op::Br(to)) if std::mem::take(&mut may_leave) => {
+                    let moves = self.plan.moves_on(self.block, to);
+                    result = moves.iter().find(|entry| entry.value == result).map_or(result, |entry| entry.phi.into());
+                    body.first_non_phi(to)
+                }
+                _ => return false,
+            };
+            match body[at].op {
+                Op::Ret(value) => return value.is_none_or(|value| value == result),
+                Op::Br(_) => {}
+                _ if self.plan.usages[at.index()].timing == Timing::Never => {}
+                _ => return false,
+            }
+        }
+        false
+    }
+
+    /// Whether the callee can return straight to our caller.
+    fn is_sibling_call(&self, inst: InstId, call: &Call) -> bool {
+        let own = self.compiler.module.function(self.id).convention;
+        let agrees = |(ours, theirs): (&Piece, &Piece)| {
+            ours.place == theirs.place && (ours.extension == Extension::None || ours.extension == theirs.extension)
+        };
+        call.tail == TailKind::Tail
+            && self.settings.tail_calls
+            && abi::preserved(own) == abi::preserved(call.convention)
+            && self.entry.result_pointer.is_none()
+            && !self.callee.hidden_result
+            && self.own.results.len() <= self.callee.results.len()
+            && self.own.results.iter().zip(&self.callee.results).all(agrees)
+            && self.callee.results.iter().skip(self.own.results.len()).all(|piece| piece.place != Place::X87)
+            && self.returns_next(inst)
+    }
+
+    pub fn invoke(&mut self, inst: InstId, call: &Call, normal: Block, unwind: Block) {
+        let (pad, is_plain) = (self.body.first_non_phi(unwind), self.compiler.callee(call.callee) == Callee::Function);
+        let prepared = (is_plain && call.bundles.is_none() && !self.compiler.returns_twice(call))
+            .then(|| self.prepare(inst, call, false));
+        let (Op::LandingPad(clauses), Some(prepared)) = (self.body[pad].op, prepared.flatten()) else {
+            self.decline("it invokes something other than a plain function");
+            return;
+        };
+        let (compiler, unit) = (self.compiler, &mut self.output.unit);
+        let describe = |clause| Some(compiler.target(compiler.linear(clause)?.plus?, unit));
+        let action = self.output.exceptions.action(
+            self.cx,
+            &self.body[clauses],
+            self.body[pad].flags.has(Flags::CLEANUP),
+            describe,
+        );
+        let (returned, landing) = (self.new_block(), self.edge(unwind));
+        let shares =
+            [(returned, self.frequencies.of_edge(self.block, 0)), (landing, self.frequencies.of_edge(self.block, 1))];
+        self.end(Inst { kind: Kind::Invoke, imm: action as i32, ..prepared.inst }, &shares);
+        self.start(returned);
+        self.tables.held[inst.index()] = self.receive_result(self.body[inst].ty, &prepared);
+        self.move_phis(normal);
+        self.jump(normal.index() as u32);
+    }
+}

@@ -1,0 +1,142 @@
+//! Division. By a constant it is a multiplication by a rounded reciprocal (Granlund and Montgomery).
+
+use super::Selector;
+use crate::optimizing::machine::{Inst, Kind, Operand, Var, traits};
+use crate::repr::Repr;
+use irmill_ir::{BinaryOp, Flags, Value};
+use irmill_x64::forms::*;
+use irmill_x64::{Cond, Form, Reg, RegSet, Size};
+
+/// The least `shift`, and the `factor`, with which `n * factor >> shift` is `n / divisor` for every `n` up to `largest`.
+/// The shift is at least `least_shift`, and the divisor is below `2^63`.
+fn reciprocal(divisor: u64, largest: u64, least_shift: u32) -> (u128, u32) {
+    let rounded_up = |shift: u32| ((1u128 << shift).div_ceil(divisor.into()), shift);
+    let is_exact = |&(factor, shift): &(u128, u32)| {
+        (factor * u128::from(divisor) - (1 << shift)) * u128::from(largest) < 1 << shift
+    };
+    (least_shift..128).map(rounded_up).find(is_exact).expect("the sum of both widths is always enough")
+}
+
+/// The inverse of an odd number modulo `2^64`. Each step of Newton's method doubles the right bits.
+fn inverse(odd: u64) -> u64 {
+    (0..5).fold(odd, |guess, _| guess.wrapping_mul(2u64.wrapping_sub(odd.wrapping_mul(guess))))
+}
+
+impl Selector<'_, '_> {
+    /// Leaves a double-length product, or a quotient and a remainder, in `rax` and `rdx`.
+    pub fn wide_operation(&mut self, form: Form, size: Size, left: Var, right: Operand) {
+        let both = RegSet::of(&[Reg::RAX, Reg::RDX]);
+        self.copy(Var::of(Reg::RAX), left);
+        if form == IDIV {
+            let widen = Inst::of(Kind::Plain, if size == Size::Qword { CQO } else { CDQ }, size);
+            self.push(Inst { reads: RegSet::of(&[Reg::RAX]), writes: RegSet::of(&[Reg::RDX]), ..widen });
+        } else if form == DIV {
+            self.assign(Var::of(Reg::RDX), super::Held::Int(0), Repr::POINTER);
+        }
+        let reads = if form == DIV || form == IDIV { both } else { RegSet::of(&[Reg::RAX]) };
+        self.push(Inst { reads, writes: both, ..Self::test(form, size, Var::NONE, right, 0).with(traits::PINNED) });
+    }
+
+    pub fn divide(&mut self, op: BinaryOp, flags: Flags, repr: Repr, lhs: Value, rhs: Value) -> Var {
+        let (size, signed) = (repr.word(), matches!(op, BinaryOp::SDiv | BinaryOp::SRem));
+        let wants_quotient = matches!(op, BinaryOp::UDiv | BinaryOp::SDiv);
+        let dividend = self.extended(lhs, signed, size);
+        let known = self
+            .number(rhs)
+            .map(|divisor| if signed { divisor } else { divisor & (u64::MAX >> (64 - repr.bits)) as i64 });
+        let Some(divisor) = known.filter(|&divisor| divisor > 0 || signed && divisor != 0 && divisor != i64::MIN)
+        else {
+            let divisor = self.extended(rhs, signed, size);
+            self.wide_operation(if signed { IDIV } else { DIV }, size, dividend, divisor.into());
+            return self.take(if wants_quotient { Reg::RAX } else { Reg::RDX }, size);
+        };
+        let (magnitude, twos) = (divisor.unsigned_abs(), divisor.trailing_zeros());
+        let down = if signed { BinaryOp::AShr } else { BinaryOp::LShr };
+        let quotient = if flags.has(Flags::EXACT) || !signed && magnitude.is_power_of_two() {
+            let halved = self.shift_by(down, size, dividend, twos);
+            let factor = inverse(magnitude >> twos) as i64;
+            self.multiply_by(halved, size, if size == Size::Qword { factor } else { (factor as i32).into() })
+        } else if signed {
+            self.signed_quotient(dividend, magnitude, size)
+        } else {
+            self.unsigned_quotient(dividend, magnitude, self.significant(dividend).clamp(1, repr.bits))
+        };
+        if wants_quotient {
+            return if divisor < 0 { self.modify(NEG, size, quotient, 0) } else { quotient };
+        }
+        let product = self.multiply_by(quotient, size, magnitude as i64);
+        self.combine(SUB, size, dividend, product)
+    }
+
+    fn high_product(&mut self, form: Form, var: Var, factor: u64) -> Var {
+        let factor = self.int(factor);
+        self.wide_operation(form, Size::Qword, var, factor.into());
+        self.take(Reg::RDX, Size::Qword)
+    }
+
+    /// For a dividend of which so many bits count.
+    fn unsigned_quotient(&mut self, dividend: Var, divisor: u64, bits: u32) -> Var {
+        let (dividend, largest) = (self.zero_extend(dividend, bits.max(32)), u64::MAX >> (64 - bits));
+        let (factor, shift) = reciprocal(divisor, largest, 0);
+        if shift < 64 && factor >> 63 == 0 && (factor * u128::from(largest)) >> 64 == 0 {
+            let product = self.multiply_by(dividend, Size::Qword, factor as i64);
+            return self.shift_by(BinaryOp::LShr, Size::Qword, product, shift);
+        }
+        let (factor, shift) = reciprocal(divisor, largest, 64);
+        if factor >> 64 != 0 && divisor.is_multiple_of(2) {
+            let halved = self.shift_by(BinaryOp::LShr, Size::Qword, dividend, 1);
+            return self.unsigned_quotient(halved, divisor / 2, bits - 1);
+        }
+        let high = self.high_product(MUL, dividend, factor as u64);
+        if factor >> 64 == 0 {
+            return self.shift_by(BinaryOp::LShr, Size::Qword, high, shift - 64);
+        }
+        // The factor's 65th bit adds the dividend once more, and the sum is halved on the way so that it fits.
+        let difference = self.combine(SUB, Size::Qword, dividend, high);
+        let half = self.shift_by(BinaryOp::LShr, Size::Qword, difference, 1);
+        let average = self.combine(ADD, Size::Qword, half, high);
+        self.shift_by(BinaryOp::LShr, Size::Qword, average, shift - 65)
+    }
+
+    fn signed_quotient(&mut self, dividend: Var, divisor: u64, size: Size) -> Var {
+        if divisor.is_power_of_two() && divisor <= 1 << 31 {
+            let biased = self.modify(ADD_IMM, size, dividend, (divisor - 1) as i32);
+            self.push(Self::test(TEST, size, dividend, dividend, 0));
+            let rounded = self.move_if(Cond::NoSign, size, dividend, biased);
+            return self.shift_by(BinaryOp::AShr, size, rounded, divisor.ilog2());
+        }
+        let sign = self.shift_by(BinaryOp::AShr, size, dividend, size.bits() - 1);
+        if divisor.is_power_of_two() {
+            let bias = self.shift_by(BinaryOp::LShr, size, sign, 64 - divisor.ilog2());
+            let rounded = self.combine(ADD, size, dividend, bias);
+            return self.shift_by(BinaryOp::AShr, size, rounded, divisor.ilog2());
+        }
+        let floor = if size == Size::Dword {
+            let ((factor, shift), wide) =
+                (reciprocal(divisor, 1 << 31, 0), self.sign_extend(dividend, 32, Size::Qword));
+            let product = self.multiply_by(wide, Size::Qword, factor as i64);
+            self.shift_by(BinaryOp::AShr, Size::Qword, product, shift)
+        } else {
+            let (factor, shift) = reciprocal(divisor, 1 << 63, 64);
+            let high = self.high_product(IMUL_WIDE, dividend, factor as u64);
+            // A factor from 2^63 up has been taken as negative.
+            let high = if factor >> 63 == 0 { high } else { self.combine(ADD, size, high, dividend) };
+            self.shift_by(BinaryOp::AShr, size, high, shift - 64)
+        };
+        self.combine(SUB, size, floor, sign)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn reciprocals_are_exact_for_every_dividend() {
+        for divisor in 1..600 {
+            let (factor, shift) = reciprocal(divisor, 1023, 0);
+            assert!((0..1024).all(|n| (u128::from(n) * factor) >> shift == u128::from(n / divisor)), "{divisor}");
+            assert_eq!((divisor | 1).wrapping_mul(inverse(divisor | 1)), 1);
+        }
+    }
+}

@@ -1,0 +1,222 @@
+//! The backward walk before selection: how each value is used, and so when to compute it.
+//!
+//! An instruction with one user, and nothing between the two that changes memory, is left to that user. Selection then
+//! sees trees, and can match several instructions at once or else compute the operand on the spot.
+
+use crate::native::{Native, is_ordered};
+use crate::optimizing::machine::refill;
+use crate::symbols::Callee;
+use irmill_analysis::Loops;
+use irmill_ir::{BinaryOp, Block, Body, CastOp, Cfg, InstId, IntrinsicEffects, Op, Value};
+
+/// Bounds the recursion of selection.
+const DEEPEST_TREE: u8 = 24;
+const NOWHERE: u32 = u32::MAX;
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Timing {
+    Never,
+    Now,
+    /// Its only user computes it.
+    AtUse,
+    /// The next value of a phi: computed as late as possible, so that it can take the old value's register.
+    Late,
+}
+
+#[derive(Clone, Copy)]
+pub struct Usage {
+    pub timing: Timing,
+    pub count: u32,
+    /// The stretch without changes to memory in which all its users are computed, if there is one.
+    epoch: u32,
+    depth: u8,
+    /// A set of the `AS_*` bits.
+    roles: u8,
+    /// The innermost loop of all its users plus one, if that is the same.
+    home_loop: u32,
+}
+
+const AS_ADDRESS: u8 = 1;
+const AS_CONDITION: u8 = 2;
+/// Passed to a call or stored.
+const AS_CARGO: u8 = 4;
+const AS_INCOMING: u8 = 8;
+const AS_ZERO_EXTENDED: u8 = 16;
+const AS_OTHER: u8 = 32;
+/// Not a role: some user is in another loop.
+const FROM_AFAR: u8 = 64;
+
+impl Usage {
+    pub fn is_only_addressed(self) -> bool {
+        self.roles == AS_ADDRESS
+    }
+
+    pub fn is_only_addressed_or_passed(self) -> bool {
+        self.roles & !(AS_ADDRESS | AS_CARGO | FROM_AFAR) == 0
+    }
+
+    pub fn is_only_tested(self) -> bool {
+        self.roles & !FROM_AFAR == AS_CONDITION
+    }
+
+    pub fn is_used_nearby(self) -> bool {
+        self.roles & FROM_AFAR == 0
+    }
+
+    pub fn is_zero_extended(self) -> bool {
+        self.roles & AS_ZERO_EXTENDED != 0
+    }
+
+    pub fn feeds_phi(self) -> bool {
+        self.roles & AS_INCOMING != 0
+    }
+}
+
+#[derive(Clone, Copy)]
+pub struct PhiMove {
+    from: Block,
+    to: Block,
+    pub phi: InstId,
+    pub value: Value,
+}
+
+#[derive(Default)]
+pub struct Plan {
+    pub usages: Vec<Usage>,
+    /// Sorted by edge.
+    phi_moves: Vec<PhiMove>,
+}
+
+impl Plan {
+    pub fn moves_on(&self, from: Block, to: Block) -> &[PhiMove] {
+        let rest = &self.phi_moves[self.phi_moves.partition_point(|entry| (entry.from, entry.to) < (from, to))..];
+        &rest[..rest.iter().take_while(|entry| (entry.from, entry.to) == (from, to)).count()]
+    }
+
+    /// Returns whether the tier takes every instruction and constant as it is.
+    pub fn make(&mut self, native: &Native, body: &Body, cfg: &Cfg, loops: &Loops) -> bool {
+        let unused = Usage { timing: Timing::Never, count: 0, epoch: NOWHERE, depth: 0, roles: 0, home_loop: 0 };
+        refill(&mut self.usages, body.inst_capacity(), unused);
+        self.phi_moves.clear();
+        for &to in cfg.reverse_postorder() {
+            for (phi, edges) in body.phis(to) {
+                let reachable = body[edges].iter().filter(|edge| cfg.is_reachable(edge.block));
+                self.phi_moves.extend(reachable.map(|edge| PhiMove { from: edge.block, to, phi, value: edge.value }));
+            }
+        }
+        self.phi_moves.sort_unstable_by_key(|entry| (entry.from, entry.to, entry.phi));
+        self.phi_moves.dedup_by_key(|entry| (entry.from, entry.phi));
+        let mut walk =
+            Walk { native, body, usages: &mut self.usages, epoch: NOWHERE, depth: 0, home_loop: 0, is_native: true };
+        self.phi_moves.iter().for_each(|entry| walk.note(entry.value, AS_INCOMING));
+        let mut epoch = 0;
+        for &block in cfg.reverse_postorder().iter().rev() {
+            walk.home_loop = loops.innermost(block).map_or(0, |id| id.0 + 1);
+            epoch += 1;
+            for inst in body.insts_rev(block) {
+                walk.visit(inst, &mut epoch);
+                if !walk.is_native {
+                    return false;
+                }
+            }
+        }
+        true
+    }
+}
+
+struct Walk<'w> {
+    native: &'w Native<'w>,
+    body: &'w Body,
+    usages: &'w mut [Usage],
+    /// Those of the user whose operands are being noted.
+    epoch: u32,
+    depth: u8,
+    home_loop: u32,
+    is_native: bool,
+}
+
+impl Walk<'_> {
+    #[inline]
+    fn note(&mut self, value: Value, role: u8) {
+        let Some(inst) = value.as_inst() else {
+            self.is_native &=
+                !value.is_constant() || value.as_small_int().is_some() || self.native.takes_constant(value);
+            return;
+        };
+        let usage = &mut self.usages[inst.index()];
+        if usage.count == 0 {
+            (usage.epoch, usage.depth, usage.home_loop) = (self.epoch, self.depth, self.home_loop);
+        }
+        usage.roles |= role | if usage.home_loop == self.home_loop { 0 } else { FROM_AFAR };
+        usage.count += 1;
+    }
+
+    fn visit(&mut self, inst: InstId, epoch: &mut u32) {
+        let (body, native) = (self.body, self.native);
+        let (details, usage) = (&body[inst], &mut self.usages[inst.index()]);
+        let (is_pure, can_move) = match details.op {
+            Op::Load { access, .. } => (!is_ordered(details, access), true),
+            Op::Binary { op, .. } => (true, op != BinaryOp::FRem),
+            Op::Gep { .. } | Op::Phi(_) | Op::Alloca { .. } | Op::ExtractValue { .. } => (true, false),
+            Op::Call(call) if native.does_nothing(&body[call]) => return,
+            Op::Call(call) => match native.compiler.callee(body[call].callee) {
+                Callee::Intrinsic(intrinsic) => (intrinsic.effects() == IntrinsicEffects::Pure, false),
+                _ => (false, false),
+            },
+            Op::Store { .. } | Op::AtomicRmw { .. } | Op::CmpXchg { .. } | Op::Fence { .. } | Op::VaArg(_) => {
+                (false, false)
+            }
+            op => (!op.is_terminator() && !op.is_pad(), true),
+        };
+        self.is_native &= details.ty.is_ptr()
+            || details.ty.is_int()
+            || usage.count == 0 && is_pure
+            || native.types.objection(details.ty).is_none();
+        if is_pure && usage.count == 0 && !details.op.is_phi() {
+            return;
+        }
+        usage.roles |= if usage.home_loop == self.home_loop { 0 } else { FROM_AFAR };
+        usage.timing = match details.op {
+            _ if is_pure && can_move && usage.count == 1 && usage.epoch == *epoch && usage.depth < DEEPEST_TREE => {
+                Timing::AtUse
+            }
+            _ if usage.feeds_phi() && steps_phi(body, inst) => Timing::Late,
+            _ => Timing::Now,
+        };
+        *epoch += u32::from(!is_pure);
+        (self.epoch, self.depth) = (*epoch, if usage.timing == Timing::AtUse { usage.depth + 1 } else { 0 });
+        match details.op {
+            Op::Phi(_) => return,
+            Op::Load { ptr, .. } => self.note(ptr, AS_ADDRESS),
+            Op::Store { value, ptr, .. } => {
+                self.note(ptr, AS_ADDRESS);
+                self.note(value, AS_CARGO);
+            }
+            Op::Gep { base, indices, .. } => {
+                self.note(base, AS_ADDRESS);
+                body[indices].iter().for_each(|&index| self.note(index, AS_OTHER));
+            }
+            Op::CondBr { condition, .. } => self.note(condition, AS_CONDITION),
+            Op::Select { condition, if_true, if_false } => {
+                self.note(condition, AS_CONDITION);
+                [if_true, if_false].into_iter().for_each(|value| self.note(value, AS_OTHER));
+            }
+            Op::Cast { op: CastOp::ZExt, value } => self.note(value, AS_ZERO_EXTENDED),
+            Op::Switch { value, .. } => self.note(value, AS_ZERO_EXTENDED),
+            _ if native.takes_operand_as_symbol(body, details) => {}
+            Op::Call(_) | Op::Invoke { .. } => body.for_each_operand(inst, |value| self.note(value, AS_CARGO)),
+            _ => body.for_each_operand(inst, |value| self.note(value, AS_OTHER)),
+        }
+        self.is_native &= super::takes(native, body, details);
+    }
+}
+
+/// Whether an instruction adds a constant to a phi.
+fn steps_phi(body: &Body, inst: InstId) -> bool {
+    let is_phi = |value| body.def(value).is_some_and(|def| def.op.is_phi());
+    match body[inst].op {
+        Op::Binary { op: BinaryOp::Add, lhs, rhs } => rhs.is_constant() && is_phi(lhs),
+        Op::Gep { base, indices, .. } => is_phi(base) && body[indices].iter().all(|index| index.is_constant()),
+        _ => false,
+    }
+}

@@ -1,0 +1,114 @@
+//! The `llvm.x86.*` intrinsics, from the table that both tiers share.
+
+use super::Selector;
+use super::values::Held;
+use crate::optimizing::machine::{Inst, Kind, Var, traits};
+use crate::repr::{Class, Repr};
+use crate::x86_intrinsics::{self, Usage};
+use irmill_ir::{Call, InstId, Type, Value};
+use irmill_x64::forms::*;
+use irmill_x64::{Form, Reg, RegSet, Shape, Size};
+
+/// The shifts by a register, each with its form for a constant.
+const SHIFTS: [(Form, Form); 8] = [
+    (PSLLW, PSLLW_IMM),
+    (PSLLD, PSLLD_IMM),
+    (PSLLQ, PSLLQ_IMM),
+    (PSRLW, PSRLW_IMM),
+    (PSRLD, PSRLD_IMM),
+    (PSRLQ, PSRLQ_IMM),
+    (PSRAW, PSRAW_IMM),
+    (PSRAD, PSRAD_IMM),
+];
+
+impl Selector<'_, '_> {
+    pub fn target_intrinsic(&mut self, inst: InstId, call: &Call) -> Held {
+        let (name, args, ty) =
+            (self.compiler.module.callee_name(call.callee), &self.body[call.args], self.body[inst].ty);
+        let Some((form, usage)) = x86_intrinsics::lookup(name) else {
+            return match x86_intrinsics::as_assembly(self.cx, name) {
+                Some(asm) => self.inline_asm(inst, call, &asm),
+                None if x86_intrinsics::is_annotation(name) => Held::Nothing,
+                None => self.decline("it has an unknown intrinsic"),
+            };
+        };
+        let operands: Vec<Repr> = args.iter().map(|&arg| self.repr_of(arg)).collect();
+        let result = (ty != Type::VOID).then(|| self.types.repr(ty));
+        let Ok(size) = x86_intrinsics::operand_size(name, (form, usage), &operands, result, self.settings.features)
+        else {
+            return self.decline("it has an intrinsic that its CPU lacks");
+        };
+        let imm = args.last().and_then(|&last| self.immediate(last)).unwrap_or(0);
+        let inst = match (usage, form.shape) {
+            (Usage::WideResult, _) => return self.wide_result(form, args.first().copied()).into(),
+            (Usage::Pointer, _) => {
+                Self::test(form, Size::Dword, Var::NONE, self.address(args[0]), 0).with(traits::PINNED)
+            }
+            (_, Shape::Plain) => {
+                let writes = if form == VZEROUPPER || form == VZEROALL { RegSet::VECTOR } else { RegSet::EMPTY };
+                Inst { writes, ..Inst::of(Kind::Plain, form, size) }
+            }
+            (Usage::Test(cond), _) => {
+                let test = Self::test(form, size, self.var(args[0]), self.var(args[1]), 0);
+                self.push(test);
+                let byte = self.set(cond);
+                return self.zero_extend(byte, 8).into();
+            }
+            (_, Shape::Op) => {
+                let (left, data, width) = (self.var(args[0]), self.var(args[1]), operands[1].size());
+                let (form, size) = if width == Size::Byte { (CRC32_8, Size::Dword) } else { (form, width) };
+                self.combination(form, size, left, data.into(), 0)
+            }
+            (_, Shape::Vec2) if form == VCVTPS2PH => {
+                Inst { left: self.var(args[0]), imm, ..Inst::of(Kind::Extract, form, size) }
+            }
+            (_, Shape::Vec2) => Inst { right: self.var(args[0]).into(), imm, ..Inst::of(Kind::Produce, form, size) },
+            (Usage::ShiftByScalar, _) => {
+                let (left, by_constant) = (self.var(args[0]), SHIFTS.iter().find(|pair| pair.0 == form));
+                match by_constant.zip(self.immediate(args[1])) {
+                    Some((pair, count)) => {
+                        self.combination(pair.1, size, left, Var::NONE.into(), (count as u32).min(255) as i32)
+                    }
+                    None => {
+                        let count = self.var(args[1]);
+                        let count = self.define(
+                            true,
+                            Size::Xword,
+                            Inst { right: count.into(), ..Inst::of(Kind::Produce, MOVD, Size::Dword) },
+                        );
+                        self.combination(form, size, left, count.into(), 0)
+                    }
+                }
+            }
+            _ => {
+                let order = match usage {
+                    Usage::Swapped => [1, 0],
+                    Usage::Repeated => [0, 0],
+                    _ => [0, 1],
+                };
+                let [left, right] = order.map(|at| self.var(args[at]));
+                // Some differ from a load of the same operand, and the scalar ones keep the first's other lanes.
+                let inst = self.combination(form, size, left, right.into(), imm);
+                Inst { traits: inst.traits & !traits::COMMUTES | traits::NO_MEMORY, ..inst }
+            }
+        };
+        match result {
+            Some(repr) => self.define(repr.class == Class::Vector, repr.size(), inst).into(),
+            None => {
+                self.push(inst);
+                Held::Nothing
+            }
+        }
+    }
+
+    /// For an instruction that answers in `edx:eax`.
+    pub fn wide_result(&mut self, form: Form, selector: Option<Value>) -> Var {
+        let registers: Vec<_> =
+            selector.into_iter().map(|value| (Reg::RCX, self.sources(value)[0], Repr::general(32))).collect();
+        let inst = self.fill_registers(Inst::of(Kind::Plain, form, Size::Qword), &registers);
+        self.push(Inst { writes: RegSet::of(&[Reg::RAX, Reg::RDX]), ..inst });
+        let [low, high] = [Reg::RAX, Reg::RDX].map(|reg| self.take(reg, Size::Qword));
+        let raised = self.modify(SHL_IMM, Size::Qword, high, 32);
+        self.combine(OR, Size::Qword, low, raised)
+    }
+}
