@@ -88,12 +88,8 @@ impl Output<'_> {
         let mut pool = self.pool;
         if !pool.bytes.is_empty() || self.assembly.has_fragments() {
             pool.relocs.iter_mut().for_each(|reloc| asm.resolve(reloc));
-            unit.fragments.push(Fragment::new(
-                Section::named(".rodata"),
-                pool.align.max(1).into(),
-                pool.bytes,
-                pool.relocs,
-            ));
+            let data = Fragment::new(Section::named(".rodata"), pool.align.max(1).into(), pool.bytes, pool.relocs);
+            unit.fragments.push(Fragment { tables: pool.tables, ..data });
         }
         self.assembly.finish(asm, &mut unit);
         if nops_before + nops_after > 0 {

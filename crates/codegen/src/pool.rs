@@ -14,6 +14,8 @@ pub struct Pool {
     pub bytes: Vec<u8>,
     pub relocs: Vec<Reloc>,
     pub align: u32,
+    /// The jump tables whose entries count from their start.
+    pub tables: Vec<std::ops::Range<u32>>,
     pub known: FxHashMap<Value, Mem>,
 }
 

@@ -194,10 +194,13 @@ impl<'a> Layout<'a> {
     pub fn for_each_reloc(&self, section: &PlacedSection, mut visit: impl FnMut(PlacedReloc)) {
         section.relocs.iter().copied().for_each(&mut visit);
         for &member in &section.members {
-            let start = self.place(member).offset;
-            for reloc in &self.fragment(member).relocs {
+            let (start, fragment) = (self.place(member).offset, self.fragment(member));
+            for reloc in &fragment.relocs {
                 let (anchor, distance) = self.anchor(member.0, reloc.target);
-                let addend = reloc.addend.wrapping_add(distance);
+                let addend = reloc
+                    .addend
+                    .wrapping_add(distance)
+                    .wrapping_add((reloc.offset - fragment.origin(reloc.offset)).into());
                 visit(PlacedReloc { offset: start + u64::from(reloc.offset), kind: reloc.kind, anchor, addend });
             }
         }

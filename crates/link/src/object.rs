@@ -136,6 +136,8 @@ pub struct Fragment {
     pub raw_ranges: Vec<Range<u32>>,
     /// The fields that a listing must spell out, since an assembler may move the labels. In order.
     pub differences: Vec<Difference>,
+    /// The jump tables, in order. A relative field in one counts from the table's start, not from itself.
+    pub tables: Vec<Range<u32>>,
 }
 
 /// A field that holds the distance between two places in one function.
@@ -158,7 +160,15 @@ impl Fragment {
             relocs,
             raw_ranges: Vec::new(),
             differences: Vec::new(),
+            tables: Vec::new(),
         }
+    }
+
+    /// The place that a relative field counts from.
+    #[inline]
+    pub(crate) fn origin(&self, field: u32) -> u32 {
+        let table = self.tables.get(self.tables.partition_point(|table| table.end <= field));
+        table.map_or(field, |table| table.start.min(field))
     }
 }
 

@@ -36,10 +36,10 @@ impl Emitter<'_, '_> {
             self.block(block, layout.order.get(place + 1).copied());
         }
         for table in &self.function.tables {
-            // Each entry is the distance from the table to its target.
+            self.output.pool.tables.push(table.at..table.at + 4 * table.blocks.len() as u32);
             self.output.pool.relocs.extend((0..).step_by(4).zip(&table.blocks).map(|(at, &block)| {
                 let target = Target::Label(self.first_label.plus(block));
-                Reloc { offset: table.at + at, kind: RelocKind::Pc32, target, addend: at.into() }
+                Reloc { offset: table.at + at, kind: RelocKind::Pc32, target, addend: 0 }
             }));
         }
         let trap = self.asm.here();

@@ -249,9 +249,9 @@ impl Listing<'_> {
         for reloc in fragment.relocs[first..].iter().take_while(|reloc| u64::from(reloc.offset) < range.end) {
             self.numbers(member, at..reloc.offset.into());
             let directive = sized_directive(reloc.kind.width());
-            let (modifier, minus_here) = match reloc.kind {
-                RelocKind::Pc32 | RelocKind::Pc64 => ("", "-."),
-                kind => (code::modifier(kind), ""),
+            let (modifier, minus_here) = match (reloc.kind, reloc.offset - fragment.origin(reloc.offset)) {
+                (RelocKind::Pc32 | RelocKind::Pc64, into_table) => ("", with_addend("-.".into(), into_table.into())),
+                (kind, _) => (code::modifier(kind), String::new()),
             };
             let value = self.expression(member.0, reloc.target, modifier, reloc.addend);
             line!(self, "\t.{directive}\t{value}{minus_here}");
