@@ -27,6 +27,12 @@ impl TargetFlags {
         module.triple = self.mtriple.as_ref().map(|triple| module.cx.symbol(triple)).or(module.triple);
     }
 
+    /// The CPU and its features, in case the module is for x86-64.
+    pub fn x86_options(&self) -> irmill_codegen::Options {
+        let cpu = irmill_target::x86::Features::of_cpu(&self.mcpu);
+        irmill_codegen::Options { cpu, features: self.mattr.join(","), ..Default::default() }
+    }
+
     pub fn expand_atomics(
         &self,
         input: &Input,

@@ -40,7 +40,7 @@ pub fn compile_optimized(
     if options.retarget {
         module.data_layout = Some(module.cx.symbol(Triple::NATIVE_DATA_LAYOUT));
     }
-    passes.run(input, module, &Step::default_pipeline(), stopwatch)?;
+    passes.run(input, module, &Step::default_pipeline(), options, stopwatch)?;
     compile_module(input, module, options, stopwatch).map_err(|error| input.failure(&error))
 }
 

@@ -3,10 +3,12 @@
 use crate::failure::Failure;
 use crate::input::Input;
 use crate::stopwatch::Stopwatch;
+use irmill_codegen::Options;
 use irmill_ir::verify::{BodyVerifier, verify};
-use irmill_ir::{Diagnostic, Layout, Module};
-use irmill_opt::{Observer, PASSES, Remarks, Step, Unit};
+use irmill_ir::{AttrSet, Context, Diagnostic, Layout, Module};
+use irmill_opt::{Observer, PASSES, Remarks, Step, Unit, VectorUnit};
 use irmill_target::Triple;
+use irmill_target::x86::Features;
 use irmill_text::Printer;
 use std::io::Write;
 use std::sync::atomic::{AtomicI64, Ordering};
@@ -104,11 +106,15 @@ impl PassFlags {
         input: &Input,
         module: &mut Module,
         steps: &[Step],
+        target: &Options,
         stopwatch: &Stopwatch,
     ) -> Result<(), Failure> {
         let printed = self.print_after.iter().map(|name| Ok(step(name)?.pass.name)).collect::<Result<_, String>>();
         let watcher = Watcher {
             flags: self,
+            target: Triple::parse(&module.triple.map(|triple| module.cx.text(triple)).unwrap_or_default())
+                .is_native()
+                .then_some(target),
             printed: printed.map_err(Failure::new)?,
             stopwatch,
             count: AtomicI64::new(0),
@@ -135,6 +141,8 @@ impl PassFlags {
 
 struct Watcher<'a> {
     flags: &'a PassFlags,
+    /// `None` for a target whose vectors we do not know.
+    target: Option<&'a Options>,
     printed: Vec<&'static str>,
     stopwatch: &'a Stopwatch,
     count: AtomicI64,
@@ -149,6 +157,22 @@ pub fn log(bytes: &[u8]) {
 impl Observer for Watcher<'_> {
     fn is_serial(&self) -> bool {
         self.flags.print_changed || !self.printed.is_empty() || self.flags.opt_bisect_limit.is_some()
+    }
+
+    fn vector_unit(&self, cx: &Context, attrs: AttrSet) -> Option<VectorUnit> {
+        let (target, own) = (self.target?, |key| cx.string_attr(attrs, key).map(String::from_utf8_lossy));
+        let cpu = own("target-cpu").filter(|name| !name.is_empty()).map_or(target.cpu, |name| Features::of_cpu(&name));
+        let features = cpu
+            .unwrap_or(Features::BASELINE)
+            .adjusted(&target.features)
+            .adjusted(&own("target-features").unwrap_or_default());
+        let is_wide = features.has(Features::AVX2) && own("prefer-vector-width").is_none_or(|bits| bits != "128");
+        (features.has(Features::SSE2) && !features.has(Features::SOFT_FLOAT)).then_some(VectorUnit {
+            register_bits: if is_wide { 256 } else { 128 },
+            has_full_integers: features.has(Features::SSE41),
+            compares_64_bits: features.has(Features::SSE42),
+            shifts_by_lane: features.has(Features::AVX2),
+        })
     }
 
     fn remarks(&self) -> Option<&Remarks> {

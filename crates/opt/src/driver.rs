@@ -55,6 +55,11 @@ pub trait Observer: Sync {
 
     fn after(&self, _unit: Unit, _changed: bool) {}
 
+    /// What the vectors of a function with these attributes can do, if it may have any.
+    fn vector_unit(&self, _cx: &Context, _attrs: AttrSet) -> Option<crate::VectorUnit> {
+        Some(crate::VectorUnit::BASIC)
+    }
+
     /// Where passes put their remarks, if anyone wants them.
     fn remarks(&self) -> Option<&crate::Remarks> {
         None

@@ -28,6 +28,7 @@ mod sroa;
 mod store_merging;
 mod tail_calls;
 mod variables;
+mod vectorize;
 
 pub use checks::unmentioned_checks;
 pub use driver::{Observer, Step, Unit, optimize, optimize_function};
@@ -35,3 +36,4 @@ pub use ipo::for_each_mention;
 pub use loops::compute;
 pub use pass::{PASSES, Pass};
 pub use remarks::{Remark, Remarks};
+pub use vectorize::VectorUnit;

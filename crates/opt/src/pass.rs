@@ -91,6 +91,7 @@ pub static PASSES: &[Pass] = &[
     function("loop-idiom", loops::recognize_idioms, "turn loops into memset and memcpy"),
     function("loop-rotate", loops::rotate_loops, "move a loop's test to its end"),
     function("loop-unroll", loops::unroll_loops, "unroll loops of few rounds"),
+    observed("loop-vectorize", vectorize::vectorize_loops, "run several rounds of a counted loop at once"),
     function("lower-constant-intrinsics", combine::lower_queries, "settle llvm.objectsize and llvm.is.constant"),
     function("lower-expect", cfg::lower_expect, "turn llvm.expect into branch weights"),
     function("mem2reg", promote::promote_all, "turn scalar slots into values"),
@@ -120,6 +121,7 @@ pub const O2: &[&str] = &[
     "loop-unroll", "?instcombine", "?simplifycfg", "?sroa",
     "gvn", "dse", "jump-threading", "licm", "drop-hints", "merge-blocks", "simplifycfg",
     "switch-to-lookup", "?instcombine", "?simplifycfg",
+    "loop-vectorize",
     "merge-stores", "?adce", "sink", "globaldce",
 ];
 

@@ -1,6 +1,7 @@
 //! `cargo xtask bench`: compares irmill with LLVM. Each comparison is a module that makes one table.
 
 mod baseline;
+mod checks;
 mod measure;
 mod optimizer;
 mod table;
@@ -18,6 +19,7 @@ type Comparison = fn(&Bench) -> Table;
 const COMPARISONS: &[(&str, Comparison)] = &[
     ("baseline", baseline::compare),
     ("optimizer", optimizer::compare),
+    ("checks", checks::compare),
     ("reducer", tools::reducer),
     ("filecheck", tools::filecheck),
 ];

@@ -85,6 +85,8 @@ impl Evolution<'_> {
                 Ne => (Some(self.rounds_to_zero(test, difference)?), None),
                 _ => return (is_zero && self.bounds(difference.step).umin > 0).then(|| self.constant_count(bits, 1)),
             }
+        } else if let Some(count) = self.rounds_to_meet(id, predicate, lhs, rhs) {
+            (Some(count), None)
         } else {
             self.rounds_to_limit(test, predicate, moves(self, lhs)?, rhs)?
         };
@@ -202,6 +204,19 @@ impl Evolution<'_> {
             self.divide_rounding_up(whole, stride, last - first.0 + most - 1 <= mask(bits).into())
         };
         Some((Some(exact), Some(rounds as u64)))
+    }
+
+    /// Two counters that step toward each other by one meet or cross before either can wrap.
+    fn rounds_to_meet(&mut self, id: LoopId, predicate: IntPredicate, lhs: Expr, rhs: Expr) -> Option<Expr> {
+        let (low, high) = match predicate.with_sign(false) {
+            Ult => (self.as_recurrence(lhs)?, self.as_recurrence(rhs)?),
+            Ugt => (self.as_recurrence(rhs)?, self.as_recurrence(lhs)?),
+            _ => return None,
+        };
+        ((low.id, self.as_signed(low.step)?, high.id, self.as_signed(high.step)?) == (id, 1, id, -1)).then_some(())?;
+        let reached = self.extreme(predicate.is_signed(), true, low.start, high.start);
+        let (gap, two) = (self.sub(reached, low.start), self.constant(self.bits(lhs), 2));
+        Some(self.divide_rounding_up(gap, two, false))
     }
 
     fn divide_rounding_up(&mut self, whole: Expr, stride: Expr, has_room: bool) -> Expr {

@@ -11,6 +11,7 @@ pub enum Formula {
     Cast(CastOp, Box<Formula>, Type),
     Binary(BinaryOp, Box<[Formula; 2]>),
     Extreme(Intrinsic, Box<[Formula; 2]>),
+    Freeze(Box<Formula>),
 }
 
 impl Formula {
@@ -18,6 +19,7 @@ impl Formula {
     pub fn cost(&self) -> usize {
         match self {
             Self::Value(_) => 0,
+            Self::Freeze(inner) => inner.cost(),
             Self::Cast(_, inner, _) => 1 + inner.cost(),
             Self::Binary(op, parts) => 1 + 3 * usize::from(op.is_division()) + parts[0].cost() + parts[1].cost(),
             Self::Extreme(_, parts) => 2 + parts[0].cost() + parts[1].cost(),
@@ -127,7 +129,10 @@ impl Evolution<'_> {
                     [usize::from(signed)][usize::from(is_max)];
                 Formula::Extreme(intrinsic, Box::new([self.spell(a)?, self.spell(b)?]))
             }
-            Kind::Binary(Operator::UMinInOrder, ..) | Kind::Recurrence(_) => return None,
+            Kind::Binary(Operator::UMinInOrder, a, b) => {
+                Formula::Extreme(Intrinsic::UMin, Box::new([self.spell(a)?, Formula::Freeze(Box::new(self.spell(b)?))]))
+            }
+            Kind::Recurrence(_) => return None,
         })
     }
 }

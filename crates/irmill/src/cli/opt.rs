@@ -77,7 +77,9 @@ fn transform(args: &Args) -> Result<(), Failure> {
     let legacy = args.atomic_expand.then_some(Stage::ExpandAtomics { word_only: false });
     for stage in by_level.iter().chain(args.passes.iter().flat_map(|pipeline| &pipeline.0)).chain(&legacy) {
         match stage {
-            Stage::Optimize(steps) => args.watch.run(&input, &mut module, steps, &stopwatch)?,
+            Stage::Optimize(steps) => {
+                args.watch.run(&input, &mut module, steps, &args.target.x86_options(), &stopwatch)?
+            }
             Stage::ExpandAtomics { word_only } => stopwatch.time(ATOMIC_EXPAND, || {
                 args.target.expand_atomics(&input, &mut module, *word_only, args.watch.remarks)
             })?,

@@ -6,6 +6,10 @@ use irmill_ir::*;
 pub fn compute(builder: &mut Builder, formula: &Formula) -> Value {
     match formula {
         Formula::Value(value) => *value,
+        Formula::Freeze(inner) => {
+            let inner = compute(builder, inner);
+            builder.freeze(inner)
+        }
         Formula::Cast(op, inner, ty) => {
             let inner = compute(builder, inner);
             builder.cast(*op, inner, *ty)

@@ -11,7 +11,7 @@ mod widen;
 
 use crate::cfg::{can_retarget, repair, split_predecessors};
 pub use deletion::delete_loops;
-pub use formulas::compute;
+pub use formulas::{compute, compute_address};
 pub use idiom::recognize_idioms;
 pub use indvars::simplify_counters;
 use irmill_analysis::{Env, Evolution, LoopId, Loops, View};
@@ -28,7 +28,8 @@ pub struct Nest {
 }
 
 impl Nest {
-    fn of(cfg: Arc<Cfg>, body: &Body) -> Self {
+    /// The loops as they are, with no blocks added.
+    pub fn of(cfg: Arc<Cfg>, body: &Body) -> Self {
         let dominators = cfg.dominators().clone();
         Self { loops: Loops::new(body, &cfg, &dominators), cfg, dominators }
     }
@@ -91,7 +92,11 @@ impl Nest {
 
     /// Scalar evolution, for questions that are all asked before the body changes.
     pub fn evolution<'a>(&'a self, env: &'a Env, body: &'a Body) -> Evolution<'a> {
-        Evolution::new(View { env, body, cfg: &self.cfg, dominators: &self.dominators, loops: &self.loops })
+        Evolution::new(self.view(env, body))
+    }
+
+    pub fn view<'a>(&'a self, env: &'a Env, body: &'a Body) -> View<'a> {
+        View { env, body, cfg: &self.cfg, dominators: &self.dominators, loops: &self.loops }
     }
 
     /// The preheader and the latch of a loop that holds no other and leaves at its latch.

@@ -271,7 +271,12 @@ impl Generator {
         self.line(format!("store i8 {start}, ptr {counter}"));
         self.landmarks.extend([start, limit.clone(), limit.clone()]);
         self.favourites.extend([counter, counter]);
+        let has_moving_limit = self.random.one_in(6);
+        if has_moving_limit {
+            self.line(format!("store i8 {limit}, ptr %c"));
+        }
         let test = |this: &mut Self, is_made: bool| {
+            let limit = if has_moving_limit { this.value("load i8, ptr %c".into()) } else { limit.clone() };
             let now = this.value(format!("load i8, ptr {counter}"));
             let goes_on =
                 if is_made { this.value(format!("icmp {predicate} i8 {now}, {limit}")) } else { "true".into() };
@@ -282,6 +287,9 @@ impl Generator {
         self.line(format!("{body}:"));
         self.statements(4, loops + 1);
         self.step(counter, rises);
+        if has_moving_limit {
+            self.step("%c", !rises);
+        }
         self.statements(1, 2);
         if is_tested_last {
             test(self, true)

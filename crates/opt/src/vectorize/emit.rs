@@ -1,0 +1,179 @@
+//! Writes a recipe out as vector instructions.
+
+use super::recipe::{Node, NodeId, Operation, Recipe};
+use irmill_ir::*;
+use rustc_hash::FxHashMap;
+
+/// The body of one vector loop.
+pub struct Emitter<'e, 'b> {
+    pub builder: &'e mut Builder<'b>,
+    pub recipe: &'e Recipe,
+    pub lanes: u32,
+    /// The address of each access in the first round of the scalar loop.
+    pub firsts: &'e [Value],
+    /// The jump into the loop, before which invariants are made.
+    pub entry: InstId,
+    pub invariants: FxHashMap<(usize, Type), Value>,
+}
+
+/// One copy of the body: the rounds from `index + offset` on.
+pub struct Part<'p> {
+    pub index: Value,
+    pub offset: u32,
+    pub counters: &'p [Option<Value>],
+    pub accumulators: &'p mut [Value],
+}
+
+pub fn splat(builder: &mut Builder, scalar: Value, lanes: u32) -> Value {
+    let (cx, ty) = (builder.cx, builder.cx.vector_type(builder.type_of(scalar), lanes));
+    if cx.as_int(scalar).is_some() || cx.as_float(scalar).is_some() {
+        return cx.splat(ty, scalar);
+    }
+    let first = builder.insert_element(cx.poison(ty), scalar, cx.int(Type::I64, 0));
+    builder.shuffle(first, cx.poison(ty), &vec![0; lanes as usize])
+}
+
+/// Truncates or extends a scalar, at once if it is a constant.
+pub fn resized(builder: &mut Builder, value: Value, to: Type, signed: bool) -> Value {
+    match builder.cx.as_int(value).zip(to.int_bits()) {
+        Some((int, bits)) => builder.cx.ap_int(int.resize(bits, signed)),
+        None => builder.resize(value, to, signed),
+    }
+}
+
+impl Emitter<'_, '_> {
+    fn vector(&self, lane: Type) -> Type {
+        self.builder.cx.vector_type(lane, self.lanes)
+    }
+
+    pub fn part(&mut self, part: Part) {
+        let (recipe, mut made) = (self.recipe, FxHashMap::<(usize, Type), Value>::default());
+        for (id, node) in recipe.live().filter(|(_, node)| !recipe.is_invariant(node)) {
+            let operands: Vec<Value> = (0..node.operands.len())
+                .map(|index| self.operand(node.operands[index], self.recipe.operand_lane(node, index), &mut made))
+                .collect();
+            let lane = node.lane.unwrap_or(node.ty);
+            made.insert((id.0, lane), self.node(node, lane, &operands, &part));
+        }
+        for (reduction, accumulator) in self.recipe.reductions.iter().zip(part.accumulators) {
+            *accumulator = made[&(reduction.result.0, self.recipe[reduction.result].ty)];
+        }
+    }
+
+    /// A node in the lanes that its user wants. Past the node's own type, that user's reading says how to extend.
+    fn operand(
+        &mut self,
+        id: NodeId,
+        (lane, signed): (Type, bool),
+        made: &mut FxHashMap<(usize, Type), Value>,
+    ) -> Value {
+        let node = &self.recipe[id];
+        if lane.int_bits() > node.ty.int_bits() {
+            let whole = self.operand(id, (node.ty, signed), made);
+            return self.builder.resize(whole, self.vector(lane), signed);
+        }
+        if self.recipe.is_invariant(node) {
+            return self.invariant(id, lane);
+        }
+        let (own, wanted) = (made[&(id.0, node.lane.unwrap_or(node.ty))], self.vector(lane));
+        *made.entry((id.0, lane)).or_insert_with(|| self.builder.resize(own, wanted, node.is_signed))
+    }
+
+    fn invariant(&mut self, id: NodeId, lane: Type) -> Value {
+        let (recipe, lanes) = (self.recipe, self.lanes);
+        let is_condition =
+            lane == Type::I1 && !matches!(recipe[id].operation, Operation::Invariant(Value::TRUE | Value::FALSE));
+        let inside = std::mem::replace(&mut self.builder.position, Position::Before(self.entry));
+        let builder = &mut *self.builder;
+        let vector = *self.invariants.entry((id.0, lane)).or_insert_with(|| {
+            let scalar = match recipe[id].operation {
+                Operation::Invariant(value) => value,
+                Operation::Load(access) => {
+                    builder.load(recipe[id].ty, self.firsts[access], recipe.accesses[access].align)
+                }
+                _ => unreachable!("the node is invariant"),
+            };
+            let scalar = if is_condition {
+                resized(builder, scalar, Type::int((128 / lanes).clamp(8, 32)), true)
+            } else {
+                resized(builder, scalar, lane, false)
+            };
+            splat(builder, scalar, lanes)
+        });
+        builder.position = inside;
+        if is_condition { builder.icmp(IntPredicate::Slt, vector, builder.int_like(vector, 0)) } else { vector }
+    }
+
+    /// The lowest address of a part's elements.
+    fn address(&mut self, access: usize, part: &Part) -> Value {
+        let (builder, step) = (&mut *self.builder, self.recipe.accesses[access].step);
+        let index = if step > 0 { part.index } else { builder.sub(builder.int_like(part.index, 0), part.index) };
+        let base = builder.gep(Flags::NONE, self.recipe.accesses[access].element, self.firsts[access], &[index]);
+        builder.offset(base, step * i64::from(part.offset + if step > 0 { 0 } else { self.lanes - 1 }))
+    }
+
+    /// Turns lanes round for an access that goes downwards.
+    fn in_memory_order(&mut self, access: usize, vector: Value) -> Value {
+        if self.recipe.accesses[access].step > 0 {
+            return vector;
+        }
+        let (poison, mask) =
+            (self.builder.cx.poison(self.builder.type_of(vector)), (0..self.lanes).rev().collect::<Vec<_>>());
+        self.builder.shuffle(vector, poison, &mask)
+    }
+
+    fn node(&mut self, node: &Node, lane: Type, operands: &[Value], part: &Part) -> Value {
+        use Intrinsic::{Abs, SMax, SMin, UMax, UMin};
+        let (ty, builder) = (self.vector(lane), &mut *self.builder);
+        let value = match (node.operation, operands) {
+            (Operation::Counter(counter), _) => {
+                return part.counters[counter].expect("a counter that is needed has a vector");
+            }
+            (Operation::Accumulator(reduction), _) => return part.accumulators[reduction],
+            (Operation::Load(access), _) => {
+                let address = self.address(access, part);
+                let loaded = self.builder.load(ty, address, self.recipe.accesses[access].lane_align());
+                return self.in_memory_order(access, loaded);
+            }
+            (Operation::Store(access), &[value]) => {
+                let (value, address) = (self.in_memory_order(access, value), self.address(access, part));
+                return self.builder.store(value, address, self.recipe.accesses[access].lane_align()).into();
+            }
+            (Operation::Binary(BinaryOp::LShr | BinaryOp::AShr), &[a, b]) => {
+                builder.binary(if node.is_signed { BinaryOp::AShr } else { BinaryOp::LShr }, a, b)
+            }
+            (Operation::Binary(op), &[a, b]) => builder.binary(op, a, b),
+            (Operation::Cast(CastOp::Trunc), &[value]) if lane == Type::I1 => {
+                let low = builder.and(value, builder.int_like(value, 1));
+                builder.icmp(IntPredicate::Eq, low, builder.int_like(low, 1))
+            }
+            (Operation::Cast(op @ (CastOp::Trunc | CastOp::ZExt | CastOp::SExt)), &[value]) => {
+                return builder.resize(value, ty, op == CastOp::SExt);
+            }
+            (Operation::Cast(CastOp::UiToFp), &[value]) => return builder.cast(CastOp::SiToFp, value, ty),
+            (Operation::Cast(op), &[value]) => return builder.cast(op, value, ty),
+            (Operation::ICmp(predicate), &[a, b]) => {
+                builder.icmp(predicate.with_sign(self.recipe.operand_lane(node, 0).1), a, b)
+            }
+            (Operation::FCmp(predicate), &[a, b]) => builder.fcmp(predicate, a, b),
+            (Operation::Select, &[condition, a, b]) => builder.select(condition, a, b),
+            (Operation::FNeg, &[value]) => builder.fneg(value),
+            (Operation::Freeze, &[value]) => builder.freeze(value),
+            (Operation::Call(Abs), &[value]) => builder.intrinsic(Abs, ty, &[value, Value::FALSE]),
+            (Operation::Call(SMin | UMin), _) => {
+                builder.intrinsic(if node.is_signed { SMin } else { UMin }, ty, operands)
+            }
+            (Operation::Call(SMax | UMax), _) => {
+                builder.intrinsic(if node.is_signed { SMax } else { UMax }, ty, operands)
+            }
+            (Operation::Call(intrinsic), _) => builder.intrinsic(intrinsic, ty, operands),
+            _ => unreachable!("the operation has its operands, and is not invariant"),
+        };
+        // A partial sum may be infinite where the whole is not.
+        value
+            .as_inst()
+            .into_iter()
+            .for_each(|inst| builder.body[inst].flags = node.flags.without(Flags::NNAN | Flags::NINF));
+        value
+    }
+}

@@ -1,0 +1,165 @@
+//! Rewrites that pay only in vectors, where a `select` costs more than arithmetic and a comparison is never free.
+
+use super::recipe::{NodeId, Operation, Reader};
+use irmill_analysis::Bounds;
+use irmill_ir::*;
+use std::cmp::Ordering::{Equal, Greater};
+
+impl Reader<'_, '_> {
+    pub fn simplified(
+        &mut self,
+        operation: Operation,
+        operands: &[NodeId],
+        ty: Type,
+        flags: Flags,
+        bounds: Option<Bounds>,
+    ) -> NodeId {
+        let better = match (operation, operands) {
+            (Operation::Select, &[condition, a, b]) if ty == Type::I1 => self.logical(condition, a, b),
+            (Operation::Select, &[condition, a, b]) if ty.is_int() => self.choice(condition, a, b, bounds),
+            (Operation::Binary(BinaryOp::And), &[a, b]) if ty == Type::I1 => self.within_range(a, b),
+            _ => None,
+        };
+        better.unwrap_or_else(|| {
+            let node = self.add(operation, operands, ty, bounds);
+            self.recipe.nodes[node.0].flags = flags;
+            node
+        })
+    }
+
+    fn parts(&self, node: NodeId) -> (Operation, &[NodeId]) {
+        (self.recipe[node].operation, &self.recipe[node].operands)
+    }
+
+    fn number(&self, node: NodeId, signed: bool) -> Option<i128> {
+        self.recipe[node].bounds.filter(|bounds| bounds.value().is_some()).map(|bounds| bounds.ends(signed).0)
+    }
+
+    fn constant(&mut self, ty: Type, value: i128) -> Option<NodeId> {
+        self.operand(self.view.env.cx.int(ty, value as i64)).ok()
+    }
+
+    /// A condition that is never poison, for use where the program would not have looked at it.
+    fn frozen(&mut self, node: NodeId, depth: u32) -> NodeId {
+        let (operation, ty, bounds) = (self.recipe[node].operation, self.recipe[node].ty, self.recipe[node].bounds);
+        match operation {
+            _ if self.number(node, false).is_some()
+                && matches!(operation, Operation::Invariant(value) if value.is_constant()) =>
+            {
+                node
+            }
+            Operation::ICmp(_)
+            | Operation::FCmp(_)
+            | Operation::Binary(BinaryOp::And | BinaryOp::Or | BinaryOp::Xor)
+                if ty == Type::I1 && depth > 0 =>
+            {
+                let operands = [0, 1].map(|index| self.frozen(self.recipe[node].operands[index], depth - 1));
+                self.add(operation, &operands, ty, None)
+            }
+            _ => self.add(Operation::Freeze, &[node], ty, bounds),
+        }
+    }
+
+    fn logical(&mut self, condition: NodeId, a: NodeId, b: NodeId) -> Option<NodeId> {
+        let (op, second) = match (self.number(a, false), self.number(b, false)) {
+            (_, Some(0)) => (BinaryOp::And, a),
+            (Some(1), _) => (BinaryOp::Or, b),
+            _ => return None,
+        };
+        (op == BinaryOp::And).then(|| self.within_range(condition, second)).flatten().or_else(|| {
+            let second = self.frozen(second, 3);
+            Some(self.add(Operation::Binary(op), &[condition, second], Type::I1, None))
+        })
+    }
+
+    /// A comparison with a constant as its subject, its signedness, and the least or else the greatest that passes.
+    fn limit(&self, condition: NodeId) -> Option<(NodeId, bool, bool, i128)> {
+        let (Operation::ICmp(predicate), &[subject, limit]) = self.parts(condition) else { return None };
+        let (limit, is_least) = (
+            self.number(limit, predicate.is_signed()).filter(|_| !predicate.is_equality())?,
+            predicate.accepts(Greater),
+        );
+        let inward = if predicate.accepts(Equal) {
+            0
+        } else if is_least {
+            1
+        } else {
+            -1
+        };
+        Some((subject, predicate.is_signed(), is_least, limit + inward))
+    }
+
+    /// Both of two limits on one value, as one signed comparison after the range is moved to the bottom.
+    fn within_range(&mut self, a: NodeId, b: NodeId) -> Option<NodeId> {
+        let (a, b) = (self.limit(a)?, self.limit(b)?);
+        let ((subject, _, _, least), (_, _, _, most)) = if a.2 { (a, b) } else { (b, a) };
+        let (ty, full) = (self.recipe[subject].ty, Bounds::full(self.recipe[subject].bounds?.bits));
+        ((a.0, a.1) == (b.0, b.1) && a.2 != b.2 && (0..full.umax.into()).contains(&(most - least))).then_some(())?;
+        // A promoted value is better compared at its own width.
+        (!matches!(self.parts(subject).0, Operation::Cast(CastOp::ZExt | CastOp::SExt))).then_some(())?;
+        let (shift, end) = (
+            self.constant(ty, i128::from(full.smin) - least)?,
+            self.constant(ty, i128::from(full.smin) + most - least + 1)?,
+        );
+        let moved = self.add(Operation::Binary(BinaryOp::Add), &[subject, shift], ty, None);
+        Some(self.add(Operation::ICmp(IntPredicate::Slt), &[moved, end], Type::I1, None))
+    }
+
+    fn choice(&mut self, condition: NodeId, a: NodeId, b: NodeId, bounds: Option<Bounds>) -> Option<NodeId> {
+        let ty = self.recipe[a].ty;
+        if let Some(intrinsic) = self.as_extreme(condition, a, b) {
+            return Some(self.add(Operation::Call(intrinsic), &[a, b], ty, bounds));
+        }
+        match self.parts(a) {
+            (Operation::Select, &[inner, x, y]) if y == b => {
+                let both = self.within_range(condition, inner)?;
+                Some(self.simplified(Operation::Select, &[both, x, b], ty, Flags::NONE, bounds))
+            }
+            // `c ? b + x : b` is `b + (c ? x : 0)`.
+            (Operation::Binary(op @ (BinaryOp::Add | BinaryOp::Sub | BinaryOp::Or | BinaryOp::Xor)), &[base, x])
+                if base == b =>
+            {
+                let zero = self.constant(ty, 0)?;
+                let masked_bounds = self.recipe[x].bounds.zip(self.recipe[zero].bounds).map(|(x, zero)| x.join(&zero));
+                let masked = self.simplified(Operation::Select, &[condition, x, zero], ty, Flags::NONE, masked_bounds);
+                Some(self.add(Operation::Binary(op), &[b, masked], ty, bounds))
+            }
+            _ => None,
+        }
+    }
+
+    /// Whether two nodes are the same number in a reading, whatever their widths.
+    fn are_equal(&self, a: NodeId, b: NodeId, signed: bool) -> bool {
+        let extension = Operation::Cast(if signed { CastOp::SExt } else { CastOp::ZExt });
+        let core = |node| if self.parts(node).0 == extension { self.parts(node).1[0] } else { node };
+        core(a) == core(b) || self.number(a, signed).is_some_and(|number| self.number(b, signed) == Some(number))
+    }
+
+    /// Which minimum or maximum of `a` and `b` a `select` is.
+    fn as_extreme(&self, condition: NodeId, a: NodeId, b: NodeId) -> Option<Intrinsic> {
+        let (Operation::ICmp(predicate), &[lhs, rhs]) = self.parts(condition) else { return None };
+        let signed = (!predicate.is_equality()).then_some(predicate.is_signed())?;
+        let extreme = |is_max: bool| {
+            [[Intrinsic::UMin, Intrinsic::UMax], [Intrinsic::SMin, Intrinsic::SMax]][usize::from(signed)]
+                [usize::from(is_max)]
+        };
+        [(predicate, a, b), (predicate.inverse(), b, a)].into_iter().find_map(|(predicate, own, limit)| {
+            let (is_max, number) = (predicate.accepts(Greater), self.number(limit, signed));
+            // `x > 4 ? x : 5`, and `x >= 5 ? x : 4`.
+            let beside = if is_max != predicate.accepts(Equal) { 1 } else { -1 };
+            let is_limit = self.are_equal(rhs, limit, signed)
+                || number.is_some() && self.number(rhs, signed).map(|rhs| rhs + beside) == number;
+            // The other half of a clamp changes nothing on this side.
+            let is_clamped = match self.parts(own) {
+                (Operation::Call(inner), &[x, y]) if inner == extreme(!is_max) => {
+                    [(x, y), (y, x)].iter().any(|&(value, far)| {
+                        self.are_equal(lhs, value, signed)
+                            && number.zip(self.number(far, signed)).is_some_and(|(near, far)| (near < far) == is_max)
+                    })
+                }
+                _ => false,
+            };
+            (is_limit && (self.are_equal(lhs, own, signed) || is_clamped)).then(|| extreme(is_max))
+        })
+    }
+}
