@@ -1,6 +1,7 @@
 //! The project's own tools.
 
 mod bench;
+mod dist;
 
 use clap::Parser;
 
@@ -8,10 +9,13 @@ use clap::Parser;
 #[command(bin_name = "cargo xtask")]
 enum Task {
     Bench(bench::Args),
+    /// Make the release archive in target/dist
+    Dist,
 }
 
 fn main() {
     match Task::parse() {
         Task::Bench(args) => bench::run(&args),
+        Task::Dist => dist::run(),
     }
 }

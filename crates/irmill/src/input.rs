@@ -34,6 +34,10 @@ impl Input {
             None => read(std::io::stdin()),
         };
         let contents = contents.map_err(|error| Failure::new(format_args!("cannot read {name}: {error}")))?;
+        Self::new(name, contents)
+    }
+
+    pub fn new(name: String, contents: Box<dyn AsRef<[u8]> + Send + Sync>) -> Result<Self, Failure> {
         let encoding = Encoding::of((*contents).as_ref());
         let contents = encoding.decode((*contents).as_ref()).map_or(contents, |text| Box::new(text));
         let input = Self { name, encoding, notes: OnceLock::new(), contents };

@@ -20,6 +20,7 @@ const COMPARISONS: &[(&str, Comparison)] = &[
     ("baseline", baseline::compare),
     ("optimizer", optimizer::compare),
     ("checks", checks::compare),
+    ("run", tools::start_up),
     ("reducer", tools::reducer),
     ("filecheck", tools::filecheck),
 ];

@@ -1,10 +1,24 @@
-//! The reducer against llvm-reduce, and FileCheck against FileCheck.
+//! The reducer against llvm-reduce, FileCheck against FileCheck, and `run` against lli.
 
 use super::measure::{costs, seconds};
 use super::{Bench, Table};
 use irmill_oracle::programs::{Form, LUA};
-use irmill_oracle::{Run, Scratch, llvm};
+use irmill_oracle::{Run, Scratch, llvm, repository};
 use std::process::Command;
+
+/// A small program, whose time is nearly all start-up and compiling.
+pub fn start_up(bench: &Bench) -> Table {
+    let commands = [llvm("lli"), bench.irmill(&["run"]), bench.irmill(&["run", "-O2"])].map(|mut command| {
+        command.arg(repository().join("examples/primes.ll"));
+        command
+    });
+    let [theirs, plain, optimized] = costs(commands, 10 * bench.runs).map(|cost| cost.seconds);
+    Table {
+        title: "`irmill run` against `lli`",
+        columns: &["lli, ms", "Speed-up, -O0", "Speed-up, -O2"],
+        rows: vec![("primes", vec![theirs * 1e3, theirs / plain, theirs / optimized])],
+    }
+}
 
 /// Each runs once, on two jobs, since llvm-reduce takes minutes.
 pub fn reducer(bench: &Bench) -> Table {

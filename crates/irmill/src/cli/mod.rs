@@ -6,6 +6,7 @@ mod code_flags;
 mod dialect;
 mod filecheck;
 mod flags;
+mod generate;
 mod llc;
 mod opt;
 mod reduce;
@@ -14,6 +15,8 @@ mod search;
 mod threads;
 mod upgrade;
 mod verify;
+
+pub use threads::STACK_BYTES;
 
 use std::ffi::OsString;
 use std::path::Path;
@@ -31,7 +34,9 @@ const LINK_NAMES: [(&str, &str); 4] =
 /// An LLVM IR toolchain that needs no LLVM
 #[derive(Parser)]
 #[command(name = "irmill", bin_name = "irmill", version, propagate_version = true, args_override_self = true)]
-#[command(after_help = "Flags take one dash or two. `irmill COMMAND --help` describes a command, with an example.")]
+#[command(
+    after_help = "Flags take one dash or two. `irmill COMMAND --help` describes a command.\n\nExample:\n  irmill run -O2 program.ll"
+)]
 enum Command {
     Run(run::Args),
     Build(build::Args),
@@ -42,6 +47,7 @@ enum Command {
     Reduce(reduce::Args),
     Filecheck(filecheck::Args),
     Search(search::Args),
+    Generate(generate::Args),
 }
 
 impl Command {
@@ -56,10 +62,12 @@ impl Command {
             Command::Reduce(args) => reduce::run(args),
             Command::Filecheck(args) => filecheck::run(args),
             Command::Search(args) => search::run(args),
+            Command::Generate(args) => generate::run(args, Command::command()),
         }
     }
 }
 
+/// Runs the command that the arguments of the process name.
 pub fn main() -> ExitCode {
     std::panic::set_hook(Box::new(report_bug));
     let mut words: Vec<OsString> = std::env::args_os().collect();
@@ -113,13 +121,35 @@ fn report_bug(panic: &std::panic::PanicHookInfo) {
         env!("CARGO_PKG_VERSION"),
         ", not in your input. Please report it, with the command and the input.\n"
     );
+    report +=
+        &advice_to_reduce(&std::env::args_os().map(|word| word.to_string_lossy().into_owned()).collect::<Vec<_>>());
     _ = std::io::stderr().write_all(report.as_bytes());
     std::process::exit(OUR_BUG.into());
+}
+
+/// The command that shrinks the first input while this one still fails.
+fn advice_to_reduce(words: &[String]) -> String {
+    let is_input =
+        |&index: &usize| words[index - 1] != "-o" && [".ll", ".bc"].iter().any(|end| words[index].ends_with(end));
+    let input = (1..words.len()).find(is_input).filter(|_| !words.iter().take(2).any(|word| word.ends_with("reduce")));
+    let Some(input) = input else {
+        return "`irmill reduce FILE -- COMMAND {}` shrinks an input while a command still fails on it.\n".into();
+    };
+    let quoted = |index: usize| shlex::try_quote(&words[index]).unwrap_or_default();
+    let command: Vec<_> =
+        (0..words.len()).map(|index| if index == input { "{}".into() } else { quoted(index) }).collect();
+    format!("To shrink the input first, run:\n  irmill reduce {} -- {}\n", quoted(input), command.join(" "))
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_bug_report_says_how_to_reduce_the_input() {
+        let advice = advice_to_reduce(&["irmill", "opt", "-o", "out.ll", "my file.ll"].map(String::from));
+        assert!(advice.ends_with("irmill reduce 'my file.ll' -- irmill opt -o out.ll {}\n"), "{advice}");
+    }
 
     #[test]
     fn every_command_is_well_formed_and_has_an_example() {

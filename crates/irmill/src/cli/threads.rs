@@ -3,7 +3,7 @@
 use std::num::NonZeroUsize;
 
 /// Room for the deepest nesting that the readers let through.
-const STACK_BYTES: usize = 8 << 20;
+pub const STACK_BYTES: usize = 8 << 20;
 
 #[derive(clap::Args)]
 pub struct Threads {

@@ -8,7 +8,7 @@ pub const PRELUDE: &str = r#"
 @records = global [4 x { i32, i32, i64 }] zeroinitializer, align 8
 declare i32 @personality(...)
 
-define ptr @record(i64 %any) noinline {
+define internal ptr @record(i64 %any) noinline {
   %index = and i64 %any, 1
   %record = getelementptr { i32, i32, i64 }, ptr @records, i64 %index
   ret ptr %record

@@ -1,0 +1,34 @@
+//! The public library. It wraps the internal crates and shows none of their types, so that those stay free to change.
+
+mod builder;
+mod module;
+mod operations;
+mod program;
+mod types;
+
+pub use builder::{Block, Builder, Value};
+pub use module::{Level, Module};
+pub use operations::{BinaryOp, Cast, Comparison};
+pub use program::Program;
+pub use types::{Signature, Type};
+
+/// The result of everything here that can fail.
+pub type Result<T> = std::result::Result<T, Error>;
+
+/// Why something could not be done. Where a line of parsed text is at fault, the message names and shows it.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Error(String);
+
+impl Error {
+    fn new(message: impl std::fmt::Display) -> Self {
+        Self(message.to_string())
+    }
+}
+
+impl std::fmt::Display for Error {
+    fn fmt(&self, out: &mut std::fmt::Formatter) -> std::fmt::Result {
+        out.write_str(&self.0)
+    }
+}
+
+impl std::error::Error for Error {}
