@@ -15,6 +15,7 @@ mod exceptions;
 mod frame;
 mod inline_copies;
 mod lane_forms;
+mod lines;
 mod native;
 mod object;
 mod optimizing;

@@ -3,6 +3,7 @@
 use crate::embedded::Embedded;
 use crate::exceptions::Exceptions;
 use crate::frame::{self, Steps};
+use crate::lines::Lines;
 use crate::pool::Pool;
 use crate::settings::Settings;
 use crate::symbols::block_symbol;
@@ -20,6 +21,7 @@ pub struct Output<'a> {
     pub exceptions: Exceptions,
     pub assembly: Embedded,
     pub steps: Steps,
+    pub lines: Lines,
     /// The ends of the two-byte exits that have replaced jumps.
     pub short_exits: &'a [Label],
 }
@@ -72,6 +74,7 @@ impl Output<'_> {
             function.personality.filter(|_| !self.exceptions.is_empty()).and_then(|value| compiler.linear(value)?.plus);
         let personality = personality.map(|base| compiler.target(base, &mut unit));
         let exceptions = personality.map(|target| Box::new(self.exceptions.finish(asm, target, extent.clone())));
+        unit.source = self.lines.finish(&compiler.module.cx, &compiler.module[id], asm, extent.clone());
         unit.frames = vec![irmill_link::Frame { fragment: 0, code: extent, steps, exceptions }];
         for (name, label) in blocks {
             let offset = asm.offset_of(label).into();

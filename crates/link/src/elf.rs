@@ -99,6 +99,7 @@ const FIRST_SECTION_SYMBOL: u32 = 2;
 pub fn write_object(object: Object, out: &mut dyn Write) -> io::Result<()> {
     let mut layout = Layout::new(object)?;
     unwind::add_tables(&mut layout);
+    dwarf::add_tables(&mut layout);
     if layout.object.protection != 0 {
         let (section, note) = protection_note(layout.object.protection);
         layout.add_section(section, 8, note, Vec::new());

@@ -3,6 +3,7 @@
 //! The input is an [`Object`]: a symbol table and independent [`Unit`]s of code and data, which workers make in
 //! parallel. Nothing here knows the IR.
 
+mod dwarf;
 mod elf;
 #[cfg(all(target_os = "linux", target_arch = "x86_64"))]
 pub mod jit;
@@ -10,6 +11,7 @@ mod layout;
 mod library;
 mod listing;
 mod object;
+mod source;
 mod unwind;
 
 pub use elf::write_object;
@@ -17,6 +19,7 @@ pub use irmill_x64::{Reloc, RelocKind, Target};
 pub use library::find_versioned_library;
 pub use listing::write_listing;
 pub use object::*;
+pub use source::*;
 pub use unwind::{CallSite, Cfi, ExceptionTable, Frame, push_sleb, push_uleb};
 
 /// Why an object cannot be written or loaded.

@@ -1,6 +1,6 @@
 //! Compiled code before it has addresses.
 
-use crate::{Frame, Reloc, Target};
+use crate::{Frame, Reloc, SourceMap, Target};
 use smallvec::SmallVec;
 use std::borrow::Cow;
 use std::ops::Range;
@@ -87,6 +87,7 @@ pub struct Unit {
     pub names: Vec<Cow<'static, str>>,
     pub declarations: Vec<Declaration>,
     pub frames: Vec<Frame>,
+    pub source: Option<Box<SourceMap>>,
 }
 
 impl Unit {

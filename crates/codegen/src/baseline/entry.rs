@@ -248,6 +248,12 @@ impl Emitter<'_> {
         if self.frame.is_too_large() {
             return Err(unsupported(self.compiler.module[self.id].source, "a stack frame of more than 1 GiB"));
         }
+        if self.body.may_have_debug_info() {
+            // All returns share the exits, which take the line of the last.
+            let ends = self.analysis.order.iter().rev().map(|&block| self.body.terminator(block));
+            let mut returns = ends.filter(|&end| matches!(self.body[end].op, irmill_ir::Op::Ret(_)));
+            self.lines.mark(self.asm, returns.find_map(|end| self.body.location(end)));
+        }
         self.emit_exits();
         for &(end, sign) in &self.entry.outgoing_patches {
             self.asm.patch(end, sign * self.frame.outgoing_area() as i32);
@@ -262,6 +268,7 @@ impl Emitter<'_> {
             exceptions: self.exceptions,
             assembly: self.assembly,
             steps: self.steps,
+            lines: self.lines,
             short_exits: &self.entry.early_returns,
         };
         let blocks =

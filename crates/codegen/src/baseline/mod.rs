@@ -24,6 +24,7 @@ use crate::abi::{self, Assignment};
 use crate::embedded::Embedded;
 use crate::exceptions::Exceptions;
 use crate::frame::{Frame, Steps};
+use crate::lines::Lines;
 use crate::native::{Native, Tier};
 use crate::pool::Pool;
 use crate::repr::Types;
@@ -79,6 +80,7 @@ struct Emitter<'a> {
     pool: Pool,
     unit: Unit,
     steps: Steps,
+    lines: Lines,
     assembly: Embedded,
     /// The label of the block numbered 0. The others follow.
     first_label: Label,
@@ -166,6 +168,7 @@ fn compile_native(
         pool: Pool::default(),
         unit: Unit::default(),
         steps: Steps::new(),
+        lines: Lines::default(),
         assembly: Embedded::default(),
         block: body.entry(),
         next_block: None,
@@ -191,6 +194,7 @@ impl Emitter<'_> {
             if self.states[inst.index()].skipped {
                 continue;
             }
+            self.lines.mark(self.asm, self.body.location(inst));
             self.emit(inst)?;
             self.release_operands(inst);
             self.released = false;

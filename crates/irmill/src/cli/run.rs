@@ -37,6 +37,9 @@ pub struct Args {
     /// Have the interpreter choose other addresses, and other values for `freeze`
     #[arg(long, value_name = "N", requires = "interpret")]
     seed: Option<u64>,
+    /// Name the compiled functions for `perf`, in /tmp/perf-PID.map
+    #[arg(long, conflicts_with = "interpret")]
+    perf_map: bool,
     #[command(flatten)]
     code: CodeFlags,
     #[command(flatten)]
@@ -81,6 +84,9 @@ fn execute(args: Args) -> Result<(), Failure> {
         Program::link(objects, &[])
     });
     let program = program.map_err(Failure::new)?;
+    if args.perf_map {
+        program.write_perf_map().map_err(Failure::new)?;
+    }
     stopwatch.report();
     let words = args.files.into_iter().take(1).map(OsString::from).chain(args.arguments);
     Err(Failure::new(program.exec(words.filter_map(|word| CString::new(word.into_vec()).ok()).collect())))

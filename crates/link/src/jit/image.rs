@@ -374,7 +374,7 @@ impl Linker<'_> {
     }
 
     fn program(&mut self) -> Program {
-        let mut symbols = FxHashMap::default();
+        let (mut symbols, mut functions) = (FxHashMap::default(), Vec::new());
         for (object, layout) in self.layouts.iter().enumerate() {
             for (index, symbol) in (0..).zip(&layout.object.symbols) {
                 if self.exports.get(&*symbol.name) == Some(&(object, index))
@@ -382,10 +382,16 @@ impl Linker<'_> {
                 {
                     symbols.insert(symbol.name.to_vec(), address);
                 }
+                if let Some(place) = layout.place_of_symbol(index).filter(|_| symbol.kind == SymbolKind::Function) {
+                    let address =
+                        self.base + self.plan.sections[object][place.section as usize] + place.offset as usize;
+                    functions.push((address, symbol.size, symbol.name.to_vec()));
+                }
             }
         }
         Program {
             symbols,
+            functions,
             constructors: self.listed_functions(&[SectionKind::EarlyConstructors, SectionKind::Constructors]),
             destructors: self.listed_functions(&[SectionKind::Destructors]),
             resolvers: std::mem::take(&mut self.resolvers),

@@ -16,10 +16,14 @@ pub use host::load_library;
 use crate::{Error, Object};
 use rustc_hash::FxHashMap;
 use std::ffi::{CString, c_char, c_int};
+use std::fs::File;
+use std::io::Write;
 
 /// Objects that are linked and ready to run.
 pub struct Program {
     symbols: FxHashMap<Vec<u8>, usize>,
+    /// The address, size and name of every function.
+    functions: Vec<(usize, u64, Vec<u8>)>,
     constructors: Vec<usize>,
     destructors: Vec<usize>,
     /// For each indirect function, its resolver and the table entry that receives the result.
@@ -41,6 +45,19 @@ impl Program {
     /// The address of a symbol that an object exports.
     pub fn address_of(&self, name: &str) -> Option<usize> {
         self.symbols.get(name.as_bytes()).copied()
+    }
+
+    /// Lists the functions where `perf` looks for the names of generated code.
+    pub fn write_perf_map(&self) -> Result<(), Error> {
+        let path = format!("/tmp/perf-{}.map", std::process::id());
+        let line = |(address, size, name): &(usize, u64, Vec<u8>)| {
+            format!("{address:x} {size:x} {}\n", crate::lossy(name).replace('\n', " "))
+        };
+        // The folder is everyone's, so what is there under this name is replaced, never followed.
+        _ = std::fs::remove_file(&path);
+        let written = File::create_new(&path)
+            .and_then(|mut file| file.write_all(self.functions.iter().map(line).collect::<String>().as_bytes()));
+        written.map_err(|error| Error::System(format!("cannot write {path}: {error}")))
     }
 
     /// Chooses indirect functions, runs the constructors, and registers the destructors to run at exit.

@@ -1,7 +1,7 @@
 //! Disassembles a fragment of code, with labels, symbols and unwind directives.
 
 use super::{Listing, Member, label, line};
-use crate::{Cfi, Reloc, RelocKind, Target};
+use crate::{Cfi, Reloc, RelocKind, Row, Target};
 use iced_x86::{Decoder, DecoderOptions, Formatter, GasFormatter, Instruction, NumberBase, OpKind};
 use std::fmt::Write;
 use std::ops::Range;
@@ -133,6 +133,18 @@ impl Listing<'_> {
         offsets
     }
 
+    fn line_directives(&self, (unit, fragment): Member) -> Vec<(u64, String)> {
+        let unit = &self.layout.object.units[unit as usize];
+        let Some(map) = unit.source.as_ref().filter(|_| unit.frames[0].fragment == fragment) else { return Vec::new() };
+        let directive = |(index, &Row { offset, place, .. }): (usize, &Row)| {
+            let (file, is_statement) =
+                (self.files[&map.files[place.file as usize]], u8::from(map.starts_statement(index)));
+            let prologue = if index == 1 { " prologue_end" } else { "" };
+            (offset.into(), format!("\t.loc\t{file} {} {}{prologue} is_stmt {is_statement}", place.line, place.column))
+        };
+        map.rows.iter().enumerate().map(directive).collect()
+    }
+
     /// Prints a fragment. Each mark is a line that belongs at an offset.
     pub(super) fn code(&mut self, member: Member, symbols: Vec<(u64, String)>) {
         let pieces = self.split(member);
@@ -146,6 +158,7 @@ impl Listing<'_> {
             marks.extend(frame.steps.iter().map(|&(offset, step)| (offset.into(), directive(step))));
             marks.push((frame.code.end.into(), "\t.cfi_endproc".into()));
         }
+        marks.extend(self.line_directives(member));
         marks.extend(self.labelled(member, &pieces).into_iter().map(|at| (at as u64, label(member, at) + ":")));
         marks.sort_by_key(|mark| mark.0);
         let mut marks = marks.into_iter().peekable();

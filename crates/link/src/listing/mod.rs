@@ -31,6 +31,8 @@ struct Listing<'l> {
     /// The symbols that exception tables reach through a pointer, in the order of their first use.
     pointers: Vec<String>,
     formatter: iced_x86::GasFormatter,
+    /// The number of each source file.
+    files: FxHashMap<&'l SourceFile, usize>,
 }
 
 pub fn write_listing(object: Object, out: &mut dyn std::io::Write) -> std::io::Result<()> {
@@ -42,13 +44,27 @@ pub fn write_listing(object: Object, out: &mut dyn std::io::Write) -> std::io::R
         }
     }
     let (referenced, pointers, formatter) = (FxHashSet::default(), Vec::new(), code::formatter());
-    let mut listing = Listing { layout: &layout, out: String::new(), defined, referenced, pointers, formatter };
+    let mut listing = Listing {
+        layout: &layout,
+        out: String::new(),
+        defined,
+        referenced,
+        pointers,
+        formatter,
+        files: FxHashMap::default(),
+    };
     let mut flush = |listing: &mut Listing| {
         let written = out.write_all(listing.out.as_bytes());
         listing.out.clear();
         written
     };
     line!(listing, "\t.file\t{}", quoted(layout.object.source_name));
+    for file in layout.object.units.iter().flat_map(|unit| &unit.source).flat_map(|map| &map.files) {
+        let next = listing.files.len() + 1;
+        if *listing.files.entry(file).or_insert(next) == next {
+            line!(listing, "\t.file\t{next} {}", quoted(&file.path_from(b"")));
+        }
+    }
     let mut current = None;
     for (unit, contents) in (0..).zip(&layout.object.units) {
         for fragment in 0..contents.fragments.len() as u32 {
