@@ -235,18 +235,19 @@ impl Tables {
         self.ranges.bytes.extend([0; 16]);
         let mut origins = FxHashMap::default();
         for function in functions {
-            let origin = |routine| {
+            let mut inlined = Vec::new();
+            for routine in &function.map.routines[1..] {
                 let Routine { name, linkage_name, declared, .. } = routine;
-                *origins
+                let origin = origins
                     .entry((name, linkage_name, function.files[declared.file as usize], declared.line))
                     .or_insert_with(|| {
                         let offset = (self.info.bytes.len() + 4 - whole) as u32;
                         declare(&mut self.info, Entry::Abstract, routine, function);
                         self.info.bytes.push(1);
                         offset
-                    })
-            };
-            let inlined: Vec<u32> = function.map.routines[1..].iter().map(origin).collect();
+                    });
+                inlined.push(*origin);
+            }
             self.function(function, &inlined);
         }
         self.info.bytes.push(0);
