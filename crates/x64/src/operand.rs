@@ -105,6 +105,11 @@ impl RegSet {
         self.0 &= !(1 << reg.index());
     }
 
+    /// One bit for each number of a general register, and one for each of a vector register.
+    pub const fn numbers(self) -> [u16; 2] {
+        [self.0 as u16, (self.0 >> 16) as u16]
+    }
+
     pub const fn first(self) -> Option<Reg> {
         if self.0 == 0 { None } else { Some(Reg(self.0.trailing_zeros() as u8)) }
     }

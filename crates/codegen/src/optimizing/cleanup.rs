@@ -42,7 +42,6 @@ impl Cleanup {
         std::mem::swap(&mut function.insts, &mut self.insts);
         std::mem::swap(&mut function.blocks, &mut self.blocks);
         function.map_blocks(|block| self.numbers[block as usize]);
-        function.address_taken.iter_mut().flatten().for_each(|block| *block = self.numbers[*block as usize]);
     }
 
     fn find_dead_code(&mut self, function: &mut Function) {

@@ -92,7 +92,11 @@ impl Emitter<'_, '_> {
                 });
             }
             // A return address must lie inside the function, even if the call never returns.
-            _ if insts.len() > 1 && self.function.insts[insts.end - 2].kind == Kind::Call => self.asm.plain(INT3),
+            _ if insts.len() > 1 && self.function.insts[insts.end - 2].kind == Kind::Call => {
+                if next.is_none() {
+                    self.asm.plain(INT3);
+                }
+            }
             _ if insts.len() > 1 && self.function.insts[insts.end - 2].form == UD2 => {}
             _ => self.asm.plain(UD2),
         }

@@ -460,7 +460,12 @@ impl Function {
     /// Changes every reference to a block but the blocks' own numbers.
     pub fn map_blocks(&mut self, map: impl Fn(u32) -> u32) {
         let in_tables = self.tables.iter_mut().flat_map(|table| &mut table.blocks);
-        let all = self.edges.iter_mut().map(|edge| &mut edge.to).chain(in_tables);
+        let all = self
+            .edges
+            .iter_mut()
+            .map(|edge| &mut edge.to)
+            .chain(in_tables)
+            .chain(self.address_taken.iter_mut().flatten());
         all.for_each(|block| *block = map(*block));
     }
 }

@@ -70,15 +70,15 @@ impl Liveness {
     pub fn index_uses(&mut self, function: &Function) {
         self.pairs.clear();
         for (inst, details) in (0..).zip(&function.insts) {
-            let first = self.pairs.len();
-            for (place, var) in details.vars().into_iter().enumerate().filter(|entry| entry.1.is_virtual()) {
-                let is_late = place > field::LEFT && details.reads_late();
-                match self.pairs[first..].iter_mut().find(|pair| pair.0 == var.0) {
-                    Some((_, known)) => {
-                        *known = Use { inst, fields: known.fields | 1 << place, is_late: known.is_late | is_late }
-                    }
-                    None => self.pairs.push((var.0, Use { inst, fields: 1 << place, is_late })),
-                }
+            let (vars, is_late) = (details.vars(), details.reads_late());
+            let mut left =
+                vars.iter().enumerate().fold(0u8, |all, (place, var)| all | u8::from(var.is_virtual()) << place);
+            while left != 0 {
+                let var = vars[left.trailing_zeros() as usize];
+                let fields =
+                    vars.iter().enumerate().fold(0, |all, (place, &other)| all | u8::from(other == var) << place);
+                self.pairs.push((var.0, Use { inst, fields, is_late: is_late && fields >> field::RIGHT != 0 }));
+                left &= !fields;
             }
         }
         self.uses.fill(function.vars.len(), &self.pairs);
@@ -170,23 +170,25 @@ impl Liveness {
 /// Marks where instructions need particular registers: the general ones in the first table, the others in the second.
 pub fn occupy_physical(function: &Function, tables: &mut [Occupancy; 2]) {
     tables.iter_mut().for_each(|table| table.reset(2 * function.insts.len()));
-    let mut take =
-        |reg: Reg, start, end| tables[usize::from(reg.is_vector())].take(reg.number(), Segment { start, end });
-    let (mut live, mut ends) = (RegSet::EMPTY, [0; 32]);
+    let named = |var: Var| var.physical().map_or(RegSet::EMPTY, |reg| RegSet::of(&[reg]));
+    let mut live = RegSet::EMPTY;
     for (index, inst) in function.insts.iter().enumerate().rev() {
-        let at = 2 * index as u32;
-        let named = |vars: &[Var]| {
-            vars.iter().filter_map(|var| var.physical()).fold(RegSet::EMPTY, |all, reg| all.union(RegSet::of(&[reg])))
-        };
-        let written = if inst.kind == Kind::Label { live } else { inst.writes.union(named(&[inst.to])) };
-        for reg in written.iter() {
-            let start = at + u32::from(inst.kind != Kind::Label);
-            take(reg, start, if live.contains(reg) { ends[reg.index()] } else { at + 2 });
+        let read = inst.vars()[1..]
+            .iter()
+            .fold(inst.reads, |all, &var| all.union(named(var)))
+            .without(RegSet::of(&[Reg::RSP]));
+        let written = inst.writes.union(named(inst.to));
+        let late = if inst.has(traits::TIED) || inst.is_terminator() { read } else { RegSet::EMPTY };
+        let after = live.union(written).union(late);
+        live = live.without(written).union(read);
+        for (position, registers) in
+            [(2 * index as u32, live), (2 * index as u32 + 1, after)].into_iter().filter(|entry| !entry.1.is_empty())
+        {
+            let here = Segment { start: position, end: position + 1 };
+            tables.iter_mut().zip(registers.numbers()).for_each(|(table, numbers)| table.take(numbers, here));
         }
-        live = live.without(written);
-        let read = inst.reads.union(named(&inst.vars()[1..])).without(RegSet::of(&[Reg::RSP]));
-        let end = at + 1 + u32::from(inst.has(traits::TIED) || inst.is_terminator());
-        read.without(live).iter().for_each(|reg| ends[reg.index()] = end);
-        live = live.union(read);
+        if inst.kind == Kind::Label {
+            live = RegSet::EMPTY;
+        }
     }
 }

@@ -39,6 +39,8 @@ const LENGTH_BIAS: f32 = 40.0;
 const MOST_EVICTED: usize = 12;
 /// What saving and restoring a register costs, for each call of the function.
 const SAVING_COST: f32 = 0.7;
+/// The room that a spill around a call takes, as a frequency.
+const SPILL_SIZE_COST: f32 = 0.1;
 /// Those that need no saving come first, and among each kind those with the shortest encodings.
 const GENERAL_ORDER: [u8; 15] = [0, 1, 2, 6, 7, 8, 9, 10, 11, 3, 5, 14, 15, 12, 13];
 const VECTOR_ORDER: [u8; 16] = [0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15];
@@ -77,12 +79,16 @@ pub struct Allocator {
     /// What instructions demand, for both classes, and that with the pieces of the current class.
     fixed: [Occupancy; 2],
     busy: Occupancy,
+    /// Where some piece would like a register, because it is copied to it or from it.
+    wanted: Occupancy,
     /// For each register, the piece at each position that is busy but not fixed.
     owners: [Vec<u32>; 16],
     /// The register that each web was last given.
     latest: Vec<Option<Reg>>,
     /// Whether each instruction has been given an operand in a slot.
     has_folded: Vec<bool>,
+    /// For each instruction, how often the calls before it happen.
+    calls_before: Vec<f64>,
     queue: Vec<u32>,
     /// The pieces to split, by the bits of their weights.
     failed: BinaryHeap<(u32, u32)>,
@@ -91,10 +97,6 @@ pub struct Allocator {
     usable: u16,
     unsaved: u16,
     allowance: usize,
-}
-
-fn numbers(set: RegSet) -> u16 {
-    set.iter().fold(0, |all, reg| all | 1 << reg.number())
 }
 
 impl Allocator {
@@ -115,16 +117,29 @@ impl Allocator {
         self.liveness.index_uses(function);
         liveness::occupy_physical(function, &mut self.fixed);
         self.regions.forget();
+        self.count_calls(function);
         self.pieces.clear();
         self.uses.clear();
         super::machine::refill(&mut self.latest, function.vars.len(), None);
         super::machine::refill(&mut self.has_folded, function.insts.len(), false);
         let frame =
             if function.needs.frame_pointer { RegSet::of(&[Reg::RSP, Reg::RBP]) } else { RegSet::of(&[Reg::RSP]) };
-        self.assign_class(function, false, !numbers(frame), numbers(CALLEE_SAVED) | 1 << Reg::RBP.number())?;
+        self.assign_class(function, false, !frame.numbers()[0], CALLEE_SAVED.numbers()[0] | 1 << Reg::RBP.number())?;
         self.assign_class(function, true, u16::MAX, 0)?;
         self.rewrite(function);
         Ok(())
+    }
+
+    fn count_calls(&mut self, function: &Function) {
+        let mut total = 0.0;
+        self.calls_before.clear();
+        for (index, inst) in (0..).zip(&function.insts) {
+            self.calls_before.push(total);
+            if matches!(inst.kind, Kind::Call | Kind::Invoke) {
+                total += f64::from(self.frequency(function, index) + SPILL_SIZE_COST);
+            }
+        }
+        self.calls_before.push(total);
     }
 
     fn assign_class(
@@ -136,6 +151,7 @@ impl Allocator {
     ) -> Result<(), Declined> {
         (self.is_vector, self.usable, self.unsaved) = (is_vector, usable, unsaved);
         let mut order = Vec::new();
+        self.wanted.reset(2 * function.insts.len());
         for web in (0..function.vars.len() as u32).map(Var) {
             if function.vars[web.index()].is_vector != is_vector || self.lives[web.index()].is_empty() {
                 continue;
@@ -172,16 +188,22 @@ impl Allocator {
     }
 
     /// Pieces that cross blocks go by length, and the others in the order of the code. A copy to or from a physical
-    /// register moves a piece ahead of its kind.
-    fn priority(&self, function: &Function, piece: u32) -> u64 {
+    /// register moves a piece ahead of all, and makes others avoid that register.
+    fn priority(&mut self, function: &Function, piece: u32) -> u64 {
         let Piece { segments, uses, .. } = &self.pieces[piece as usize];
-        let is_hinted = self.uses[span(uses)].iter().any(|mention| {
+        let partner = |mention: &Use| {
             let inst = &function.insts[mention.inst as usize];
-            inst.kind == Kind::Copy && !(inst.to.is_virtual() && inst.right.base.is_virtual())
-        });
+            inst.to.physical().or(inst.right.base.physical()).filter(|_| inst.kind == Kind::Copy)
+        };
+        let hint = self.uses[span(uses)].iter().find_map(partner);
+        let taken = |reg: &Reg| {
+            self.fixed[usize::from(self.is_vector)].taken(segments.iter().copied()) >> reg.number() & 1 != 0
+        };
+        let hint = hint.filter(|reg| !taken(reg));
+        hint.inspect(|reg| segments.iter().for_each(|&segment| self.wanted.take(1 << reg.number(), segment)));
         let rank =
             if self.is_local(segments) { u64::from(!segments[0].start) } else { 1 << 33 | u64::from(length(segments)) };
-        rank | u64::from(is_hinted) << 32
+        rank | u64::from(hint.is_some()) << 34
     }
 
     fn is_local(&self, segments: &[Segment]) -> bool {
@@ -265,8 +287,12 @@ impl Allocator {
             return false;
         }
         let (savings, mut best) = (self.preferences(function, piece), (f32::MIN, 0));
+        let segments = &self.pieces[piece as usize].segments;
+        let wanted = if self.is_local(segments) { 0 } else { self.wanted.taken(segments.iter().copied()) };
         for number in self.order().filter(|number| free >> number & 1 != 0) {
-            let worth = savings[usize::from(number)] - SAVING_COST * f32::from(self.unsaved >> number & 1);
+            let cost = SAVING_COST * f32::from(self.unsaved >> number & 1)
+                + LEAST_FREQUENCY / 4.0 * f32::from(wanted >> number & 1);
+            let worth = savings[usize::from(number)] - cost;
             if worth > best.0 {
                 best = (worth, number);
             }
@@ -288,8 +314,8 @@ impl Allocator {
             owners.resize(2 * function.insts.len(), 0);
         }
         for &segment in &piece.segments {
-            self.busy.take(number, segment);
-            owners[segment.start as usize..segment.end as usize].fill(index);
+            self.busy.take(1 << number, segment);
+            owners[segment.span()].fill(index);
         }
         let reg = if self.is_vector { Reg::xmm(number) } else { Reg::from_index(number) };
         (piece.location, self.latest[piece.web.index()]) = (Location::Reg(reg), Some(reg));
@@ -301,9 +327,7 @@ impl Allocator {
     fn rivals(&self, piece: &Piece, number: u8, limit: f32, rivals: &mut smallvec::SmallVec<[u32; 16]>) -> Option<f32> {
         let mut heaviest = 0f32;
         for &(mut segment) in &piece.segments {
-            while let Some(position) =
-                (segment.start < segment.end).then(|| self.busy.first_taken(number, segment)).flatten()
-            {
+            while let Some(position) = { self.busy.where_taken(1 << number, segment).next() } {
                 let index = self.owners[usize::from(number)][position as usize];
                 let rival = &self.pieces[index as usize];
                 if rival.weight >= limit || rivals.len() == MOST_EVICTED {
@@ -336,7 +360,7 @@ impl Allocator {
         for &rival in best.iter().flat_map(|best| &best.1) {
             let rival_piece = &mut self.pieces[rival as usize];
             if let Location::Reg(reg) = std::mem::replace(&mut rival_piece.location, Location::Waiting) {
-                rival_piece.segments.iter().for_each(|&segment| self.busy.release(reg.number(), segment));
+                rival_piece.segments.iter().for_each(|&segment| self.busy.release(1 << reg.number(), segment));
             }
             work += 1 + length(&rival_piece.segments) as usize / 64;
             self.queue.push(rival);

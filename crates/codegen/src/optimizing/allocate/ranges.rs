@@ -2,7 +2,9 @@
 //!
 //! Instruction `i` reads at position `2i` and writes at `2i + 1`. Whatever allocation inserts goes before some `2i`.
 
+use crate::optimizing::machine::refill;
 use smallvec::SmallVec;
+use std::ops::Range;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Segment {
@@ -72,61 +74,81 @@ pub fn without(segments: &[Segment], cuts: &[Segment]) -> Segments {
     rest
 }
 
-/// Which of 16 registers are taken at each position.
+const CHUNK: usize = 32;
+
+/// Which of 16 registers are taken at each position, one bit each.
 #[derive(Default)]
 pub struct Occupancy {
-    /// For every 32 positions, a word for each register.
-    words: Vec<[u32; 16]>,
+    positions: Vec<u16>,
+    /// The union for each chunk of positions.
+    chunks: Vec<u16>,
 }
 
-/// Each word that a segment touches, with its bits there.
 #[inline]
-fn words(segment: Segment) -> impl Iterator<Item = (usize, u32)> {
-    let (first, last) = (segment.start / 32, (segment.end - 1) / 32);
-    (first..last + 1).map(move |word| {
-        let low = if word == first { u32::MAX << (segment.start % 32) } else { u32::MAX };
-        let high = if word == last { u32::MAX >> (31 - (segment.end - 1) % 32) } else { u32::MAX };
-        (word as usize, low & high)
-    })
+fn union(masks: &[u16]) -> u16 {
+    masks.iter().fold(0, |all, mask| all | mask)
+}
+
+impl Segment {
+    #[inline]
+    pub fn span(self) -> Range<usize> {
+        self.start as usize..self.end as usize
+    }
+
+    #[inline]
+    fn chunks(self) -> Range<usize> {
+        self.start as usize / CHUNK..(self.end as usize).div_ceil(CHUNK)
+    }
 }
 
 impl Occupancy {
     pub fn reset(&mut self, positions: usize) {
-        self.words.clear();
-        self.words.resize(positions / 32 + 1, [0; 16]);
+        refill(&mut self.positions, positions.next_multiple_of(CHUNK), 0);
+        refill(&mut self.chunks, positions.div_ceil(CHUNK), 0);
     }
 
     pub fn copy_from(&mut self, other: &Occupancy) {
-        self.words.clone_from(&other.words);
+        self.positions.clone_from(&other.positions);
+        self.chunks.clone_from(&other.chunks);
     }
 
     #[inline]
-    pub fn take(&mut self, number: u8, segment: Segment) {
-        words(segment).for_each(|(word, bits)| self.words[word][usize::from(number & 15)] |= bits);
+    pub fn take(&mut self, registers: u16, segment: Segment) {
+        self.positions[segment.span()].iter_mut().for_each(|mask| *mask |= registers);
+        self.chunks[segment.chunks()].iter_mut().for_each(|mask| *mask |= registers);
     }
 
-    pub fn release(&mut self, number: u8, segment: Segment) {
-        words(segment).for_each(|(word, bits)| self.words[word][usize::from(number & 15)] &= !bits);
+    pub fn release(&mut self, registers: u16, segment: Segment) {
+        self.positions[segment.span()].iter_mut().for_each(|mask| *mask &= !registers);
+        segment.chunks().for_each(|chunk| self.chunks[chunk] = union(&self.positions[chunk * CHUNK..][..CHUNK]));
     }
 
-    /// The registers that are taken anywhere in the segments, one bit each.
+    #[inline]
+    fn taken_in(&self, segment: Segment) -> u16 {
+        let Range { start, end } = segment.span();
+        let (first, last) = (start.div_ceil(CHUNK), end / CHUNK);
+        if first >= last {
+            return union(&self.positions[start..end]);
+        }
+        union(&self.positions[start..first * CHUNK])
+            | union(&self.chunks[first..last])
+            | union(&self.positions[last * CHUNK..end])
+    }
+
+    /// The registers that are taken anywhere in the segments.
     #[inline]
     pub fn taken(&self, segments: impl IntoIterator<Item = Segment>) -> u16 {
-        let mut found = [0; 16];
-        for (word, bits) in segments.into_iter().flat_map(words) {
-            found.iter_mut().zip(&self.words[word]).for_each(|(found, taken)| *found |= taken & bits);
-        }
-        found.iter().enumerate().fold(0, |all, (number, &bits)| all | u16::from(bits != 0) << number)
+        segments.into_iter().fold(0, |all, segment| all | self.taken_in(segment))
     }
 
-    pub fn first_taken(&self, number: u8, segment: Segment) -> Option<u32> {
-        let taken = |(word, bits): (usize, u32)| (word as u32, self.words[word][usize::from(number & 15)] & bits);
-        words(segment).map(taken).find(|found| found.1 != 0).map(|(word, bits)| 32 * word + bits.trailing_zeros())
-    }
-
-    pub fn last_taken(&self, number: u8, segment: Segment) -> Option<u32> {
-        let taken = |(word, bits): (usize, u32)| (word as u32, self.words[word][usize::from(number & 15)] & bits);
-        words(segment).map(taken).filter(|found| found.1 != 0).last().map(|(word, bits)| 32 * word + bits.ilog2())
+    /// The positions in a segment at which any of some registers is taken.
+    #[inline]
+    pub fn where_taken(&self, registers: u16, segment: Segment) -> impl DoubleEndedIterator<Item = u32> {
+        let chunks = segment.chunks().filter(move |&chunk| self.chunks[chunk] & registers != 0);
+        let positions = chunks.flat_map(move |chunk| {
+            segment.start.max((chunk * CHUNK) as u32)..segment.end.min(((chunk + 1) * CHUNK) as u32)
+        });
+        positions.filter(move |&position| self.positions[position as usize] & registers != 0)
     }
 }
 
@@ -152,11 +174,11 @@ mod tests {
             assert_eq!(united, of_bits(a | b));
             let mut occupancy = Occupancy::default();
             occupancy.reset(80);
-            of_bits(a).into_iter().for_each(|segment| occupancy.take(9, segment));
+            of_bits(a).into_iter().for_each(|segment| occupancy.take(1 << 9, segment));
             assert_eq!(occupancy.taken(of_bits(b)), u16::from(a & b != 0) << 9);
             let all = Segment { start: 0, end: 80 };
-            assert_eq!(occupancy.first_taken(9, all), (a != 0).then(|| 5 * a.trailing_zeros()));
-            assert_eq!(occupancy.last_taken(9, all), a.checked_ilog2().map(|bit| 5 * bit + 4));
+            assert_eq!(occupancy.where_taken(1 << 9, all).next(), (a != 0).then(|| 5 * a.trailing_zeros()));
+            assert_eq!(occupancy.where_taken(1 << 9, all).next_back(), a.checked_ilog2().map(|bit| 5 * bit + 4));
         }
     }
 }

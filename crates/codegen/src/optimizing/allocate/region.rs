@@ -3,7 +3,8 @@
 //! Each bundle of edges is a node that is in the region or not. A block with uses pulls its two bundles in by its
 //! frequency; one in which the register is taken pushes them out; and one that the piece only passes through ties them
 //! together, since a change of place there would cost a move. Nodes follow their neighbours until none changes. That is
-//! done for all 16 registers at once, and the register that gains the most wins.
+//! done for all 16 registers at once, and the register that gains the most wins. Only blocks with uses are looked at
+//! first, and the others as the region reaches them.
 
 use super::ranges::{self, Segment, Segments, extend, within};
 use super::{Allocator, SAVING_COST};
@@ -12,6 +13,7 @@ use std::ops::Range;
 
 pub const MOST_ROUNDS: u8 = 3;
 const MOST_UPDATES_PER_NODE: usize = 6;
+const TIE: f32 = 1e-4;
 const IMPOSSIBLE: f32 = -1e30;
 const ABSENT: u32 = u32::MAX;
 
@@ -27,44 +29,64 @@ struct Visit {
     taken: u16,
 }
 
+/// One of a list of the links of a node.
 #[derive(Clone, Copy)]
 struct Link {
     other: u32,
     frequency: f32,
     /// The registers for which it holds.
     free: u16,
+    next: u32,
 }
 
 struct Node {
     bundle: u32,
     bias: PerRegister,
+    first_link: u32,
     /// The registers for which it is in the region, and those for which it is surely not.
     inside: u16,
     outside: u16,
     is_queued: bool,
+    /// All its blocks have been visited.
+    is_complete: bool,
 }
 
 #[derive(Default)]
 pub struct Regions {
     /// The bundle at the start of block `b` is at `2b`, and that at its end follows.
     bundles: Vec<u32>,
+    ends: Groups<u32>,
     node_of: Vec<u32>,
+    is_visited: Vec<bool>,
     nodes: Vec<Node>,
     visits: Vec<Visit>,
-    pairs: Vec<(u32, Link)>,
-    links: Groups<Link>,
+    links: Vec<Link>,
     pending: std::collections::VecDeque<u32>,
 }
 
-#[inline]
+/// For each set of four registers, one for those in it.
+const ONES: [[f32; 4]; 16] = {
+    let (mut ones, mut at) = ([[0.0; 4]; 16], 0);
+    while at < 64 {
+        ones[at / 4][at % 4] = ((at / 4) >> (at % 4) & 1) as f32;
+        at += 1;
+    }
+    ones
+};
+
+#[inline(always)]
 fn add_where(sums: &mut PerRegister, registers: u16, amount: f32) {
-    const BITS: [u32; 16] = [1, 2, 4, 8, 16, 32, 64, 128, 256, 512, 1024, 2048, 4096, 8192, 16384, 32768];
-    sums.iter_mut().zip(BITS).for_each(|(sum, bit)| *sum += if u32::from(registers) & bit != 0 { amount } else { 0.0 });
+    for group in 0..if registers == 0 { 0 } else { 4 } {
+        let [a, b, c, d] = ONES[usize::from(registers) >> (4 * group) & 15];
+        let at = 4 * group;
+        [sums[at], sums[at + 1], sums[at + 2], sums[at + 3]] =
+            [sums[at] + a * amount, sums[at + 1] + b * amount, sums[at + 2] + c * amount, sums[at + 3] + d * amount];
+    }
 }
 
-#[inline]
-fn those(sums: &PerRegister, holds: impl Fn(f32) -> bool) -> u16 {
-    sums.iter().enumerate().fold(0, |all, (number, &sum)| all | u16::from(holds(sum)) << number)
+#[inline(always)]
+fn above(sums: &PerRegister, threshold: f32) -> u16 {
+    (0..16).fold(0, |all, number| all | u16::from(sums[number] > threshold) << number)
 }
 
 impl Regions {
@@ -72,6 +94,7 @@ impl Regions {
     pub fn forget(&mut self) {
         self.bundles.clear();
         self.nodes.clear();
+        self.visits.clear();
     }
 
     fn find_bundles(&mut self, function: &Function) {
@@ -91,51 +114,76 @@ impl Regions {
             }
         }
         (0..ends).for_each(|end| self.bundles[end as usize] = root(&mut self.bundles, end));
+        self.ends.fill(ends as usize, &self.bundles.iter().copied().zip(0..).collect::<Vec<_>>());
         refill(&mut self.node_of, ends as usize, ABSENT);
+        refill(&mut self.is_visited, function.blocks.len(), false);
+    }
+
+    /// Starts on another piece.
+    fn clear(&mut self, function: &Function) {
+        if self.bundles.is_empty() {
+            self.find_bundles(function);
+        }
+        self.nodes.drain(..).for_each(|node| self.node_of[node.bundle as usize] = ABSENT);
+        self.visits.drain(..).for_each(|visit| self.is_visited[visit.block as usize] = false);
+        self.links.clear();
+        self.pending.clear();
     }
 
     fn node(&mut self, end: u32) -> u32 {
         let bundle = self.bundles[end as usize];
         if self.node_of[bundle as usize] == ABSENT {
             self.node_of[bundle as usize] = self.nodes.len() as u32;
-            self.nodes.push(Node { bundle, bias: [0.0; 16], inside: 0, outside: 0, is_queued: false });
+            self.nodes.push(Node {
+                bundle,
+                bias: [0.0; 16],
+                first_link: ABSENT,
+                inside: 0,
+                outside: 0,
+                is_queued: false,
+                is_complete: false,
+            });
         }
         self.node_of[bundle as usize]
     }
 
-    /// Returns what the region of each register gains.
-    fn settle(&mut self, usable: u16) -> PerRegister {
-        self.links.fill(self.nodes.len(), &self.pairs);
-        self.pending.clear();
-        for (index, node) in (0..).zip(&mut self.nodes) {
-            node.outside = those(&node.bias, |bias| bias < 0.0);
-            node.is_queued = those(&node.bias, |bias| bias > 0.0) & usable != 0;
-            self.pending.extend(node.is_queued.then_some(index));
+    fn links_of(links: &[Link], first: u32) -> impl Iterator<Item = &Link> {
+        std::iter::successors(links.get(first as usize), |link| links.get(link.next as usize))
+    }
+
+    /// Lets a node follow its neighbours, and wakes those that may follow it.
+    fn update(&mut self, index: usize, usable: u16) {
+        let (mut sums, first, mut total) = (self.nodes[index].bias, self.nodes[index].first_link, 0.0);
+        for link in Self::links_of(&self.links, first) {
+            let other = &self.nodes[link.other as usize];
+            add_where(&mut sums, link.free & other.inside, link.frequency);
+            add_where(&mut sums, link.free & other.outside, -link.frequency);
+            total += link.frequency;
         }
-        for _ in 0..MOST_UPDATES_PER_NODE * self.nodes.len() {
-            let Some(index) = self.pending.pop_front().map(|index| index as usize) else { break };
-            let mut sums = self.nodes[index].bias;
-            for link in self.links.of(index) {
-                let other = &self.nodes[link.other as usize];
-                add_where(&mut sums, link.free & other.inside, link.frequency);
-                add_where(&mut sums, link.free & other.outside, -link.frequency);
-            }
-            let (inside, outside) = (those(&sums, |sum| sum > 1e-5) & usable, those(&sums, |sum| sum < -1e-5));
-            let node = &mut self.nodes[index];
-            let changed = inside ^ node.inside | (outside ^ node.outside) & usable;
-            (node.inside, node.outside, node.is_queued) = (inside, outside, false);
-            for link in self.links.of(index).iter().filter(|link| link.free & changed != 0) {
-                if !std::mem::replace(&mut self.nodes[link.other as usize].is_queued, true) {
-                    self.pending.push_back(link.other);
-                }
+        // A tie leaves the node out, so that a region is no larger than it pays to be.
+        let inside = above(&sums, TIE * total) & usable;
+        let outside = usable & !inside;
+        let node = &mut self.nodes[index];
+        let (entered, left) = (inside & !node.inside, node.inside & !inside | outside & !node.outside);
+        (node.inside, node.outside, node.is_queued) = (inside, outside, false);
+        for link in Self::links_of(&self.links, first) {
+            let other = &mut self.nodes[link.other as usize];
+            if link.free & (entered & !other.inside | left & other.inside) != 0
+                && !std::mem::replace(&mut other.is_queued, true)
+            {
+                self.pending.push_back(link.other);
             }
         }
+    }
+
+    /// What the region of each register gains.
+    fn gains(&self) -> PerRegister {
         let mut gains = [0.0; 16];
-        for (index, node) in self.nodes.iter().enumerate().filter(|entry| entry.1.inside != 0) {
-            (0..16)
-                .filter(|number| node.inside >> number & 1 != 0)
-                .for_each(|number| gains[number] += node.bias[number]);
-            for link in self.links.of(index) {
+        for node in self.nodes.iter().filter(|node| node.inside != 0) {
+            let mut counts = [0.0; 16];
+            add_where(&mut counts, node.inside, 1.0);
+            (0..16).for_each(|number| gains[number] += counts[number] * node.bias[number]);
+            for link in Self::links_of(&self.links, node.first_link) {
                 add_where(
                     &mut gains,
                     link.free & node.inside & !self.nodes[link.other as usize].inside,
@@ -154,9 +202,12 @@ impl Allocator {
         if piece.regions_left == 0 || piece.uses.is_empty() || self.allowance == 0 || self.is_local(&piece.segments) {
             return false;
         }
-        let usable = if tolerance > 0.0 { self.usable & !self.unsaved } else { self.usable };
-        let Some(most) = self.survey(function, index, usable, tolerance) else { return false };
-        let mut gains = self.regions.settle(usable);
+        if tolerance > 0.0 && 2.0 * self.calls_crossed(index) > tolerance {
+            return false;
+        }
+        let most =
+            self.grow_regions(function, index, if tolerance > 0.0 { self.usable & !self.unsaved } else { self.usable });
+        let mut gains = self.regions.gains();
         add_where(&mut gains, self.unsaved, -SAVING_COST);
         let (savings, mut best) = (self.preferences(function, index), None);
         let mut least = if tolerance > 0.0 { (most - tolerance).max(0.0) } else { 0.0 };
@@ -168,11 +219,8 @@ impl Allocator {
             }
         }
         let Some(number) = best else { return false };
-        let region = self.region_of(function, index, number);
-        let (rest, rounds) = (
-            ranges::without(&self.pieces[index as usize].segments, &region),
-            self.pieces[index as usize].regions_left - 1,
-        );
+        let (region, piece) = (self.region_of(function, index, 1 << number), &self.pieces[index as usize]);
+        let (rest, rounds) = (ranges::without(&piece.segments, &region), piece.regions_left - 1);
         let inner = self.carve(function, index, region, rounds);
         self.assign(function, inner, number);
         if !rest.is_empty() {
@@ -185,94 +233,120 @@ impl Allocator {
         true
     }
 
-    /// Makes the nodes and links. Returns what a register that is free everywhere would gain, unless the blocks in which
-    /// none is free already cost more than a tolerance.
-    fn survey(&mut self, function: &Function, index: u32, usable: u16, tolerance: f32) -> Option<f32> {
-        let (piece, regions) = (&self.pieces[index as usize], &mut self.regions);
-        if regions.bundles.is_empty() {
-            regions.find_bundles(function);
+    /// How often a call happens while a piece is live.
+    fn calls_crossed(&self, index: u32) -> f32 {
+        let before = |position: u32| self.calls_before[position as usize / 2];
+        self.pieces[index as usize]
+            .segments
+            .iter()
+            .map(|segment| before(segment.end) - before(segment.start))
+            .sum::<f64>() as f32
+    }
+
+    /// Settles the nodes. Returns what a register that is free everywhere would gain.
+    fn grow_regions(&mut self, function: &Function, index: u32, usable: u16) -> f32 {
+        self.regions.clear(function);
+        let (uses, mut most) = (self.pieces[index as usize].uses.clone(), 0.0);
+        let mut first = uses.start;
+        while first < uses.end {
+            let block = self.block_at(2 * self.uses[first as usize].inst);
+            let end = (first..uses.end)
+                .find(|&at| self.block_at(2 * self.uses[at as usize].inst) != block)
+                .unwrap_or(uses.end);
+            most += self.visit(function, index, block, std::mem::replace(&mut first, end)..end);
         }
-        regions.nodes.drain(..).for_each(|node| regions.node_of[node.bundle as usize] = ABSENT);
-        regions.visits.clear();
-        regions.pairs.clear();
-        let (mut rest, mut next_use, mut at) = (&piece.segments[..], piece.uses.start, 0);
-        let (mut most, mut unavoidable) = (0.0, 0.0);
-        while let Some(first) = rest.first() {
-            let block = self.liveness.block_of[first.start.max(at) as usize / 2];
-            let details = &function.blocks[block as usize];
-            let (start, end, frequency) =
-                (2 * details.insts.start, 2 * details.insts.end, details.frequency + super::LEAST_FREQUENCY);
-            let here = &rest[..rest.iter().take_while(|segment| segment.start < end).count()];
-            let taken_in = |from, to| self.busy.taken(within(here, from, to));
-            let count = self.uses[next_use as usize..piece.uses.end as usize]
-                .iter()
-                .take_while(|mention| 2 * mention.inst < end)
-                .count();
-            let uses = next_use..next_use + count as u32;
-            let entry = if first.start <= start { regions.node(2 * block) } else { ABSENT };
-            let exit = if here[here.len() - 1].end >= end { regions.node(2 * block + 1) } else { ABSENT };
-            let (taken, mentions) = (taken_in(start, end), &self.uses[span(&uses)]);
-            let passes = mentions.is_empty() && entry != ABSENT && exit != ABSENT;
-            if passes && entry != exit {
-                let link = |other| Link { other, frequency, free: !taken };
-                regions.pairs.extend([(entry, link(exit)), (exit, link(entry))]);
-            }
-            let ends = [
-                (entry, (start, start + 2), mentions.first().map(|mention| (start, 2 * mention.inst + 2))),
-                (exit, (end - 2, end), mentions.last().map(|mention| (2 * mention.inst, end))),
-            ];
-            for (node, edge, to_use) in ends.into_iter().filter(|end| end.0 != ABSENT) {
-                let bias = &mut regions.nodes[node as usize].bias;
-                let blocked = to_use.map_or(taken, |(from, to)| taken_in(from, to));
-                if to_use.is_some() {
-                    add_where(bias, !blocked, frequency);
-                    most += frequency;
-                }
-                if blocked != 0 {
-                    add_where(bias, blocked, -frequency);
-                    add_where(bias, taken_in(edge.0, edge.1), IMPOSSIBLE);
+        for (number, node) in (0..).zip(&mut self.regions.nodes) {
+            (node.is_queued, node.outside) =
+                (above(&node.bias, 0.0) & usable != 0, !above(&node.bias, -f32::MIN_POSITIVE) & usable);
+            self.regions.pending.extend(node.is_queued.then_some(number));
+        }
+        let mut updates = 0;
+        while let Some(node) =
+            self.regions.pending.pop_front().filter(|_| updates < MOST_UPDATES_PER_NODE * self.regions.nodes.len())
+        {
+            if !std::mem::replace(&mut self.regions.nodes[node as usize].is_complete, true) {
+                let bundle = self.regions.nodes[node as usize].bundle as usize;
+                updates += self.regions.ends.of(bundle).len() / 16;
+                for at in 0..self.regions.ends.of(bundle).len() {
+                    self.visit(function, index, self.regions.ends.of(bundle)[at] / 2, 0..0);
                 }
             }
-            unavoidable += if usable & !taken == 0 { 2.0 * frequency } else { 0.0 };
-            if tolerance > 0.0 && unavoidable > tolerance {
-                return None;
-            }
-            (next_use, at) = (uses.end, end);
-            regions.visits.push(Visit { block, entry, exit, uses, taken });
-            rest = &rest[here.len() - usize::from(here[here.len() - 1].end > end)..];
+            self.regions.update(node as usize, usable);
+            updates += 1;
         }
-        self.allowance = self.allowance.saturating_sub(4 * regions.visits.len());
-        Some(most)
+        self.allowance = self.allowance.saturating_sub(2 * (self.regions.visits.len() + updates));
+        most
+    }
+
+    /// Adds what a block asks of its two nodes, once. Returns what it gains from a register that is free.
+    fn visit(&mut self, function: &Function, index: u32, block: u32, uses: Range<u32>) -> f32 {
+        let (regions, details) = (&mut self.regions, &function.blocks[block as usize]);
+        if regions.is_visited[block as usize] {
+            return 0.0;
+        }
+        let (start, end, frequency) =
+            (2 * details.insts.start, 2 * details.insts.end, details.frequency + super::LEAST_FREQUENCY);
+        let rest = ranges::from(&self.pieces[index as usize].segments, start);
+        let here = &rest[..rest.iter().take_while(|segment| segment.start < end).count()];
+        let Some((first, last)) = here.first().zip(here.last()) else { return 0.0 };
+        let clipped = |from: u32, to: u32| {
+            here.iter().map(move |segment| Segment { start: segment.start.max(from), end: segment.end.min(to) })
+        };
+        let taken_in = |from, to| self.busy.taken(clipped(from, to).filter(|part| part.start < part.end));
+        let entry = if first.start <= start { regions.node(2 * block) } else { ABSENT };
+        let exit = if last.end >= end { regions.node(2 * block + 1) } else { ABSENT };
+        let (taken, mentions, mut gain) = (taken_in(start, end), &self.uses[span(&uses)], 0.0);
+        if mentions.is_empty() && entry != ABSENT && exit != ABSENT && entry != exit {
+            for (own, other) in [(entry, exit), (exit, entry)] {
+                let next = std::mem::replace(&mut regions.nodes[own as usize].first_link, regions.links.len() as u32);
+                regions.links.push(Link { other, frequency, free: !taken, next });
+            }
+        }
+        let ends = [
+            (entry, (start, start + 2), mentions.first().map(|mention| (start, 2 * mention.inst + 2))),
+            (exit, (end - 2, end), mentions.last().map(|mention| (2 * mention.inst, end))),
+        ];
+        for (node, edge, to_use) in ends.into_iter().filter(|end| end.0 != ABSENT) {
+            let bias = &mut regions.nodes[node as usize].bias;
+            let blocked = to_use.map_or(taken, |(from, to)| taken_in(from, to));
+            if to_use.is_some() {
+                add_where(bias, !blocked, frequency);
+                gain += frequency;
+            }
+            add_where(bias, blocked, -frequency);
+            add_where(bias, taken_in(edge.0, edge.1), IMPOSSIBLE);
+        }
+        regions.is_visited[block as usize] = true;
+        regions.visits.push(Visit { block, entry, exit, uses, taken });
+        gain
     }
 
     /// The part of a piece that the settled nodes put in a register.
-    fn region_of(&self, function: &Function, index: u32, number: u8) -> Segments {
+    fn region_of(&self, function: &Function, index: u32, register: u16) -> Segments {
         let (segments, mut region) = (&self.pieces[index as usize].segments, Segments::new());
-        let is_inside = |node: u32| node != ABSENT && self.regions.nodes[node as usize].inside >> number & 1 != 0;
-        for visit in &self.regions.visits {
-            let (enters, leaves) = (is_inside(visit.entry), is_inside(visit.exit));
-            if !enters && !leaves {
-                continue;
-            }
-            let insts = &function.blocks[visit.block as usize].insts;
-            let (start, end, is_free) = (2 * insts.start, 2 * insts.end, visit.taken >> number & 1 == 0);
+        let is_inside = |node: u32| node != ABSENT && self.regions.nodes[node as usize].inside & register != 0;
+        let mut visits: Vec<&Visit> =
+            self.regions.visits.iter().filter(|visit| is_inside(visit.entry) || is_inside(visit.exit)).collect();
+        visits.sort_unstable_by_key(|visit| visit.block);
+        for visit in visits {
+            let (enters, leaves, insts) =
+                (is_inside(visit.entry), is_inside(visit.exit), &function.blocks[visit.block as usize].insts);
+            let (start, end) = (2 * insts.start, 2 * insts.end);
             let mut add =
                 |from, to| within(segments, from, to).for_each(|part| extend(&mut region, part.start, part.end));
-            if enters && leaves && is_free {
+            if enters && leaves && visit.taken & register == 0 {
                 add(start, end);
                 continue;
             }
-            let parts = || within(segments, start, end).filter(|_| !is_free);
-            let mentions = self.uses[span(&visit.uses)]
-                .iter()
-                .map(|mention| Segment { start: 2 * mention.inst, end: 2 * mention.inst + 2 });
+            let conflicts = || within(segments, start, end).flat_map(|part| self.busy.where_taken(register, part));
+            let mentions = self.uses[span(&visit.uses)].iter().map(|mention| 2 * mention.inst);
             if enters {
-                let limit = parts().find_map(|part| self.busy.first_taken(number, part)).unwrap_or(end).min(end - 2);
-                add(start, mentions.clone().map(|at| at.end).take_while(|&at| at <= limit).last().unwrap_or(start + 2));
+                let limit = conflicts().next().unwrap_or(end).min(end - 2);
+                add(start, mentions.clone().take_while(|&at| at + 2 <= limit).last().unwrap_or(start) + 2);
             }
             if leaves {
-                let limit = parts().filter_map(|part| self.busy.last_taken(number, part)).last().unwrap_or(start);
-                add(mentions.map(|at| at.start).find(|&at| at > limit).unwrap_or(end - 2), end);
+                let limit = conflicts().last().unwrap_or(start);
+                add(mentions.clone().find(|&at| at > limit).unwrap_or(end - 2), end);
             }
         }
         region

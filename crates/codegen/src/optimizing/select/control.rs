@@ -2,7 +2,8 @@
 //!
 //! A machine block has the number of the block that it starts; those made on the way follow. An edge to a block with
 //! several predecessors gets a block of its own, which holds the copies for the phis and later goes if it stays empty.
-//! Only the edges of `indirectbr` cannot: their copies come before the jump, into variables that only the phi reads.
+//! The address of a block then means the block of its one indirect edge. Where several `indirectbr` meet that cannot be:
+//! their copies come before the jumps, into variables that only the phi reads.
 
 use super::Selector;
 use super::plan::Timing;
@@ -23,7 +24,9 @@ pub struct Edges {
     /// For each block, the block that last made an edge block for it, and that edge block.
     made: Vec<Option<(Block, u32)>>,
     pending: Vec<(u32, Block)>,
-    /// For the phis that `indirectbr` reaches, the variables that the edges write.
+    /// The edge block of each block that only one `indirectbr` reaches.
+    indirect: FxHashMap<Block, u32>,
+    /// For the phis that several reach, the variables that the edges write.
     inboxes: FxHashMap<InstId, Parts>,
 }
 
@@ -31,6 +34,7 @@ impl Edges {
     pub fn reset(&mut self, body: &Body) {
         refill(&mut self.made, body.block_capacity(), None);
         self.pending.clear();
+        self.indirect.clear();
         self.inboxes.clear();
     }
 }
@@ -56,9 +60,19 @@ impl Selector<'_, '_> {
             }
         }
         for &(_, block) in &body.address_taken {
-            self.function.blocks[block.index()].is_marked = true;
-            self.function.address_taken.push(self.cfg.is_reachable(block).then_some(block.index() as u32));
-            for (phi, _) in body.phis(block).filter(|_| self.cfg.is_reachable(block)) {
+            let is_indirect = |from: &&Block| {
+                matches!(body[body.terminator(**from)].op, Op::IndirectBr { .. }) && self.cfg.is_reachable(**from)
+            };
+            let mut jumpers = self.cfg.predecessors(block).iter().filter(is_indirect);
+            let is_shared = jumpers.next().map(|first| jumpers.any(|other| other != first));
+            let arrival = match is_shared {
+                Some(false) => self.tables.edges.indirect.get(&block).copied().unwrap_or_else(|| self.new_block()),
+                _ => block.index() as u32,
+            };
+            self.tables.edges.indirect.extend((is_shared == Some(false)).then_some((block, arrival)));
+            self.function.blocks[arrival as usize].is_marked = true;
+            self.function.address_taken.push(self.cfg.is_reachable(block).then_some(arrival));
+            for (phi, _) in body.phis(block).filter(|_| is_shared == Some(true)) {
                 let inbox = self.new_parts(body[phi].ty);
                 self.tables.edges.inboxes.insert(phi, inbox);
             }
@@ -181,7 +195,7 @@ impl Selector<'_, '_> {
             self.start(middle);
             self.move_phis(to);
             let reads =
-                if self.function.blocks[middle as usize].is_marked { RegSet::of(&EXCEPTION) } else { RegSet::EMPTY };
+                if self.body[self.body.first_non_phi(to)].op.is_pad() { RegSet::of(&EXCEPTION) } else { RegSet::EMPTY };
             self.end(Inst { reads, ..Inst::new(Kind::Jump) }, &[(to.index() as u32, 1.0)]);
         }
     }
@@ -258,8 +272,15 @@ impl Selector<'_, '_> {
         targets.retain(|&to| self.body.is_address_taken(to));
         targets.sort_unstable();
         targets.dedup();
-        targets.iter().for_each(|&to| self.move_phis(to));
-        let successors: Vec<_> = targets.iter().map(|to| (to.index() as u32, 1.0)).collect();
+        let mut successors = Vec::new();
+        for to in targets {
+            let middle = self.tables.edges.indirect.get(&to).copied();
+            match middle {
+                Some(middle) => self.tables.edges.pending.push((middle, to)),
+                None => self.move_phis(to),
+            }
+            successors.push((middle.unwrap_or(to.index() as u32), 1.0));
+        }
         let right = self.kept_apart(address).into();
         self.end(Inst { right, ..Inst::new(Kind::JumpIndirect) }, &successors);
     }
