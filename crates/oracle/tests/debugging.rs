@@ -72,6 +72,11 @@ fn optimized_functions_have_names_and_lines() {
         &["break triple", "run", "backtrace"],
         &["#0  triple () at ", "steps.c:", "in main () at ", "steps.c:"],
     );
+    debug(
+        &program,
+        &["break steps.c:7", "run", "step", "backtrace"],
+        &["7\t    ", "#0  record () at ", "in main () at "],
+    );
 }
 
 #[test]
@@ -85,9 +90,12 @@ fn a_listing_has_the_lines_too() {
 #[test]
 fn debug_info_does_not_change_the_code() {
     let scratch = Scratch::default();
-    let [with, without] = ["-g", "-g0"].map(|flag| {
-        let object = irmill("build").arg("-c").arg(module(&scratch, &[flag, "-O0"])).make(scratch.path("steps.o"));
-        llvm("llvm-objdump").arg("-dr").arg(object).succeed()
-    });
-    assert_eq!(with, without);
+    for level in ["-O0", "-O2"] {
+        let [with, without] = ["-g", "-g0"].map(|flag| {
+            let module = module(&scratch, &[flag, level, "-Xclang", "-disable-llvm-passes"]);
+            let object = irmill("build").args(["-c", level]).arg(module).make(scratch.path("steps.o"));
+            llvm("llvm-objdump").arg("-dr").arg(object).succeed()
+        });
+        assert_eq!(with, without);
+    }
 }

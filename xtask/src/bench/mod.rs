@@ -1,7 +1,7 @@
 //! `cargo xtask bench`: compares irmill with LLVM. Each comparison is a module that makes one table.
 
-mod baseline;
 mod checks;
+mod compiling;
 mod measure;
 mod optimizer;
 mod table;
@@ -17,7 +17,9 @@ use table::Table;
 type Comparison = fn(&Bench) -> Table;
 
 const COMPARISONS: &[(&str, Comparison)] = &[
-    ("baseline", baseline::compare),
+    ("baseline", compiling::baseline),
+    ("backend", compiling::back_end),
+    ("pipeline", compiling::pipeline),
     ("optimizer", optimizer::compare),
     ("checks", checks::compare),
     ("run", tools::start_up),

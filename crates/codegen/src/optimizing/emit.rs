@@ -57,10 +57,12 @@ impl Emitter<'_, '_> {
         let insts = span(&self.function.blocks[block as usize].insts);
         for index in insts.start..insts.end - 1 {
             let inst = self.function.insts[index];
+            self.output.lines.mark(self.asm, inst.location);
             self.instruction(&inst, self.function.insts[index + 1].kind);
         }
         let terminator = self.function.insts[insts.end - 1];
         let successors = self.function.successors(block);
+        self.output.lines.mark(self.asm, terminator.location);
         let [first, second] = [0, 1].map(|position| successors.get(position).map_or(0, |edge| edge.to));
         match terminator.kind {
             Kind::Jump => self.jump(first, next),
@@ -116,9 +118,8 @@ impl Emitter<'_, '_> {
         }
     }
 
-    /// Code without AVX is slowed by upper halves that are not zero.
     fn leave_ymm(&mut self, inst: &Inst) {
-        if self.function.needs.uses_ymm && !inst.has(traits::PASSES_YMM) {
+        if inst.has(traits::CLEARS_YMM) {
             self.asm.plain(VZEROUPPER);
         }
     }

@@ -8,6 +8,7 @@
 //! - Flags are no variable. Only moves may stand between the instruction that sets them and those that read them.
 
 use irmill_asm::Assembly;
+use irmill_ir::NodeId;
 use irmill_x64::forms::*;
 use irmill_x64::{Cond, Form, Mem, Reg, RegSet, RelocKind, Segment, Shape, Size, Target};
 use std::ops::Range;
@@ -218,6 +219,8 @@ pub mod traits {
     pub const INDIRECT: u16 = 1 << 8;
     /// The instruction overwrites its first source, so `to` may not be any other.
     pub const TIED: u16 = 1 << 9;
+    /// A call or return that `vzeroupper` precedes.
+    pub const CLEARS_YMM: u16 = 1 << 10;
 }
 
 /// The first places of [`Inst::vars`].
@@ -241,6 +244,7 @@ pub struct Inst {
     /// The physical registers that it reads and writes without naming them.
     pub reads: RegSet,
     pub writes: RegSet,
+    pub location: Option<NodeId>,
 }
 
 impl Inst {
@@ -264,6 +268,7 @@ impl Inst {
             imm: 0,
             reads: empty,
             writes: empty,
+            location: None,
         }
     }
 

@@ -11,6 +11,7 @@ mod layout;
 mod machine;
 mod select;
 mod stack;
+mod upper_halves;
 
 use crate::Compiler;
 use crate::output::Output;
@@ -52,6 +53,9 @@ pub fn compile(
     }
     cleanup.run(function, &mut selection.hoisted);
     allocator.run(function)?;
+    if function.needs.uses_ymm {
+        upper_halves::mark_exits(function);
+    }
     layout.compute(function);
     let stack = stack::Stack::new(function, settings, compiler.module.function(id).convention)?;
     asm.clear();

@@ -74,7 +74,7 @@ impl CodeFlags {
     ) -> Result<Object<'static>, Failure> {
         let input = Input::open(Some(file))?;
         if self.level > Some(0) {
-            compile_optimized(&input, options, passes, stopwatch)
+            compile_optimized(&input, &Options { remarks: passes.remarks, ..options.clone() }, passes, stopwatch)
         } else {
             compile(&input, options, stopwatch)
         }

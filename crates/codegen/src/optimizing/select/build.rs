@@ -51,7 +51,7 @@ impl Selector<'_, '_> {
 
     #[inline]
     pub fn push(&mut self, inst: Inst) {
-        self.function.insts.push(inst);
+        self.function.insts.push(Inst { location: self.location, ..inst });
     }
 
     /// Gives an instruction a new variable for its result. Writing 32 bits of a general register clears the others.
@@ -161,6 +161,7 @@ impl Selector<'_, '_> {
     pub fn start(&mut self, block: u32) {
         self.current = Some(block);
         self.tables.recent.clear();
+        self.tables.product = None;
         self.push(Inst { imm: block as i32, ..Inst::new(Kind::Label) });
     }
 

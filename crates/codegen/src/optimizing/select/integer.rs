@@ -4,7 +4,7 @@ use super::Selector;
 use super::values::Held;
 use crate::optimizing::machine::{Anchor, Inst, Kind, Operand, Var};
 use crate::repr::{Class, Repr};
-use irmill_ir::{BinaryOp, CastOp, InstId, Op, Type, Value};
+use irmill_ir::{BinaryOp, CastOp, InstId, IntPredicate, Op, Type, Value};
 use irmill_target::x86::Features;
 use irmill_x64::forms::*;
 use irmill_x64::{Form, Reg, RegSet, Size};
@@ -127,6 +127,12 @@ impl Selector<'_, '_> {
         let (size, (lhs, rhs)) =
             (repr.word(), if lhs.is_constant() && op.is_commutative() { (rhs, lhs) } else { (lhs, rhs) });
         match (op, self.number(rhs)) {
+            (BinaryOp::Mul, _)
+                if let Some((_, low)) = self.tables.product.filter(|product| product.0 == [lhs, rhs]) =>
+            {
+                low
+            }
+            (BinaryOp::Add | BinaryOp::Sub, None) if let Some(var) = self.with_carry(op, size, lhs, rhs) => var,
             _ if self.is_addition(inst.into()) && (op == BinaryOp::Add || rhs.is_constant()) => {
                 self.add(size, lhs, rhs)
             }
@@ -170,6 +176,24 @@ impl Selector<'_, '_> {
             right => self.significant(right.base),
         };
         [self.significant(last.left), right]
+    }
+
+    /// Adds or subtracts the answer of an unsigned comparison straight from the carry flag.
+    fn with_carry(&mut self, op: BinaryOp, size: Size, lhs: Value, rhs: Value) -> Option<Var> {
+        let carry = |(term, other)| {
+            let Op::Cast { op: CastOp::ZExt, value } = self.tree(term)? else { return None };
+            match self.tree(value)? {
+                Op::ICmp { predicate: IntPredicate::Ult, lhs, rhs } => Some((other, lhs, rhs)),
+                Op::ICmp { predicate: IntPredicate::Ugt, lhs, rhs } => Some((other, rhs, lhs)),
+                _ => None,
+            }
+            .filter(|found| self.repr_of(found.1).is_exact())
+        };
+        let (other, less, greater) = carry((rhs, lhs)).or_else(|| carry((lhs, rhs)).filter(|_| op == BinaryOp::Add))?;
+        let (other, width) = (self.var(other), self.repr_of(less).size());
+        let test = Self::test(CMP, width, self.var(less), self.operand(greater, width), 0);
+        self.push(test);
+        Some(self.modify(if op == BinaryOp::Add { ADC_IMM } else { SBB_IMM }, size, other, 0))
     }
 
     /// A left shift that an address can do.

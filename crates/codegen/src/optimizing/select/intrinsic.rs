@@ -66,6 +66,7 @@ impl Selector<'_, '_> {
             UMulFix => {
                 let (left, right) = (self.var(args[0]), self.operand(args[1], Size::Qword));
                 self.wide_operation(MUL, Size::Qword, left, right);
+                self.tables.product = Some(([args[0], args[1]], self.take(Reg::RAX, Size::Qword)));
                 self.take(Reg::RDX, Size::Qword)
             }
             UCmp | SCmp => self.three_way(intrinsic == SCmp, repr, args),

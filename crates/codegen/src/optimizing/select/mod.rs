@@ -37,7 +37,7 @@ use crate::output::Output;
 use crate::repr::Types;
 use crate::settings::Settings;
 use irmill_analysis::Loops;
-use irmill_ir::{Block, Body, Cfg, Context, Dominators, GlobalId, InstId, Intrinsic, Op, Value};
+use irmill_ir::{Block, Body, Cfg, Context, Dominators, GlobalId, InstId, Intrinsic, NodeId, Op, Value};
 use irmill_x64::{Cond, Size};
 use plan::{Plan, Timing};
 use rustc_hash::FxHashMap;
@@ -63,6 +63,8 @@ struct Tables {
     parts: Vec<Var>,
     comparisons: Vec<(Inst, Cond)>,
     late: Vec<InstId>,
+    /// The factors of the last double-length product in the current machine block, and its low half.
+    product: Option<([Value; 2], Var)>,
     /// Constants that variables hold since the last call or label, and those that were hoisted to the end of a block.
     recent: Vec<(Constant, Size, Var)>,
     invariants: FxHashMap<(Block, Constant, Size), Var>,
@@ -95,6 +97,8 @@ struct Selector<'a, 'o> {
     block: Block,
     /// The machine block being filled, unless its terminator has been emitted.
     current: Option<u32>,
+    /// That of the instruction being computed.
+    location: Option<NodeId>,
     declined: Option<Declined>,
 }
 
@@ -119,7 +123,8 @@ pub fn run(
         cfg.compute(body);
         dominators.compute(cfg);
         let loops = Loops::new(body, cfg, dominators);
-        plan.make(&native, body, cfg, &loops).then_some(loops)
+        frequencies.compute(compiler, body, cfg, &loops);
+        plan.make(&native, body, cfg, &loops, frequencies).then_some(loops)
     };
     let (lowered, refused) = (std::cell::OnceCell::new(), Declined("it has something that cannot be lowered"));
     let (body, loops) = match analyze(body) {
@@ -131,7 +136,6 @@ pub fn run(
             (body, analyze(body).ok_or(refused)?)
         }
     };
-    frequencies.compute(compiler, body, cfg, &loops);
     function.clear();
     hoisted.clear();
     tables.reset(body);
@@ -157,6 +161,7 @@ pub fn run(
         entry: entry::Entry::default(),
         block: body.entry(),
         current: None,
+        location: None,
         declined: None,
     };
     selector.enter();
@@ -192,6 +197,7 @@ impl Selector<'_, '_> {
     }
 
     fn select_block(&mut self, block: Block) {
+        self.location = None;
         self.begin_block(block);
         for inst in self.body.insts(block) {
             if self.declined.is_some() || self.current.is_none() {
@@ -205,6 +211,7 @@ impl Selector<'_, '_> {
                 Timing::Now if op.is_terminator() => {
                     self.compute_late_values();
                     self.tables.exits[block.index()] = self.function.insts.len() as u32;
+                    self.location = self.body.location(inst);
                     self.terminator(inst);
                 }
                 Timing::Now => _ = self.held(inst.into()),

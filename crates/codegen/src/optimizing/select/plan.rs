@@ -1,9 +1,11 @@
 //! The backward walk before selection: how each value is used, and so when to compute it.
 //!
 //! An instruction with one user, and nothing between the two that changes memory, is left to that user. Selection then
-//! sees trees, and can match several instructions at once or else compute the operand on the spot.
+//! sees trees, and can match several instructions at once or else compute the operand on the spot. So is arithmetic whose
+//! one user runs much less often.
 
 use crate::native::{Native, is_ordered};
+use crate::optimizing::frequency::Frequencies;
 use crate::optimizing::machine::refill;
 use crate::symbols::Callee;
 use irmill_analysis::Loops;
@@ -11,6 +13,7 @@ use irmill_ir::{BinaryOp, Block, Body, CastOp, Cfg, InstId, IntrinsicEffects, Op
 
 /// Bounds the recursion of selection.
 const DEEPEST_TREE: u8 = 24;
+const RARELY: f32 = 0.3;
 const NOWHERE: u32 = u32::MAX;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -30,6 +33,8 @@ pub struct Usage {
     /// The stretch without changes to memory in which all its users are computed, if there is one.
     epoch: u32,
     depth: u8,
+    /// How often its first user is computed.
+    frequency: f32,
     /// A set of the `AS_*` bits.
     roles: u8,
     /// The innermost loop of all its users plus one, if that is the same.
@@ -94,8 +99,9 @@ impl Plan {
     }
 
     /// Returns whether the tier takes every instruction and constant as it is.
-    pub fn make(&mut self, native: &Native, body: &Body, cfg: &Cfg, loops: &Loops) -> bool {
-        let unused = Usage { timing: Timing::Never, count: 0, epoch: NOWHERE, depth: 0, roles: 0, home_loop: 0 };
+    pub fn make(&mut self, native: &Native, body: &Body, cfg: &Cfg, loops: &Loops, frequencies: &Frequencies) -> bool {
+        let unused =
+            Usage { timing: Timing::Never, count: 0, epoch: NOWHERE, depth: 0, frequency: 0.0, roles: 0, home_loop: 0 };
         refill(&mut self.usages, body.inst_capacity(), unused);
         self.phi_moves.clear();
         for &to in cfg.reverse_postorder() {
@@ -106,15 +112,23 @@ impl Plan {
         }
         self.phi_moves.sort_unstable_by_key(|entry| (entry.from, entry.to, entry.phi));
         self.phi_moves.dedup_by_key(|entry| (entry.from, entry.phi));
-        let mut walk =
-            Walk { native, body, usages: &mut self.usages, epoch: NOWHERE, depth: 0, home_loop: 0, is_native: true };
+        let mut walk = Walk {
+            native,
+            body,
+            usages: &mut self.usages,
+            epoch: NOWHERE,
+            depth: 0,
+            frequency: f32::INFINITY,
+            home_loop: 0,
+            is_native: true,
+        };
         self.phi_moves.iter().for_each(|entry| walk.note(entry.value, AS_INCOMING));
         let mut epoch = 0;
         for &block in cfg.reverse_postorder().iter().rev() {
             walk.home_loop = loops.innermost(block).map_or(0, |id| id.0 + 1);
             epoch += 1;
             for inst in body.insts_rev(block) {
-                walk.visit(inst, &mut epoch);
+                walk.visit(inst, &mut epoch, frequencies.of(block));
                 if !walk.is_native {
                     return false;
                 }
@@ -131,6 +145,7 @@ struct Walk<'w> {
     /// Those of the user whose operands are being noted.
     epoch: u32,
     depth: u8,
+    frequency: f32,
     home_loop: u32,
     is_native: bool,
 }
@@ -145,13 +160,14 @@ impl Walk<'_> {
         };
         let usage = &mut self.usages[inst.index()];
         if usage.count == 0 {
-            (usage.epoch, usage.depth, usage.home_loop) = (self.epoch, self.depth, self.home_loop);
+            (usage.epoch, usage.depth, usage.frequency, usage.home_loop) =
+                (self.epoch, self.depth, self.frequency, self.home_loop);
         }
         usage.roles |= role | if usage.home_loop == self.home_loop { 0 } else { FROM_AFAR };
         usage.count += 1;
     }
 
-    fn visit(&mut self, inst: InstId, epoch: &mut u32) {
+    fn visit(&mut self, inst: InstId, epoch: &mut u32, frequency: f32) {
         let (body, native) = (self.body, self.native);
         let (details, usage) = (&body[inst], &mut self.usages[inst.index()]);
         let (is_pure, can_move) = match details.op {
@@ -176,15 +192,25 @@ impl Walk<'_> {
             return;
         }
         usage.roles |= if usage.home_loop == self.home_loop { 0 } else { FROM_AFAR };
+        let is_arithmetic = matches!(details.op, Op::Binary { .. } | Op::Cast { .. } | Op::Select { .. });
+        let sinks = is_arithmetic && usage.frequency < RARELY * frequency && usage.is_used_nearby();
         usage.timing = match details.op {
-            _ if is_pure && can_move && usage.count == 1 && usage.epoch == *epoch && usage.depth < DEEPEST_TREE => {
+            _ if is_pure
+                && can_move
+                && usage.count == 1
+                && (usage.epoch == *epoch || sinks)
+                && usage.depth < DEEPEST_TREE =>
+            {
                 Timing::AtUse
             }
             _ if usage.feeds_phi() && steps_phi(body, inst) => Timing::Late,
             _ => Timing::Now,
         };
         *epoch += u32::from(!is_pure);
-        (self.epoch, self.depth) = (*epoch, if usage.timing == Timing::AtUse { usage.depth + 1 } else { 0 });
+        (self.epoch, self.depth, self.frequency) = match usage.timing {
+            Timing::AtUse => (usage.epoch, usage.depth + 1, usage.frequency),
+            _ => (*epoch, 0, frequency),
+        };
         match details.op {
             Op::Phi(_) => return,
             Op::Load { ptr, .. } => self.note(ptr, AS_ADDRESS),

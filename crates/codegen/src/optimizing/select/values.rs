@@ -96,7 +96,9 @@ impl Selector<'_, '_> {
         match value.kind() {
             ValueKind::Inst(inst) => {
                 if matches!(self.tables.held[inst.index()], Held::Pending) {
+                    let outer = std::mem::replace(&mut self.location, self.body.location(inst));
                     self.tables.held[inst.index()] = self.compute(inst);
+                    self.location = outer;
                 }
                 self.tables.held[inst.index()]
             }
@@ -380,7 +382,7 @@ impl Selector<'_, '_> {
                 held => self.materialize(held, from).into(),
             };
         }
-        if let Some(place) = self.foldable_load(value, 1).filter(|_| from.bits == to.bits) {
+        if let Some(place) = self.foldable_load(value, from.bytes()).filter(|_| from.bits == to.bits) {
             let place = self.address(place);
             return self.load_value(place, ty);
         }
