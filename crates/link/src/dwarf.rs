@@ -15,6 +15,9 @@ enum Entry {
     Function,
     Abstract,
     Inlined,
+    /// As `Function` and `Inlined`, with nothing inlined into them.
+    LeafFunction,
+    LeafInlined,
 }
 
 const STRING: u8 = 0x08;
@@ -26,17 +29,21 @@ const LOW_PC: [u8; 2] = [0x11, 0x01];
 const RANGES: [u8; 2] = [0x55, OFFSET];
 const DECLARED_FILE: [u8; 2] = [0x3a, NUMBER];
 const DECLARED_LINE: [u8; 2] = [0x3b, NUMBER];
+/// After the place: the start, the length, and whether it is exported.
+const FUNCTION: &[[u8; 2]] = &[NAME, LINKAGE_NAME, DECLARED_FILE, DECLARED_LINE, LOW_PC, [0x12, NUMBER], [0x3f, 0x0c]];
+/// The abstract entry, the code, and the file, line and column of the call.
+const INLINED: &[[u8; 2]] = &[[0x31, 0x13], RANGES, [0x58, NUMBER], [0x59, NUMBER], [0x57, NUMBER]];
 
 /// For each entry its tag, whether it has children, and its attributes with their forms.
-const ABBREVIATIONS: [(u8, bool, &[[u8; 2]]); 4] = [
+const ABBREVIATIONS: [(u8, bool, &[[u8; 2]]); 6] = [
     // The name, the folder, the producer, the language, the line table, the base address and the code.
     (0x11, true, &[NAME, [0x1b, STRING], [0x25, STRING], [0x13, NUMBER], [0x10, OFFSET], LOW_PC, RANGES]),
-    // After the place: the start, the length, and whether it is exported.
-    (0x2e, true, &[NAME, LINKAGE_NAME, DECLARED_FILE, DECLARED_LINE, LOW_PC, [0x12, NUMBER], [0x3f, 0x0c]]),
+    (0x2e, true, FUNCTION),
     // After the place: that it was inlined.
     (0x2e, false, &[NAME, LINKAGE_NAME, DECLARED_FILE, DECLARED_LINE, [0x20, 0x0b]]),
-    // The abstract entry, the code, and the file, line and column of the call.
-    (0x1d, true, &[[0x31, 0x13], RANGES, [0x58, NUMBER], [0x59, NUMBER], [0x57, NUMBER]]),
+    (0x1d, true, INLINED),
+    (0x2e, false, FUNCTION),
+    (0x1d, false, INLINED),
 ];
 
 const LINE_BASE: i64 = -5;
@@ -257,22 +264,27 @@ impl Tables {
     /// `origins` has the offset of the abstract entry of each routine but the first.
     fn function(&mut self, function: &Function, origins: &[u32]) {
         let (out, routines, extents) = (&mut self.info, &function.map.routines, function.extents());
-        declare(out, Entry::Function, &routines[0], function);
-        out.reference(RelocKind::Abs64, function.start());
-        out.number(function.code.len() as u64);
-        out.bytes.push(function.map.is_exported.into());
         let mut children = vec![Vec::new(); routines.len()];
         for (index, routine) in routines.iter().enumerate().rev().filter(|entry| !extents[entry.0].is_empty()) {
             routine.call.into_iter().for_each(|(caller, place)| children[caller as usize].push((index, place)));
         }
-        let mut open = vec![0];
+        declare(
+            out,
+            if children[0].is_empty() { Entry::LeafFunction } else { Entry::Function },
+            &routines[0],
+            function,
+        );
+        out.reference(RelocKind::Abs64, function.start());
+        out.number(function.code.len() as u64);
+        out.bytes.push(function.map.is_exported.into());
+        let mut open = Vec::from_iter((!children[0].is_empty()).then_some(0));
         while let Some(&parent) = open.last() {
             let Some((index, call)) = children[parent].pop() else {
                 out.bytes.push(0);
                 open.pop();
                 continue;
             };
-            out.bytes.push(Entry::Inlined as u8);
+            out.bytes.push(if children[index].is_empty() { Entry::LeafInlined } else { Entry::Inlined } as u8);
             out.bytes.extend(origins[index - 1].to_le_bytes());
             out.reference(RelocKind::Abs32, self.ranges.end());
             self.ranges.ranges(function.fragment, &extents[index]);
@@ -280,14 +292,14 @@ impl Tables {
             [function.files[call.file as usize], call.line, call.column]
                 .into_iter()
                 .for_each(|number| out.number(number));
-            open.push(index);
+            open.extend((!children[index].is_empty()).then_some(index));
         }
     }
 }
 
 fn declare(out: &mut Table, entry: Entry, routine: &Routine, function: &Function) {
     out.bytes.push(entry as u8);
-    out.string(&routine.name);
+    out.string(if routine.name.is_empty() { &routine.linkage_name } else { &routine.name });
     out.string(if routine.linkage_name.is_empty() { &routine.name } else { &routine.linkage_name });
     out.number(function.files[routine.declared.file as usize]);
     out.number(routine.declared.line);
