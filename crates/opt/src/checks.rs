@@ -12,6 +12,7 @@ use irmill_ir::edit::Forwarding;
 use irmill_ir::*;
 
 const MAX_DEPTH: u32 = 3;
+const THOROUGH_EFFORT: u32 = 5;
 
 #[derive(Clone, Copy)]
 enum Check {
@@ -118,7 +119,7 @@ pub fn eliminate_checks(env: &Env, body: &mut Body, observer: &dyn Observer) -> 
     eliminate(env, body, observer, false)
 }
 
-/// Also tries to decide every other comparison.
+/// Tries harder, and also tries to decide every other comparison.
 pub fn eliminate_constraints(env: &Env, body: &mut Body, observer: &dyn Observer) -> bool {
     eliminate(env, body, observer, true)
 }
@@ -139,7 +140,8 @@ fn eliminate(env: &Env, body: &mut Body, observer: &dyn Observer, is_thorough: b
     });
     let dominators = cfg.dominators();
     let (loops, remarks) = (Loops::new(body, &cfg, dominators), observer.remarks());
-    let mut prover = Prover::new(View { env, body, cfg: &cfg, dominators, loops: &loops }, remarks.is_some());
+    let effort = if is_thorough { THOROUGH_EFFORT } else { 1 };
+    let mut prover = Prover::new(View { env, body, cfg: &cfg, dominators, loops: &loops }, effort, remarks.is_some());
     checks.retain(|&check| {
         let is_proved = match check {
             Check::Overflow(call, checked) => prover.fits(Point::before(call), checked),

@@ -6,8 +6,8 @@
 use super::facts::Region;
 use super::*;
 
-const GUESS_STEPS: u32 = 100;
-const MAX_NESTING: u32 = 3;
+const GUESS_STEPS: u32 = 32;
+const MAX_NESTING: u32 = 2;
 /// How many of a header's phis, of a loop's tests and of its counters are tried.
 const MAX_PHIS: usize = 16;
 const MAX_TESTS: usize = 3;

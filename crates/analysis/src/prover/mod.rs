@@ -29,9 +29,10 @@ use search::Situation;
 use smallvec::SmallVec;
 use std::rc::Rc;
 
-/// Steps for one question, and for a function as so many for each of its instructions.
-const QUESTION_STEPS: u32 = 400;
-const STEPS_PER_INSTRUCTION: u32 = 40;
+/// Steps for a question in a loop, for any other, and for a function as so many for each of its instructions.
+const LOOP_STEPS: u32 = 80;
+const OTHER_STEPS: u32 = 24;
+const STEPS_PER_INSTRUCTION: u32 = 10;
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 enum Meaning {
@@ -65,6 +66,8 @@ pub struct Prover<'a> {
     learned_blocks: Vec<bool>,
     learned_edges: FxHashSet<Point>,
     situation: Situation,
+    /// What all budgets are multiplied by.
+    effort: u32,
     budget: u32,
     /// The facts that the last proof used, if they are wanted.
     used: Option<Vec<(Reason, Linear)>>,
@@ -73,7 +76,8 @@ pub struct Prover<'a> {
 }
 
 impl<'a> Prover<'a> {
-    pub fn new(view: View<'a>, explains: bool) -> Self {
+    /// An `effort` of one suits a pipeline. Most of the steps go to goals that turn out to be unprovable.
+    pub fn new(view: View<'a>, effort: u32, explains: bool) -> Self {
         Self {
             view,
             atoms: Vec::new(),
@@ -84,7 +88,10 @@ impl<'a> Prover<'a> {
             learned_blocks: vec![false; view.body.block_capacity()],
             learned_edges: FxHashSet::default(),
             situation: Situation::default(),
-            budget: (view.body.inst_capacity() as u32).saturating_add(500).saturating_mul(STEPS_PER_INSTRUCTION),
+            effort,
+            budget: (view.body.inst_capacity() as u32)
+                .saturating_add(500)
+                .saturating_mul(STEPS_PER_INSTRUCTION * effort),
             used: explains.then(Vec::new),
             missing: None,
         }
@@ -118,8 +125,9 @@ impl<'a> Prover<'a> {
     }
 
     fn settle(&mut self, goal: Option<Linear>) -> bool {
-        let is_proved =
-            goal.as_ref().is_some_and(|goal| self.deepening(QUESTION_STEPS, |this, depth| this.prove(goal, depth)));
+        let block = self.view.body.block_of(self.situation.points[0].inst);
+        let steps = if self.view.loops.innermost(block).is_some() { LOOP_STEPS } else { OTHER_STEPS };
+        let is_proved = goal.as_ref().is_some_and(|goal| self.deepening(steps, |this, depth| this.prove(goal, depth)));
         self.missing = goal.filter(|_| !is_proved);
         is_proved
     }

@@ -7,7 +7,7 @@
 use super::*;
 use crate::prover::linear::gcd;
 
-const DEPTHS: [u32; 3] = [2, 5, 9];
+const DEPTHS: [u32; 3] = [2, 4, 8];
 const MAX_PREDECESSORS: usize = 6;
 
 /// Where a goal is to hold, and what is assumed for it.
@@ -37,7 +37,7 @@ impl Situation {
 
 impl Prover<'_> {
     pub(super) fn deepening(&mut self, steps: u32, attempt: impl Fn(&mut Self, u32) -> bool) -> bool {
-        self.situation.steps = steps;
+        self.situation.steps = steps * self.effort;
         for depth in DEPTHS {
             self.situation.was_cut_short = false;
             if attempt(self, depth) {
@@ -241,7 +241,7 @@ impl Prover<'_> {
                 .iter()
                 .filter(move |&&from| cfg.is_reachable(from) && dominators.dominates(block, from) == is_wanted)
         };
-        (self.situation.inductions < 2 || returning(true).next().is_none()).then_some(())?;
+        (self.situation.inductions < self.effort.min(2) || returning(true).next().is_none()).then_some(())?;
         for (&from, is_back) in
             returning(false).map(|from| (from, false)).chain(returning(true).map(|from| (from, true)))
         {
