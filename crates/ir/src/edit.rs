@@ -66,7 +66,16 @@ impl Forwarding {
     /// Rewrites every use, in debug records too, and empties the table.
     pub fn apply(&mut self, body: &mut Body) {
         if !self.is_empty() {
-            body.map_values(|value| self.resolve(value));
+            for inst in (0..body.inst_capacity()).map(InstId::from_index) {
+                let mut is_stale = false;
+                if body.has_inst(inst) {
+                    body.for_each_operand(inst, |value| is_stale |= self.is_forwarded(value));
+                }
+                if is_stale {
+                    self.resolve_operands(body, inst);
+                }
+            }
+            body.map_debug_values(|value| self.resolve(value));
             self.targets.clear();
         }
     }
@@ -248,8 +257,7 @@ impl Body {
         for old_block in self.blocks() {
             new.set_name(block(old_block), self.name(old_block));
             for old in self.insts(old_block) {
-                let inst = new.import_mapped(self, old, value, block);
-                new.link(inst, Position::End(block(old_block)));
+                let inst = new.append_mapped(block(old_block), self, old, value, block);
                 if let old_records @ [_, ..] = self.records(old) {
                     records.clear();
                     records.extend(old_records.iter().map(|&record| new.import_record(self, record, value)));
@@ -260,6 +268,40 @@ impl Body {
         let kept = self.address_taken.iter().filter_map(|&(label, old)| Some((label, blocks[old.index()]?)));
         new.address_taken = kept.collect();
         new
+    }
+
+    /// [`Self::import_mapped`] to the end of a block, with a short way for the commonest instructions.
+    #[inline]
+    pub fn append_mapped(
+        &mut self,
+        to: Block,
+        from: &Body,
+        old: InstId,
+        value: impl Fn(Value) -> Value,
+        mut block: impl FnMut(Block) -> Block,
+    ) -> InstId {
+        let op = match from[old].op {
+            Op::Load { ptr, access } => Op::Load { ptr: value(ptr), access },
+            Op::Store { value: stored, ptr, access } => Op::Store { value: value(stored), ptr: value(ptr), access },
+            Op::Binary { op, lhs, rhs } => Op::Binary { op, lhs: value(lhs), rhs: value(rhs) },
+            Op::ICmp { predicate, lhs, rhs } => Op::ICmp { predicate, lhs: value(lhs), rhs: value(rhs) },
+            Op::Cast { op, value: source } => Op::Cast { op, value: value(source) },
+            Op::Br(target) => Op::Br(block(target)),
+            Op::CondBr { condition, if_true, if_false } => {
+                Op::CondBr { condition: value(condition), if_true: block(if_true), if_false: block(if_false) }
+            }
+            Op::Gep { source, base, indices } if let [index] = from[indices] => {
+                Op::Gep { source, base: value(base), indices: self.list(&[value(index)]) }
+            }
+            _ => {
+                let inst = self.import_mapped(from, old, value, block);
+                self.link(inst, Position::End(to));
+                return inst;
+            }
+        };
+        let inst = self.append(to, Inst { op, ..from[old] }, from.source(old));
+        self.import_columns(from, old, inst);
+        inst
     }
 
     /// [`Self::import`], with operands and blocks mapped.

@@ -280,22 +280,29 @@ impl Body {
             _ => {}
         }
         let new = self.create_inst(inst, from.unwrap_or(self).source(old));
-        self.set_location(new, from.unwrap_or(self).location(old));
         match from {
-            Some(from) => {
-                if from.has_names() {
-                    self.set_name(new, from.name(old));
-                }
-                if let attachments @ [_, ..] = from.attachments(old) {
-                    self.set_attachments(new, attachments);
-                }
-            }
+            Some(from) => self.import_columns(from, old, new),
             None => {
+                self.set_location(new, self.location(old));
                 self.set_name(new, smallvec::SmallVec::<[u8; 32]>::from_slice(self.name(old)));
                 self.set_attachments(new, &smallvec::SmallVec::<[Attachment; 4]>::from_slice(self.attachments(old)));
             }
         }
         new
+    }
+
+    /// Copies the name, location and attachments of another body's instruction.
+    #[inline]
+    pub(crate) fn import_columns(&mut self, from: &Body, old: InstId, new: InstId) {
+        if let location @ Some(_) = from.location(old) {
+            self.set_location(new, location);
+        }
+        if from.has_names() {
+            self.set_name(new, from.name(old));
+        }
+        if let attachments @ [_, ..] = from.attachments(old) {
+            self.set_attachments(new, attachments);
+        }
     }
 
     /// A metadata argument of another body, with its values mapped.

@@ -66,6 +66,7 @@ impl<T: Copy> Pool<T> {
         self.items.reserve(share(other.items.len()));
     }
 
+    #[inline]
     fn close(&mut self, start: usize) -> List<T> {
         let len = (self.items.len() - start) as u32;
         self.spans.push(Span { start: start as u32, len, capacity: len });
@@ -75,7 +76,10 @@ impl<T: Copy> Pool<T> {
     #[inline]
     pub fn add(&mut self, items: &[T]) -> List<T> {
         let start = self.items.len();
-        self.items.extend_from_slice(items);
+        match *items {
+            [only] => self.items.push(only),
+            _ => self.items.extend_from_slice(items),
+        }
         self.close(start)
     }
 
@@ -133,7 +137,7 @@ impl<T: Copy> Pool<T> {
     }
 }
 
-/// An optional `T` for each index, as long as the last one that was set.
+/// An optional `T` for each index, hardly longer than the last one that was set.
 #[derive(Clone)]
 pub(crate) struct Column<T>(Vec<Option<T>>);
 
@@ -163,7 +167,7 @@ impl<T: Copy> Column<T> {
             if value.is_none() {
                 return;
             }
-            self.0.resize(index + 1, None);
+            self.0.resize((index | 31) + 1, None);
         }
         self.0[index] = value;
     }

@@ -4,24 +4,19 @@
 //! is in the wave after the last of its callees, and the functions of a wave are handled in parallel. Counts of mentions
 //! stay exact, so a local function goes as soon as its last call is inlined.
 //!
-//! A local function with one call is about to be simplified as part of its caller, so it is left as it is, and gets its
-//! own turn at the end only if it is still there.
+//! A local function with one call is about to be simplified as part of its caller, and a large one will not be inlined
+//! however well it is simplified. Both wait for a last wave, which takes those that are still there all at once.
 
 use crate::driver::{Driver, Step, Unit};
-use crate::inline::{Candidate, inline_calls};
-use crate::ipo::{for_each_mention, for_each_mention_in, infer_attributes};
+use crate::inline::{Candidate, Outcome, inline_calls};
+use crate::ipo::{infer_attributes, mentions};
 use crate::pass::{Inlining, is_optimizable};
 use irmill_analysis::Env;
 use irmill_ir::*;
+use std::borrow::Cow;
 
 /// Simplifying can show the targets of calls through pointers. A function in which it does is looked at again.
-const MAX_ROUNDS: usize = 3;
-
-fn mentions(module: &Module, body: &Body) -> Vec<GlobalId> {
-    let mut all = Vec::new();
-    for_each_mention_in(module, body, |id| all.push(id));
-    all
-}
+const MAX_ROUNDS: usize = 4;
 
 fn indirect_calls(body: &Body) -> usize {
     body.all_insts().filter_map(|inst| body[inst].op.call()).filter(|&call| !body[call].callee.is_constant()).count()
@@ -30,12 +25,11 @@ fn indirect_calls(body: &Body) -> usize {
 /// The functions that a body calls directly, and does not forbid to be inlined.
 fn plain_callees(module: &Module, body: &Body) -> Vec<GlobalId> {
     let calls = body.all_insts().filter_map(|inst| body[inst].op.call()).map(|call| &body[call]);
-    let has_body = |call: &&Call| module.callee(call.callee).is_some_and(|callee| callee.body().is_some());
-    calls
-        .filter(has_body)
-        .filter(|call| !module.call_has(call, AttrKind::NoInline))
-        .filter_map(|call| call.callee.as_global())
-        .collect()
+    let may_inline = |call: &&Call| {
+        module.callee(call.callee).is_some_and(|callee| callee.body().is_some())
+            && !module.call_has(call, AttrKind::NoInline)
+    };
+    calls.filter(may_inline).filter_map(|call| call.callee.as_global()).collect()
 }
 
 fn waves(module: &Module, mentioned: &[Vec<GlobalId>]) -> Vec<Vec<GlobalId>> {
@@ -65,14 +59,80 @@ struct Graph {
     mentioned: Vec<Vec<GlobalId>>,
     /// Mentions that are gone but still counted. They wait until a whole wave is in, which may have new ones.
     released: Vec<GlobalId>,
+    is_called: Vec<bool>,
+    is_optimizable: Vec<bool>,
     removes: bool,
 }
 
+/// What a visit has made of a function.
+#[derive(Default)]
+struct Visit {
+    /// A new body, with the globals that it mentions.
+    body: Option<(Body, Vec<GlobalId>)>,
+    inlined: Option<Outcome>,
+    attrs: Option<Attrs>,
+    next: Option<Turn>,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Turn {
+    /// Inline, and then simplify or wait.
+    First,
+    /// Only simplify.
+    Simplify,
+    /// Simplify in the last wave.
+    Last,
+    /// Inline, and simplify if that changed anything.
+    Again,
+}
+
 impl Graph {
-    fn commit(&mut self, module: &mut Module, id: GlobalId, body: Body, mentions: Vec<GlobalId>) {
-        module.function_mut(id).set_body(body);
-        mentions.iter().for_each(|other| self.candidates[other.index()].uses += 1);
-        self.released.extend(std::mem::replace(&mut self.mentioned[id.index()], mentions));
+    fn new(driver: &Driver, module: &Module, inlining: Inlining) -> Self {
+        let ids: Vec<GlobalId> = (0..module.global_capacity()).map(GlobalId::from_index).collect();
+        let survey = |&id: &GlobalId| {
+            let Some(body) = module.get(id).and_then(Global::body) else { return Default::default() };
+            (
+                mentions(module, body),
+                plain_callees(module, body),
+                is_optimizable(&Env::new(module, driver.layout, id), body),
+            )
+        };
+        let (mentioned, callees, is_optimizable): (Vec<_>, Vec<_>, Vec<_>) =
+            driver.map(&ids, survey).into_iter().collect();
+        let (mut candidates, mut is_called) = (vec![Candidate::default(); ids.len()], vec![false; ids.len()]);
+        let mut count = |id: GlobalId| candidates[id.index()].uses += 1;
+        mentioned.iter().flatten().copied().for_each(&mut count);
+        module
+            .globals()
+            .flat_map(|(_, global)| global.constants())
+            .for_each(|value| module.cx.for_each_global_in(value, &mut count));
+        callees.iter().flatten().for_each(|callee| is_called[callee.index()] = true);
+        Self {
+            candidates,
+            mentioned,
+            released: Vec::new(),
+            is_called,
+            is_optimizable,
+            removes: inlining != Inlining::None,
+        }
+    }
+
+    fn commit(&mut self, module: &mut Module, id: GlobalId, visit: Visit) {
+        let function = module.function_mut(id);
+        function.attrs = visit.attrs.unwrap_or(function.attrs);
+        if let Some((body, mentions)) = visit.body {
+            function.set_body(body);
+            self.candidates[id.index()].forget_body();
+            mentions.iter().for_each(|other| self.candidates[other.index()].uses += 1);
+            self.released.extend(std::mem::replace(&mut self.mentioned[id.index()], mentions));
+        }
+        let Some(Outcome { personality, nesting, .. }) = visit.inlined else { return };
+        self.candidates[id.index()].nesting = nesting;
+        if let Some(new) =
+            personality.filter(|_| std::mem::replace(&mut function.personality, personality) != personality)
+        {
+            module.cx.for_each_global_in(new, &mut |other| self.candidates[other.index()].uses += 1);
+        }
     }
 
     /// Removes the local functions that are no longer used.
@@ -94,121 +154,98 @@ impl Graph {
 }
 
 pub fn run(driver: &Driver, module: &mut Module, inlining: Inlining, steps: &[Step], infers: bool) {
-    let ids: Vec<GlobalId> = (0..module.global_capacity()).map(GlobalId::from_index).collect();
-    let mentioned =
-        driver.map(&ids, |&id| module.get(id).and_then(Global::body).map_or(Vec::new(), |body| mentions(module, body)));
-    let mut graph = Graph {
-        candidates: vec![Candidate::default(); ids.len()],
-        mentioned,
-        released: Vec::new(),
-        removes: inlining != Inlining::None,
-    };
-    module
-        .globals()
-        .for_each(|(id, _)| for_each_mention(module, id, |other| graph.candidates[other.index()].uses += 1));
-    let mut is_called = vec![false; ids.len()];
-    if inlining == Inlining::ByCost && !steps.is_empty() {
-        let callees = |&id: &GlobalId| {
-            module.get(id).and_then(Global::body).map_or(Vec::new(), |body| plain_callees(module, body))
-        };
-        driver.map(&ids, callees).into_iter().flatten().for_each(|callee| is_called[callee.index()] = true);
-    }
-    let mut waves = waves(module, &graph.mentioned);
-    let last = waves.len();
-    waves.push(Vec::new());
-    for number in 0..=last {
-        let mut wave = std::mem::take(&mut waves[number]);
+    let (mut graph, mut waiting) = (Graph::new(driver, module, inlining), Vec::new());
+    let mut waves = waves(module, &graph.mentioned).into_iter().map(|wave| (wave, Turn::First));
+    while let Some((mut wave, turn)) =
+        waves.next().or_else(|| (!waiting.is_empty()).then(|| (std::mem::take(&mut waiting), Turn::Simplify)))
+    {
         wave.retain(|&id| module.get(id).is_some());
         driver.schedule(module, &mut wave);
-        let mut active = wave.clone();
-        for round in 0..MAX_ROUNDS {
-            active.retain(|&id| module.get(id).is_some());
-            if inlining != Inlining::None && (round > 0 || number < last) {
-                let grown = inline_wave(driver, module, &mut graph, &active, inlining);
-                active = if round > 0 { grown } else { active };
-            }
-            active.retain(|&id| module.get(id).is_some());
-            if round == 0 && number < last {
-                let can_wait = |id: &mut GlobalId| {
-                    is_called[id.index()] && graph.candidates[id.index()].goes_into_caller(module, *id)
-                };
-                waves[last].extend(active.extract_if(.., can_wait));
-                wave.clone_from(&active);
-            }
-            driver.schedule(module, &mut active);
-            let simplify = |&id: &GlobalId| {
-                let body = driver.simplified(module, id, steps)?;
-                let shows_callees = indirect_calls(&body) < module[id].body().map_or(0, indirect_calls);
-                Some((mentions(module, &body), shows_callees, body))
-            };
-            let mut again = Vec::new();
-            for (&id, simplified) in active.iter().zip(driver.map(&active, simplify)) {
-                let Some((mentions, shows_callees, body)) = simplified else { continue };
-                again.extend(shows_callees.then_some(id));
-                graph.commit(module, id, body, mentions);
+        let mut active: Vec<(GlobalId, Turn)> = wave.into_iter().map(|id| (id, turn)).collect();
+        for _ in 0..MAX_ROUNDS {
+            let visitor = Visitor { driver, module, graph: &graph, inlining, steps, infers };
+            let visits = driver.map(&active, |&(id, turn)| visitor.visit(id, turn));
+            for ((id, _), visit) in std::mem::take(&mut active).into_iter().zip(visits) {
+                match visit.next {
+                    Some(Turn::Last) => waiting.push(id),
+                    next => active.extend(next.map(|turn| (id, turn))),
+                }
+                graph.commit(module, id, visit);
             }
             graph.sweep(module);
-            active = again;
-        }
-        wave.retain(|&id| infers && module.get(id).is_some());
-        let infer = |&id: &GlobalId| {
-            let mut attrs = module.function(id).attrs;
-            let run = &mut || {
-                module[id].body().is_some_and(|body| {
-                    std::mem::replace(&mut attrs, infer_attributes(&Env::new(module, driver.layout, id), body)) != attrs
-                })
-            };
-            driver.observer.around("function-attrs", &|| module.describe(id), run);
-            attrs
-        };
-        for (&id, attrs) in wave.iter().zip(driver.map(&wave, infer)) {
-            module.function_mut(id).attrs = attrs;
+            active.retain(|&(id, _)| module.get(id).is_some());
         }
     }
 }
 
-/// Returns the functions that changed.
-fn inline_wave(
-    driver: &Driver,
-    module: &mut Module,
-    graph: &mut Graph,
-    wave: &[GlobalId],
+struct Visitor<'a> {
+    driver: &'a Driver<'a>,
+    module: &'a Module,
+    graph: &'a Graph,
     inlining: Inlining,
-) -> Vec<GlobalId> {
-    let inline = |&id: &GlobalId| {
-        let env = Env::new(module, driver.layout, id);
+    steps: &'a [Step],
+    infers: bool,
+}
+
+impl Visitor<'_> {
+    /// Does all that it can to one function while that is in the cache.
+    fn visit(&self, id: GlobalId, turn: Turn) -> Visit {
+        let Self { module, graph, .. } = *self;
+        let Some(old) = module[id].body() else { return Visit::default() };
+        let (env, mut body) = (Env::new(module, self.driver.layout, id), Cow::Borrowed(old));
+        let mut visit = Visit {
+            inlined: (turn != Turn::Simplify).then(|| self.inline(&env, &mut body)).flatten(),
+            ..Visit::default()
+        };
+        if visit.inlined.is_none() && (turn == Turn::Again || !graph.is_optimizable[id.index()]) {
+            return visit;
+        }
+        let is_open = graph.is_optimizable[id.index()];
+        let candidate = &graph.candidates[id.index()];
+        let goes_into_caller = graph.is_called[id.index()] && candidate.goes_into_caller(module, id, &body);
+        // A body is valid only once its function has the personality that it needs.
+        let is_complete =
+            visit.inlined.as_ref().is_none_or(|inlined| inlined.personality == module.function(id).personality);
+        match () {
+            () if !is_open || self.steps.is_empty() => {}
+            () if turn == Turn::First && (goes_into_caller || candidate.stays_out(&env, &body)) => {
+                visit.next = Some(Turn::Last)
+            }
+            () if !is_complete => visit.next = Some(Turn::Simplify),
+            () => {
+                let before = indirect_calls(&body);
+                body = Cow::Owned(self.driver.simplify(&env, body.into_owned(), self.steps));
+                visit.next = (before > 0 && indirect_calls(&body) < before).then_some(Turn::Again);
+            }
+        }
+        if self.infers && is_open && !(visit.next == Some(Turn::Last) && goes_into_caller) {
+            let infer = &mut || *visit.attrs.insert(infer_attributes(&env, &body)) != module.function(id).attrs;
+            self.driver.observer.around("function-attrs", &|| module.describe(id), infer);
+        }
+        if let Cow::Owned(body) = body {
+            let mentions = mentions(module, &body);
+            visit.body = Some((body, mentions));
+        }
+        visit
+    }
+
+    /// `None` if nothing changed.
+    fn inline(&self, env: &Env, body: &mut Cow<Body>) -> Option<Outcome> {
+        let (Self { module, graph, .. }, id) = (self, env.function);
         let has_callee =
             graph.mentioned[id.index()].iter().any(|&other| module.get(other).and_then(Global::body).is_some());
-        let mut body = module[id]
-            .body()
-            .filter(|body| {
-                has_callee
-                    && (env.has(AttrKind::OptNone) && body.all_insts().all(|inst| body[inst].ty != Type::TOKEN)
-                        || is_optimizable(&env, body))
-            })?
-            .clone();
-        let mut outcome = None;
-        let only_forced = inlining == Inlining::Forced || env.has(AttrKind::OptNone);
-        driver.observer.around("inline", &|| module.describe(id), &mut || {
-            outcome.insert(inline_calls(&env, &mut body, &graph.candidates, only_forced)).changed
+        let is_frozen = env.has(AttrKind::OptNone);
+        let may_change =
+            graph.is_optimizable[id.index()] || is_frozen && body.all_insts().all(|inst| body[inst].ty != Type::TOKEN);
+        (self.inlining != Inlining::None && has_callee && may_change).then_some(())?;
+        let (only_forced, mut outcome) = (self.inlining == Inlining::Forced || is_frozen, None);
+        self.driver.observer.around("inline", &|| module.describe(id), &mut || {
+            outcome.insert(inline_calls(env, body.to_mut(), &graph.candidates, only_forced)).changed
         });
-        outcome.filter(|outcome| outcome.changed).map(|outcome| (outcome, mentions(module, &body), body))
-    };
-    let mut changed = Vec::new();
-    for (&id, inlined) in wave.iter().zip(driver.map(wave, inline)) {
-        let Some((outcome, mentions, body)) = inlined else { continue };
-        if std::mem::replace(&mut module.function_mut(id).personality, outcome.personality) != outcome.personality {
-            outcome.personality.into_iter().for_each(|value| {
-                module.cx.for_each_global_in(value, &mut |other| graph.candidates[other.index()].uses += 1)
-            });
+        let outcome = outcome.filter(|outcome| outcome.changed)?;
+        if outcome.personality == module.function(id).personality {
+            self.driver.observer.after(Unit { pass: "inline", module, function: Some((id, body)) }, true);
         }
-        graph.candidates[id.index()].nesting = outcome.nesting;
-        graph.commit(module, id, body, mentions);
-        driver
-            .observer
-            .after(Unit { pass: "inline", module, function: module[id].body().map(|body| (id, body)) }, true);
-        changed.push(id);
+        Some(outcome)
     }
-    graph.sweep(module);
-    changed
 }

@@ -38,7 +38,14 @@ pub fn remove_dead_code(env: &Env, body: &mut Body) -> bool {
     let (mut live, mut stack) = (vec![false; body.inst_capacity()], Vec::new());
     // The writes to each object, as linked lists: they come alive with it.
     let (mut first_write, mut writes) = (vec![u32::MAX; body.inst_capacity()], Vec::new());
+    let mut count = 0;
+    stack.reserve(body.inst_capacity() / 2);
     for inst in body.all_insts() {
+        count += 1;
+        if matches!(body[inst].op, Op::Gep { .. } | Op::Binary { .. } | Op::ICmp { .. } | Op::Cast { .. } | Op::Phi(_))
+        {
+            continue;
+        }
         if let Some(object) = only_affects(env, body, inst) {
             writes.push((inst, std::mem::replace(&mut first_write[object.index()], writes.len() as u32)));
         } else if is_root(env, body, inst) {
@@ -47,6 +54,7 @@ pub fn remove_dead_code(env: &Env, body: &mut Body) -> bool {
         }
     }
     while let Some(inst) = stack.pop() {
+        count -= 1;
         let mut mark = |inst: InstId| {
             if !std::mem::replace(&mut live[inst.index()], true) {
                 stack.push(inst);
@@ -56,7 +64,7 @@ pub fn remove_dead_code(env: &Env, body: &mut Body) -> bool {
         let entry = |index: u32| writes.get(index as usize);
         std::iter::successors(entry(first_write[inst.index()]), |write| entry(write.1)).for_each(|write| mark(write.0));
     }
-    stack.extend(body.all_insts().filter(|inst| !live[inst.index()]));
+    stack.extend(body.all_insts().filter(|inst| !live[inst.index()]).take(count));
     stack.iter().for_each(|&inst| body.remove(inst));
     !stack.is_empty()
 }

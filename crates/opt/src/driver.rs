@@ -140,8 +140,12 @@ impl Driver<'_> {
     /// A function's body after some function passes, unless it is to be left alone.
     pub fn simplified(&self, module: &Module, id: GlobalId, steps: &[Step]) -> Option<Body> {
         let env = Env::new(module, self.layout, id);
-        let (mut body, mut leader_changed) =
-            (module[id].body().filter(|body| !steps.is_empty() && pass::is_optimizable(&env, body))?.clone(), true);
+        let body = module[id].body().filter(|body| !steps.is_empty() && pass::is_optimizable(&env, body))?;
+        Some(self.simplify(&env, body.clone(), steps))
+    }
+
+    pub fn simplify(&self, env: &Env, mut body: Body, steps: &[Step]) -> Body {
+        let (module, id, mut leader_changed) = (env.module, env.function, true);
         for step in steps {
             if step.follows_up && !leader_changed {
                 continue;
@@ -151,10 +155,10 @@ impl Driver<'_> {
                 Action::Observed(run) => run(env, body, self.observer),
                 _ => false,
             };
-            let changed = self.observer.around(step.pass.name, &|| module.describe(id), &mut || run(&env, &mut body));
+            let changed = self.observer.around(step.pass.name, &|| module.describe(id), &mut || run(env, &mut body));
             self.observer.after(Unit { pass: step.pass.name, module, function: Some((id, &body)) }, changed);
             leader_changed = changed || step.follows_up;
         }
-        Some(body.compacted(&module.cx))
+        body.compacted(&module.cx)
     }
 }

@@ -93,7 +93,7 @@ pub fn promote(env: &Env, body: &mut Body, slots: &[InstId]) {
     };
     let mut variables: Vec<Variable> = (0..).zip(slots).map(variable).collect();
     // Each block's stretch of the instructions that touch a slot.
-    let (mut touches, mut stretches) = (Vec::new(), vec![0..0; body.block_capacity()]);
+    let (mut touches, mut stretches) = (Vec::with_capacity(4 * slots.len()), vec![0..0; body.block_capacity()]);
     for block in body.blocks() {
         stretches[block.index()] = touches.len()..touches.len();
         for inst in body.insts(block) {
@@ -115,7 +115,7 @@ pub fn promote(env: &Env, body: &mut Body, slots: &[InstId]) {
 
     let mut current: Vec<Value> = variables.iter().map(|variable| env.cx.undef(variable.ty)).collect();
     let (mut undo, mut open, mut forwarding) =
-        (Vec::<(u32, Value)>::new(), Vec::<(Block, usize)>::new(), Forwarding::default());
+        (Vec::<(u32, Value)>::with_capacity(touches.len()), Vec::<(Block, usize)>::new(), Forwarding::default());
     for &block in dominators.preorder() {
         while let Some((_, mark)) = open.pop_if(|(above, _)| !dominators.dominates(*above, block)) {
             undo.drain(mark..).rev().for_each(|(number, old)| current[number as usize] = old);
@@ -161,6 +161,15 @@ fn place_phis(
     dominators: &Dominators,
     variables: &[Variable],
 ) -> Vec<Vec<(u32, InstId, List<Edge>)>> {
+    let needs_phis = |variable: &Variable| {
+        let is_above_reads =
+            |only: Block| variable.read_in.iter().all(|&read| read != only && dominators.dominates(only, read));
+        !variable.read_in.is_empty() && !matches!(variable.written_in[..], [only] if is_above_reads(only))
+    };
+    let mut phis = vec![Vec::new(); body.block_capacity()];
+    if !variables.iter().any(needs_phis) {
+        return phis;
+    }
     let mut frontiers: Vec<SmallVec<[Block; 2]>> = vec![SmallVec::new(); body.block_capacity()];
     for &block in cfg.reverse_postorder() {
         for &from in cfg.predecessors(block) {
@@ -173,16 +182,10 @@ fn place_phis(
             }
         }
     }
-    let mut phis = vec![Vec::new(); body.block_capacity()];
     // Each holds the number of the last variable for which it was true of the block.
     let [mut written, mut live] = [(); 2].map(|()| vec![NONE; body.block_capacity()]);
     let mut stack = Vec::<Block>::new();
-    for (number, variable) in (0..).zip(variables) {
-        let is_above_reads =
-            |only: Block| variable.read_in.iter().all(|&read| read != only && dominators.dominates(only, read));
-        if variable.read_in.is_empty() || matches!(variable.written_in[..], [only] if is_above_reads(only)) {
-            continue;
-        }
+    for (number, variable) in (0..).zip(variables).filter(|(_, variable)| needs_phis(variable)) {
         variable.written_in.iter().for_each(|block| written[block.index()] = number);
         stack.extend(&variable.read_in);
         while let Some(block) = stack.pop() {

@@ -26,7 +26,7 @@ pub fn merge_chains(_: &Env, body: &mut Body, cfg: &Cfg) -> bool {
             merged_into[next.index()] = Some(block);
         }
     }
-    for &block in cfg.reverse_postorder().iter().filter(|_| !merged_into.is_empty()) {
+    for &block in cfg.reverse_postorder().iter().take_while(|_| !merged_into.is_empty()) {
         body.for_each_phi(block, |body, phi, _| body.map_blocks(phi, |from| merged_into[from.index()].unwrap_or(from)));
     }
     forwarding.apply(body);
@@ -39,21 +39,26 @@ pub fn skip_empty_blocks(_: &Env, body: &mut Body, cfg: &Cfg) -> bool {
     let mut counts: Option<UseCounts> = None;
     // A block takes part in one change a sweep.
     let mut gained_edges = vec![false; body.block_capacity()];
+    let mut incoming = FxHashMap::<Block, SmallVec<[Value; 4]>>::default();
     for &target in cfg.reverse_postorder().iter().rev() {
         let is_empty = |&block: &Block| {
-            matches!(body[body.first_non_phi(block)].op, Op::Br(_))
+            let end = body.terminator(block);
+            matches!(body[end].op, Op::Br(_))
+                && body.prev_inst(end).is_none_or(|before| body[before].op.is_phi())
                 && block != target
                 && block != body.entry()
                 && !gained_edges[block.index()]
                 && !body.is_address_taken(block)
                 && cfg.predecessors(block).iter().all(|&from| can_retarget(body, from, block))
         };
-        let candidates: SmallVec<[Block; 4]> = cfg.predecessors(target).iter().copied().filter(is_empty).collect();
-        if candidates.is_empty() || skipped_to.get(target.index()).is_some_and(Option::is_some) {
+        if !cfg.predecessors(target).iter().any(is_empty) || skipped_to.get(target.index()).is_some_and(Option::is_some)
+        {
             continue;
         }
+        let candidates: SmallVec<[Block; 4]> = cfg.predecessors(target).iter().copied().filter(is_empty).collect();
         let phis: SmallVec<[List<Edge>; 4]> = body.phis(target).map(|(_, edges)| edges).collect();
-        let mut incoming = FxHashMap::<Block, SmallVec<[Value; 4]>>::default();
+        incoming.clear();
+        incoming.shrink_to(64);
         for (index, edge) in
             phis.iter().enumerate().flat_map(|(index, &edges)| body[edges].iter().map(move |edge| (index, edge)))
         {
@@ -81,7 +86,7 @@ pub fn skip_empty_blocks(_: &Env, body: &mut Body, cfg: &Cfg) -> bool {
                 Some(Op::Phi(edges)) if is_own(value) => body.incoming(edges, from).unwrap_or(value),
                 _ => value,
             };
-            let entries: Vec<(Block, SmallVec<[Value; 4]>)> = predecessors
+            let entries: SmallVec<[(Block, SmallVec<[Value; 4]>); 2]> = predecessors
                 .iter()
                 .map(|&from| (from, passed.iter().map(|&value| translate(from, value)).collect()))
                 .collect();
@@ -104,7 +109,7 @@ pub fn skip_empty_blocks(_: &Env, body: &mut Body, cfg: &Cfg) -> bool {
             skipped_to[empty.index()] = Some(target);
         }
     }
-    for &block in cfg.reverse_postorder().iter().filter(|_| !skipped_to.is_empty()) {
+    for &block in cfg.reverse_postorder().iter().take_while(|_| !skipped_to.is_empty()) {
         body.map_blocks(body.terminator(block), |target| skipped_to[target.index()].unwrap_or(target));
     }
     !skipped_to.is_empty()

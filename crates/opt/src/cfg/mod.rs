@@ -37,6 +37,9 @@ fn sweep_with(env: &Env, body: &mut Body, flatten: Sweep) -> bool {
     let was_cut = terminators::cut_after_noreturn(env, body);
     let (mut cfg, mut changed) = repair(body);
     let sweeps: [Sweep; 4] = [terminators::fold, merge::merge_chains, merge::skip_empty_blocks, flatten];
+    if body.next_block(body.entry()).is_none() && body[body.terminator(body.entry())].op != Op::Unreachable {
+        return changed | was_cut;
+    }
     let mut quiet = 0;
     for sweep in sweeps.iter().cycle().take(MAX_ROUNDS * sweeps.len()) {
         if sweep(env, body, &cfg) {
@@ -76,6 +79,9 @@ pub fn repair(body: &mut Body) -> (Arc<Cfg>, bool) {
     let mut edges_from = Vec::new();
     for &block in cfg.reverse_postorder() {
         let predecessors = cfg.predecessors(block);
+        if body.phis(block).all(|(_, edges)| body[edges].len() == predecessors.len()) {
+            continue;
+        }
         body.for_each_phi(block, |body, _, edges| {
             if body[edges].len() != predecessors.len() {
                 edges_from.resize(body.block_capacity(), 0u32);

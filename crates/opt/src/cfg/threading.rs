@@ -28,6 +28,9 @@ pub fn thread_jumps(env: &Env, body: &mut Body) -> bool {
         {
             continue;
         }
+        if body.insts(block).nth(4 * MAX_COST + body.phis(block).count()).is_some() {
+            continue;
+        }
         let decided =
             |&from: &Block| Some((Path { env, body, predecessors: &predecessors, from, block }.target()?, from));
         let mut routes: SmallVec<[(Block, Block); 4]> = predecessors[block.index()]

@@ -269,7 +269,9 @@ impl Walker<'_> {
             }
             return;
         }
-        self.facts.refine(rhs, left.bits, |old| old.meet(&right.given(predicate.swapped(), &left)));
+        if !rhs.is_constant() {
+            self.facts.refine(rhs, left.bits, |old| old.meet(&right.given(predicate.swapped(), &left)));
+        }
         self.assume_bounds(lhs, left.given(predicate, &right), depth);
     }
 

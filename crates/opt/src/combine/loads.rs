@@ -13,8 +13,8 @@ use rustc_hash::FxHashSet;
 use smallvec::SmallVec;
 
 /// Each instruction passed costs one, and each question about aliasing four.
-const BUDGET: i32 = 400;
-const MAX_BLOCKS: usize = 24;
+const BUDGET: i32 = 300;
+const MAX_BLOCKS: usize = 16;
 
 #[derive(Clone, Copy, PartialEq)]
 enum Found {

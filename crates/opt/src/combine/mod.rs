@@ -148,6 +148,9 @@ impl Walker<'_> {
         {
             return Some(constant);
         }
+        if let Op::CondBr { .. } | Op::Ret(_) | Op::Unreachable = self.body[inst].op {
+            return None;
+        }
         let bounds = self.env.bounded_bits(self.body[inst].ty).map(|bits| self.compute_bounds(inst, bits));
         let known = bounds.and_then(|bounds| self.constant_for(self.body[inst].ty, &bounds));
         if known.is_some() && self.env.module.is_removable(self.body, inst) {
@@ -155,7 +158,10 @@ impl Walker<'_> {
         }
         self.strengthen_flags(inst);
         if self.depth < MAX_DEPTH && self.fuel > 0 {
-            let by_rule = rules::find_match(self, inst)
+            let may_match = !matches!(self.body[inst].op, Op::Load { .. } | Op::Store { .. } | Op::Gep { .. });
+            let by_rule = may_match
+                .then(|| rules::find_match(self, inst))
+                .flatten()
                 .and_then(|(result, bindings)| rules::build(self, result, Some(self.body[inst].ty), &bindings));
             if let Some(simpler) = by_rule.or_else(|| self.reshape(inst)) {
                 return Some(simpler);
@@ -256,7 +262,13 @@ impl Walker<'_> {
 
     /// Gives up the uses that an instruction makes, and those of what that leaves unused.
     fn release_operands(&mut self, inst: InstId, depth: u32) {
-        for operand in self.body.operands(inst) {
+        let mut operands = smallvec::SmallVec::<[Value; 4]>::new();
+        self.body.for_each_operand(inst, |operand| {
+            if operand.as_inst().is_some() {
+                operands.push(operand)
+            }
+        });
+        for &operand in &operands {
             let Some(def) = self.forwarding.resolve(operand).as_inst() else { continue };
             let Some(count) = self.uses.get_mut(def.index()).filter(|count| **count > 0) else { continue };
             *count -= 1;

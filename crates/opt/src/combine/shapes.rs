@@ -42,12 +42,11 @@ impl Walker<'_> {
         }
         let bounds = self.env.bounded_bits(ty).map(|bits| {
             let entries = live.filter(|edge| !cx.is_poison(edge.value));
-            let (steps, others): (SmallVec<[Edge; 4]>, SmallVec<[Edge; 4]>) =
-                entries.copied().partition(|edge| self.step_of(phi, edge.value).is_some());
+            let others = entries.clone().filter(|edge| self.step_of(phi, edge.value).is_none());
             let of =
                 |edge: &Edge| self.facts.bounds_anywhere(self.env, self.body, edge.value).unwrap_or(Bounds::full(bits));
-            let start = others.iter().map(of).reduce(|a, b| a.join(&b)).unwrap_or(Bounds::full(bits));
-            steps.iter().filter_map(|edge| self.step_of(phi, edge.value)).fold(start, |bounds, (step, flags)| {
+            let start = others.map(of).reduce(|a, b| a.join(&b)).unwrap_or(Bounds::full(bits));
+            entries.filter_map(|edge| self.step_of(phi, edge.value)).fold(start, |bounds, (step, flags)| {
                 // A counter that cannot wrap never goes back past its start.
                 let full = Bounds::full(bits);
                 let grown = Bounds {
@@ -212,6 +211,15 @@ impl Walker<'_> {
         let (env, Inst { ty, flags, .. }) = (self.env, self.body[inst]);
         let (_, _, indices, _) = env.as_gep(self.body, inst.into())?;
         let index_type = env.layout.index_type(ty);
+        let is_step =
+            matches!(*indices, [index] if index.as_small_int().is_some_and(|(ty, step)| ty == index_type && step != 0));
+        if is_step
+            && source == Type::I8
+            && !matches!(self.body.def(base), Some(Inst { op: Op::Gep { .. }, .. }))
+            && !base.is_constant()
+        {
+            return None;
+        }
         let Some(offset) = env.layout.gep_offset(source, indices) else {
             // An index is implicitly sign-extended; saying so lets the extension be simplified and shared.
             let narrow = indices

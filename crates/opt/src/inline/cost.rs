@@ -5,6 +5,7 @@ use crate::fold::fold;
 use irmill_analysis::Env;
 use irmill_ir::*;
 use rustc_hash::{FxHashMap, FxHashSet};
+use smallvec::SmallVec;
 
 const CALL: i32 = 5;
 
@@ -26,7 +27,11 @@ pub fn is_within(env: &Env, callee: &Body, caller: &Body, call: &Call, threshold
     let mut left = threshold + CALL + 1 + caller[call.args].len() as i32;
     // Straight code also saves the branches around it.
     let mut bonus = threshold / 2;
-    let (mut queue, mut seen, mut next) = (vec![callee.entry()], FxHashSet::default(), 0);
+    let (mut queue, mut seen, mut next) = (
+        SmallVec::<[Block; 32]>::from_slice(&[callee.entry()]),
+        SmallVec::<[bool; 128]>::from_elem(false, callee.block_capacity()),
+        0,
+    );
     while let Some(&block) = queue.get(next) {
         next += 1;
         for inst in callee.insts(block) {
@@ -87,9 +92,9 @@ pub fn is_within(env: &Env, callee: &Body, caller: &Body, call: &Call, threshold
             };
             if callee[inst].op.is_terminator() {
                 let before = queue.len();
-                queue.extend(
-                    callee.successors(block).filter(|&to| decided.is_none_or(|only| only == to) && seen.insert(to)),
-                );
+                queue.extend(callee.successors(block).filter(|&to| {
+                    decided.is_none_or(|only| only == to) && !std::mem::replace(&mut seen[to.index()], true)
+                }));
                 bonus = if queue.len() > before + 1 { 0 } else { bonus };
             }
             if left + bonus < 0 {

@@ -15,6 +15,7 @@ use irmill_analysis::Env;
 use irmill_ir::*;
 use splice::Splicer;
 use std::cell::OnceCell;
+use std::sync::OnceLock;
 
 /// Thresholds, in instructions.
 const USUAL: i32 = 50;
@@ -25,6 +26,7 @@ const ONLY_CALL: i32 = 3000;
 const ONLY_COLD_CALL: i32 = 60;
 /// A callee this short is inlined wherever it is called.
 const TINY: usize = 4;
+const LARGE: usize = 600;
 /// A caller grows to at most so many instructions, unless `alwaysinline` demands more.
 const MAX_CALLER: usize = 40_000;
 /// How many functions that each have one caller may be nested in one. Each level is optimized again.
@@ -33,24 +35,32 @@ const MAX_ROUNDS: usize = 16;
 const MAX_WEIGHED_ROUNDS: usize = 3;
 
 /// What the inliner knows about each global, by its index.
-#[derive(Clone, Copy, Default)]
+#[derive(Clone, Default)]
 pub struct Candidate {
     /// How often the module mentions it.
     pub uses: u32,
     pub nesting: u8,
+    /// Whether its body can be spliced at will, and when that is forced.
+    can_splice: [OnceLock<bool>; 2],
 }
 
 impl Candidate {
-    fn has_only_call(self, module: &Module, id: GlobalId) -> bool {
+    fn has_only_call(&self, module: &Module, id: GlobalId) -> bool {
         self.uses == 1 && module[id].linkage.is_local() && self.nesting < MAX_NESTING
     }
 
     /// Whether a function will probably be inlined into its only caller, however well it is simplified.
-    pub fn goes_into_caller(self, module: &Module, id: GlobalId) -> bool {
-        self.has_only_call(module, id)
-            && module[id]
-                .body()
-                .is_some_and(|body| (ONLY_COLD_CALL..ONLY_CALL).contains(&(body.inst_capacity() as i32)))
+    pub fn goes_into_caller(&self, module: &Module, id: GlobalId, body: &Body) -> bool {
+        self.has_only_call(module, id) && (ONLY_COLD_CALL..ONLY_CALL).contains(&(body.inst_capacity() as i32))
+    }
+
+    /// Whether a function is too large to be copied, however well it is simplified.
+    pub fn stays_out(&self, env: &Env, body: &Body) -> bool {
+        body.inst_capacity() > LARGE && !env.has(AttrKind::AlwaysInline)
+    }
+
+    pub fn forget_body(&mut self) {
+        self.can_splice = Default::default();
     }
 }
 
@@ -153,17 +163,21 @@ pub fn inline_calls(env: &Env, body: &mut Body, candidates: &[Candidate], only_f
                 && !env.may_be_replaced(id))
             .then_some((id, is_forced))
         };
-        if !body.all_insts().any(|inst| callee_of(body, inst).is_some()) {
-            break;
-        }
         let cfg = repair(body).0;
         let (cold, mut size) = (OnceCell::new(), body.inst_capacity());
         let sites: Vec<_> = body.all_insts().filter_map(|inst| Some((inst, callee_of(body, inst)?))).collect();
         let mut chosen = Vec::new();
         for (inst, (id, is_forced)) in sites {
             let (Some(callee), Some(call)) = (module[id].body(), body[inst].op.call()) else { continue };
-            let (call, candidate) = (&body[call], candidates[id.index()]);
+            let (call, candidate) = (&body[call], &candidates[id.index()]);
             let is_only_call = candidate.has_only_call(module, id) && !is_copied && round == 0;
+            if callee.inst_capacity() > LARGE
+                && !is_forced
+                && !is_only_call
+                && !body[call.args].iter().any(|arg| arg.is_constant())
+            {
+                continue;
+            }
             let is_cold = !is_forced
                 && callee.inst_capacity() > TINY
                 && (module.call_has(call, AttrKind::Cold)
@@ -186,7 +200,8 @@ pub fn inline_calls(env: &Env, body: &mut Body, candidates: &[Candidate], only_f
             if size + callee.inst_capacity() <= room
                 && cost::is_within(&Env::new(module, env.layout, id), callee, body, call, threshold)
                 && is_compatible(env, id, outcome.personality)
-                && splice::can_splice(env, id, callee, is_forced)
+                && *candidate.can_splice[usize::from(is_forced)]
+                    .get_or_init(|| splice::can_splice(env, id, callee, is_forced))
                 && keeps_vector_calls(env, id, callee)
             {
                 size += callee.inst_capacity();

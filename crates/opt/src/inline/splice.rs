@@ -107,9 +107,10 @@ impl<'a> Splicer<'a> {
         let (env, op) = (self.env, self.body[site].op);
         let Some(call) = op.call().map(|call| self.body[call]) else { return };
         let ((args, copied), head) = (self.arguments(site, &call), self.body.block_of(site));
-        let has_dynamic_slots = callee
-            .all_insts()
-            .any(|inst| matches!(callee[inst].op, Op::Alloca { .. }) && !is_static_slot(env, callee, inst));
+        let has_dynamic_slots = env.module.call_has(&call, AttrKind::AlwaysInline)
+            && callee
+                .all_insts()
+                .any(|inst| matches!(callee[inst].op, Op::Alloca { .. }) && !is_static_slot(env, callee, inst));
         let saved_stack = has_dynamic_slots.then(|| self.builder(site).intrinsic(Intrinsic::StackSave, Type::PTR, &[]));
         let onward = match (op, self.body.next_inst(site)) {
             (Op::Invoke { normal, .. }, _) => self.body.split_edge(head, normal),
@@ -178,9 +179,9 @@ impl<'a> Splicer<'a> {
         let mut locations = Locations::new(env.cx, call_location.filter(|_| has_own_locations));
         let mut copies = Vec::with_capacity(callee.inst_capacity());
         for old in callee.all_insts().filter(is_kept) {
-            let new = body.import_mapped(callee, old, value, block);
+            let new = body.append_mapped(block(callee.block_of(old)), callee, old, value, block);
             let top = body.first_inst(body.entry()).filter(|_| is_static_slot(env, callee, old));
-            body.link(new, top.map_or(Position::End(block(callee.block_of(old))), Position::Before));
+            top.into_iter().for_each(|top| body.move_inst(new, Position::Before(top)));
             let own = callee.location(old).and_then(|location| locations.inlined(location));
             body.set_location(new, own.or(call_location.filter(|_| top.is_none() && (!has_own_locations || body[new].op.call().is_some()))));
             if !callee.attachments(old).is_empty() {

@@ -123,13 +123,10 @@ impl Summary {
     }
 }
 
-/// The function's attributes, with those that its body shows.
+/// The function's attributes, with those that its body shows. The body must be one that passes may change.
 pub fn infer_attributes(env: &Env, body: &Body) -> Attrs {
     let (module, cx, global) = (env.module, env.cx, &env.module[env.function]);
-    if !(global.linkage == Linkage::External || global.linkage.is_local())
-        || env.may_be_replaced(env.function)
-        || !crate::pass::is_optimizable(env, body)
-    {
+    if !(global.linkage == Linkage::External || global.linkage.is_local()) || env.may_be_replaced(env.function) {
         return module.function(env.function).attrs;
     }
     let mut summary = Summary { memory: MemoryEffects::NONE, params: vec![(ModRef::NONE, false); body.params.len()] };

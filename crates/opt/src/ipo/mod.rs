@@ -19,14 +19,21 @@ pub fn for_each_mention(module: &Module, id: GlobalId, mut visit: impl FnMut(Glo
     }
 }
 
-pub fn for_each_mention_in(module: &Module, body: &Body, mut visit: impl FnMut(GlobalId)) {
+/// The globals that a body mentions, with repeats.
+pub fn mentions(module: &Module, body: &Body) -> Vec<GlobalId> {
+    let mut all = Vec::with_capacity(body.inst_capacity() / 8);
+    for_each_mention_in(module, body, |id| all.push(id));
+    all
+}
+
+fn for_each_mention_in(module: &Module, body: &Body, mut visit: impl FnMut(GlobalId)) {
     for inst in body.all_insts() {
         body.for_each_operand(inst, |value| match module.cx.const_kind(value) {
+            None => value.as_global().into_iter().for_each(&mut visit),
             Some(&Const::Pending(Pending::Function { name, .. })) => {
                 module.find_symbol(name).into_iter().for_each(&mut visit)
             }
-            _ if value.is_constant() => module.cx.for_each_global_in(value, &mut visit),
-            _ => {}
+            _ => module.cx.for_each_global_in(value, &mut visit),
         });
     }
 }

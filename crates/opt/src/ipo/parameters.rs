@@ -1,6 +1,7 @@
 //! `deadargelim`: removes the parameters that a local function does not use, where every mention of it is a plain call.
 
 use irmill_ir::*;
+use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
@@ -24,6 +25,7 @@ fn needed(module: &Module, id: GlobalId, body: &Body) -> Option<Kept> {
         body.for_each_operand(inst, |value| {
             value.as_param().into_iter().for_each(|index| is_used[index as usize] = true)
         });
+        is_used.contains(&false).then_some(())?;
     }
     is_used.contains(&false).then(|| (0..is_used.len()).filter(|&index| is_used[index]).collect())
 }
@@ -36,28 +38,35 @@ fn with_params(cx: &Context, attrs: Attrs, kept: &[usize]) -> Attrs {
 
 pub fn remove_unused_parameters(module: &mut Module) -> bool {
     let cx = module.cx.clone();
+    let bodies: Vec<(GlobalId, &Body)> = module.bodies().collect();
     let mut plans: FxHashMap<GlobalId, Kept> =
-        module.bodies().filter_map(|(id, body)| Some((id, needed(module, id, body)?))).collect();
+        bodies.par_iter().filter_map(|&(id, body)| Some((id, needed(module, id, body)?))).collect();
     if plans.is_empty() {
         return false;
     }
-    let mut calls = Vec::new();
-    for (id, global) in module.globals() {
-        global.constants().for_each(|value| cx.for_each_global_in(value, &mut |other| _ = plans.remove(&other)));
-        let Some(body) = global.body() else { continue };
+    let uses = |&(caller, body): &(GlobalId, &Body)| {
+        let mut uses = Vec::new();
         for inst in body.all_insts() {
             let is_plain = |&call: &CallId| {
                 let Call { callee, ty, tail, .. } = body[call];
                 tail != TailKind::MustTail && callee.as_global().is_some_and(|callee| module[callee].ty == ty)
             };
             let mut call = body[inst].op.call().filter(is_plain);
-            body.for_each_operand(inst, |value| match (call.take(), value.as_global()) {
-                (Some(call), Some(callee)) => calls.extend(plans.contains_key(&callee).then_some((id, call, callee))),
-                _ if value.is_constant() => cx.for_each_global_in(value, &mut |other| _ = plans.remove(&other)),
-                _ => {}
+            body.for_each_operand(inst, |value| {
+                let call = call.take();
+                if value.is_constant() {
+                    cx.for_each_global_in(value, &mut |id| {
+                        uses.extend(plans.contains_key(&id).then_some((caller, call, id)))
+                    });
+                }
             });
         }
-    }
+        uses
+    };
+    let uses: Vec<(GlobalId, Option<CallId>, GlobalId)> = bodies.par_iter().flat_map_iter(uses).collect();
+    uses.iter().filter(|(_, call, _)| call.is_none()).for_each(|(_, _, id)| _ = plans.remove(id));
+    let constants = module.globals().flat_map(|(_, global)| global.constants());
+    constants.for_each(|value| cx.for_each_global_in(value, &mut |id| _ = plans.remove(&id)));
     for (id, global) in module.globals_mut() {
         let Some(kept) = plans.get(&id) else { continue };
         let old = cx.signature(global.ty);
@@ -77,9 +86,9 @@ pub fn remove_unused_parameters(module: &mut Module) -> bool {
         }
         body.params = params;
     }
-    for (caller, call, callee) in calls {
-        let ty = module[callee].ty;
-        let Some((kept, body)) = plans.get(&callee).zip(module.function_mut(caller).body_mut()) else { continue };
+    for (caller, call, callee) in uses {
+        let (Some(call), Some(kept), ty) = (call, plans.get(&callee), module[callee].ty) else { continue };
+        let Some(body) = module.function_mut(caller).body_mut() else { continue };
         let args: SmallVec<[Value; 8]> = kept.iter().map(|&index| body[body[call].args][index]).collect();
         body[call] = Call { ty, args: body.list(&args), attrs: with_params(&cx, body[call].attrs, kept), ..body[call] };
     }

@@ -3,6 +3,7 @@
 
 use irmill_analysis::Env;
 use irmill_ir::*;
+use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 
 #[derive(Clone, Copy, Default)]
@@ -19,6 +20,43 @@ struct Census {
 }
 
 impl Census {
+    fn of(module: &Module, layout: &Layout) -> Self {
+        let empty =
+            || Self { usages: vec![Usage::default(); module.global_capacity()], arguments: FxHashMap::default() };
+        let bodies: Vec<(GlobalId, &Body)> = module.bodies().collect();
+        let count = |share: &[(GlobalId, &Body)]| {
+            let mut census = empty();
+            for &(id, body) in share {
+                let env = Env::new(module, layout, id);
+                body.all_insts().for_each(|inst| census.count(&env, body, inst));
+            }
+            census
+        };
+        let share = bodies.len().div_ceil(4 * rayon::current_num_threads()).max(1);
+        let mut census = bodies.par_chunks(share).map(count).reduce_with(Self::join).unwrap_or_else(empty);
+        module.globals().flat_map(|(_, global)| global.constants()).for_each(|value| census.escape(module, value));
+        census
+    }
+
+    /// Gives the same in any order.
+    fn join(mut self, other: Self) -> Self {
+        for (own, other) in self.usages.iter_mut().zip(other.usages) {
+            own.is_read |= other.is_read;
+            own.is_written |= other.is_written;
+            own.escapes |= other.escapes;
+        }
+        other.arguments.into_iter().for_each(|(id, arguments)| self.note_arguments(id, arguments.into_iter()));
+        self
+    }
+
+    fn note_arguments(&mut self, id: GlobalId, constants: impl Iterator<Item = Option<Value>> + Clone) {
+        let known = self.arguments.entry(id).or_insert_with(|| constants.clone().collect());
+        known
+            .iter_mut()
+            .zip(constants)
+            .for_each(|(known, constant)| *known = known.filter(|&old| Some(old) == constant));
+    }
+
     fn escape(&mut self, module: &Module, value: Value) {
         module.cx.for_each_global_in(value, &mut |id| self.usages[id.index()].escapes = true);
     }
@@ -26,12 +64,16 @@ impl Census {
     fn count(&mut self, env: &Env, body: &Body, inst: InstId) {
         let (module, op) = (env.module, body[inst].op);
         let is_plain = !body[inst].flags.has(Flags::VOLATILE);
-        let bulk = env.bulk_access(body, inst).is_some();
+        let is_bulk = || env.bulk_access(body, inst).is_some();
         let mut position = 0usize;
         body.for_each_operand(inst, |operand| {
             let index = position;
             position += 1;
-            if operand.as_small_int().is_some() || operand.as_inst().is_some_and(|def| !body[def].ty.is_ptr()) {
+            let may_be_global = match body.def(operand) {
+                Some(def) => def.ty.is_ptr() && matches!(def.op, Op::Gep { .. } | Op::Phi(_) | Op::Select { .. }),
+                None => operand.is_constant() && operand.as_small_int().is_none(),
+            };
+            if !may_be_global {
                 return;
             }
             let Some(id) = env.object(body, operand).as_global() else { return self.escape(module, operand) };
@@ -39,22 +81,19 @@ impl Census {
             match (op, index) {
                 (Op::Load { access, .. }, _) if is_plain && !access.ordering.is_atomic() => usage.is_read = true,
                 (Op::Store { access, .. }, 1) if is_plain && !access.ordering.is_atomic() => usage.is_written = true,
-                (Op::Call(_), 1) if bulk => usage.is_written = true,
-                (Op::Call(_), 2) if bulk => usage.is_read = true,
+                (Op::Call(_), 1) if is_bulk() => usage.is_written = true,
+                (Op::Call(_), 2) if is_bulk() => usage.is_read = true,
                 (Op::Gep { .. } | Op::Phi(_) | Op::Select { .. }, _) if env.object(body, inst.into()) == id.into() => {}
                 (Op::Call(call) | Op::Invoke { call, .. }, 0)
                     if operand == id.into() && body[call].ty == module[id].ty =>
                 {
-                    let args = &body[body[call].args];
-                    let known = self
-                        .arguments
-                        .entry(id)
-                        .or_insert_with(|| args.iter().map(|&arg| arg.is_constant().then_some(arg)).collect());
-                    known
-                        .iter_mut()
-                        .zip(args)
-                        .for_each(|(known, &arg)| *known = known.filter(|&constant| constant == arg));
                     usage.is_read = true;
+                    if module[id].linkage.is_local() {
+                        self.note_arguments(
+                            id,
+                            body[body[call].args].iter().map(|&arg| arg.is_constant().then_some(arg)),
+                        );
+                    }
                 }
                 _ => usage.escapes = true,
             }
@@ -65,13 +104,7 @@ impl Census {
 }
 
 pub fn optimize_globals(module: &mut Module, layout: &Layout) -> bool {
-    let mut census =
-        Census { usages: vec![Usage::default(); module.global_capacity()], arguments: FxHashMap::default() };
-    module.globals().flat_map(|(_, global)| global.constants()).for_each(|value| census.escape(module, value));
-    for (id, body) in module.bodies() {
-        let env = Env::new(module, layout, id);
-        body.all_insts().for_each(|inst| census.count(&env, body, inst));
-    }
+    let census = Census::of(module, layout);
     let mut is_unread = vec![false; module.global_capacity()];
     let (cx, mut changed) = (module.cx.clone(), false);
     let is_thread_local: Vec<bool> = (0..module.global_capacity())
