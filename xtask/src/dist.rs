@@ -6,28 +6,29 @@ use std::io::Result;
 use std::path::Path;
 use std::process::Command;
 
-const NAME: &str = concat!("irmill-", env!("CARGO_PKG_VERSION"), "-x86_64-linux");
 /// They have a folder of their own, so that they hide LLVM's tools only from those who put it on their path.
 const LINKS: [&str; 4] = ["opt", "llc", "llvm-reduce", "FileCheck"];
 const DOCUMENTS: [&str; 6] = ["README.md", "ARCHITECTURE.md", "LICENSE-APACHE", "LICENSE-MIT", "docs", "examples"];
 
 pub fn run() {
-    let (folder, archive) = (target_folder().join("dist"), format!("{NAME}.tar.gz"));
-    fill(&folder.join(NAME)).expect("the target folder is writable");
+    let binary = irmill_binary("release");
+    let name = Command::new(&binary).arg("--version").succeed().trim().replace(' ', "-") + "-x86_64-linux";
+    let (folder, archive) = (target_folder().join("dist"), format!("{name}.tar.gz"));
+    fill(&folder.join(&name), &binary).expect("the target folder is writable");
     Command::new("tar")
-        .args(["--sort=name", "--owner=0", "--group=0", "-czf", &archive, NAME])
+        .args(["--sort=name", "--owner=0", "--group=0", "-czf", &archive, &name])
         .current_dir(&folder)
         .succeed();
-    try_out(&folder.join(&archive));
+    try_out(&folder.join(&archive), &name);
     println!("{}", folder.join(archive).display());
 }
 
-fn fill(root: &Path) -> Result<()> {
+fn fill(root: &Path, binary: &Path) -> Result<()> {
     if root.exists() {
         fs::remove_dir_all(root)?;
     }
     ["bin", "llvm-names", "share/doc/irmill"].iter().try_for_each(|folder| fs::create_dir_all(root.join(folder)))?;
-    fs::copy(irmill_binary("release"), root.join("bin/irmill"))?;
+    fs::copy(binary, root.join("bin/irmill"))?;
     LINKS
         .iter()
         .try_for_each(|link| std::os::unix::fs::symlink("../bin/irmill", root.join("llvm-names").join(link)))?;
@@ -37,10 +38,10 @@ fn fill(root: &Path) -> Result<()> {
 }
 
 /// Runs the example as it is, and after the `opt` link has optimized it.
-fn try_out(archive: &Path) {
+fn try_out(archive: &Path, name: &str) {
     let scratch = Scratch::default();
     Command::new("tar").arg("-xzf").arg(archive).current_dir(scratch.path("")).succeed();
-    let root = scratch.path(NAME);
+    let root = scratch.path(name);
     let example = root.join("share/doc/irmill/examples/primes.ll");
     let optimized = Command::new(root.join("llvm-names/opt")).arg("-O2").arg(&example).make(scratch.path("fast.ll"));
     let [plain, fast] =

@@ -164,7 +164,6 @@ impl Judge {
     }
 
     /// Learns the symptom and the limits from the input as the user gave it, and meanwhile judges what `reprint` makes.
-    /// The second verdict means nothing unless the first is that the input is interesting.
     pub fn learn<E: Send>(
         &mut self,
         module: &Module,
@@ -208,7 +207,7 @@ impl Judge {
 
     fn verdict(&self, observed: Observed) -> Verdict {
         match observed {
-            Ok((symptom, ..)) if Some(&symptom) == self.symptom.as_ref() => Verdict::Interesting,
+            Ok((symptom, ..)) if self.symptom.as_ref().is_none_or(|wanted| *wanted == symptom) => Verdict::Interesting,
             Ok((Symptom { ending, message }, ..)) => {
                 Verdict::Dull(format!("the command now {ending}, and says `{}`", String::from_utf8_lossy(&message)))
             }

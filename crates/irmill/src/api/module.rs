@@ -89,10 +89,17 @@ impl Module {
         if self.ir.find(name).is_some() {
             return Err(Error::new(format_args!("@{name} is already declared as something else")));
         }
-        let id = self.ir.add(Global::new(Some(self.ir.cx.symbol(name)), ty, kind));
-        // Only names of this kind come with rules.
-        let checked = if name.starts_with("llvm.") { self.verify() } else { Ok(()) };
-        checked.inspect_err(|_| _ = self.ir.remove(id))
+        let is_intrinsic = |intrinsic: ir::Intrinsic| {
+            intrinsic.mangled_name(&self.ir.cx, ty).is_some_and(|own| own[..] == *name.as_bytes())
+        };
+        let is_function = matches!(kind, GlobalKind::Function(_));
+        if name.starts_with("llvm.")
+            && !(is_function && ir::Intrinsic::lookup(name.as_bytes()).is_none_or(is_intrinsic))
+        {
+            return Err(Error::new(format_args!("@{name} is no intrinsic of this type")));
+        }
+        self.ir.add(Global::new(Some(self.ir.cx.symbol(name)), ty, kind));
+        Ok(())
     }
 
     /// Declares a function: one that [`Self::define`] will fill, one from a library or the host, or an intrinsic such
@@ -145,7 +152,10 @@ impl Module {
     /// Runs the pipeline of `irmill opt -O2`. Declarations and internal definitions that nothing uses are removed.
     pub fn optimize(&mut self) -> Result<()> {
         let layout = known_layout(&self.ir).ok_or_else(|| Error::new("this target needs a `target datalayout`"))?;
-        on_pool(|| Ok(irmill_opt::optimize(&mut self.ir, &layout, &irmill_opt::Step::default_pipeline(), &())))
+        on_pool(|| {
+            irmill_opt::optimize(&mut self.ir, &layout, &irmill_opt::Step::default_pipeline(), &());
+            Ok(())
+        })
     }
 
     fn compile(&self, level: Level, relocation: Relocation) -> Result<Object<'_>> {
