@@ -53,6 +53,8 @@ const OTHERS: &[(&str, Form, Usage)] = &[
     ("psravd", VPSRAVD, Usage::InOrder),
     ("vpermilvarps", VPERMILPS, Usage::InOrder),
     ("vpermilvarpd", VPERMILPD, Usage::InOrder),
+    ("permd", VPERMD, Usage::Swapped),
+    ("permps", VPERMPS, Usage::Swapped),
     ("bextr", BEXTR, Usage::Swapped),
     ("bzhi", BZHI, Usage::Swapped),
     ("crc32", CRC32, Usage::InOrder),
@@ -118,7 +120,11 @@ const AS_ASSEMBLY: &[(&str, &str, &str)] = &[
         "@ $2, $0", "=x,0,x,{xmm0}"),
     ("x86.avx2.pblendvb=vpblendvb x86.avx.blendv.ps.256=vblendvps x86.avx.blendv.pd.256=vblendvpd",
         "@ $3, $2, $1, $0", "=x,x,x,x"),
-    ("x86.avx2.permd=vpermd x86.avx2.permps=vpermps", "@ $1, $2, $0", "=x,x,x"),
+    ("x86.fma.vfmaddsub.ps=vfmaddsub213ps x86.fma.vfmaddsub.ps.256=vfmaddsub213ps x86.fma.vfmaddsub.pd=vfmaddsub213pd \
+        x86.fma.vfmaddsub.pd.256=vfmaddsub213pd", "@ $3, $2, $0", "=x,0,x,x"),
+    ("x86.sse3.monitor=monitor", "@", "{rax},{ecx},{edx}"),
+    ("x86.sse3.mwait=mwait", "@", "{ecx},{eax}"),
+    ("x86.rdfsbase.32=rdfsbase x86.rdfsbase.64=rdfsbase x86.rdgsbase.32=rdgsbase x86.rdgsbase.64=rdgsbase", "@ $0", "=r"),
     ("x86.sse3.ldu.dq=lddqu x86.avx.ldu.dq.256=vlddqu", "@ ($1), $0", "=x,r"),
     ("x86.sse2.maskmov.dqu=maskmovdqu", "@ $1, $0", "x,x,{rdi}"),
     ("x86.avx.maskload.ps=vmaskmovps x86.avx.maskload.ps.256=vmaskmovps x86.avx.maskload.pd=vmaskmovpd \

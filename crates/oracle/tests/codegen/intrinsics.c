@@ -35,6 +35,8 @@ __attribute__((noinline)) static void run(const unsigned *words, const float *fl
   SHOW(_mm_round_ps(x, 9)); SHOW(_mm_round_sd(p, q, 10)); SHOW(_mm_insert_ps(x, y, 0x52)); SHOW(_mm256_cvtps_ph(X, 0));
   SHOW(_mm_testz_si128(a, b)); SHOW(_mm256_testc_si256(A, A)); SHOW(_mm_testnzc_si128(a, b)); SHOW(_mm_testz_ps(x, y));
   SHOW(_mm_blendv_epi8(a, b, a)); SHOW(_mm256_blendv_epi8(A, B, B)); SHOW(_mm256_blendv_ps(X, Y, X));
+  SHOW(_mm_fmaddsub_pd(_mm_cvtepi32_pd(a), _mm_cvtepi32_pd(b), _mm_cvtepi32_pd(small))); SHOW(_mm_blendv_pd(p, q, p));
+  SHOW(_mm256_permutevar8x32_ps(X, B));
   SHOW(_mm256_permutevar8x32_epi32(A, B)); SHOW(_mm_permutevar_ps(x, b)); SHOW(_mm256_alignr_epi8(A, B, 5));
   SHOW(_mm_i32gather_epi32((const int *)words, small, 4)); SHOW(_mm256_i32gather_epi64((const long long *)words, small, 4));
   SHOW(_mm256_maskload_epi32((const int *)words, B)); SHOW((_mm_maskstore_epi32(memory, a, b), memory[1] ^ memory[2]));

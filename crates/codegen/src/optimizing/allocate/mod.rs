@@ -13,6 +13,7 @@
 //!
 //! Eviction and regions draw on an allowance of work that is linear in the code. Without them allocation is still right.
 
+mod checker;
 mod coalesce;
 mod liveness;
 mod local;
@@ -113,6 +114,8 @@ impl Allocator {
             }
         }
         slots::share_variables(function, &mut self.liveness, self.allowance);
+        let original = (cfg!(debug_assertions) && function.insts.len() <= checker::MOST_INSTRUCTIONS)
+            .then(|| function.insts.clone());
         self.coalescer.run(function, &mut self.lives, &self.liveness.block_of);
         self.liveness.index_uses(function);
         liveness::occupy_physical(function, &mut self.fixed);
@@ -126,7 +129,9 @@ impl Allocator {
             if function.needs.frame_pointer { RegSet::of(&[Reg::RSP, Reg::RBP]) } else { RegSet::of(&[Reg::RSP]) };
         self.assign_class(function, false, !frame.numbers()[0], CALLEE_SAVED.numbers()[0] | 1 << Reg::RBP.number())?;
         self.assign_class(function, true, u16::MAX, 0)?;
-        self.rewrite(function);
+        self.settle(function);
+        original.inspect(|original| checker::check(original, function, &self.rewriter));
+        self.rewriter.run(function);
         Ok(())
     }
 

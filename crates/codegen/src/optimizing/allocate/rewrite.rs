@@ -11,7 +11,7 @@ use irmill_x64::{Reg, RelocKind, Size};
 
 /// When a move happens among those before its instruction.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-enum Phase {
+pub enum Phase {
     Store,
     BetweenRegisters,
     Load,
@@ -20,26 +20,27 @@ enum Phase {
 }
 
 #[derive(Clone, Copy)]
-struct Move {
-    before: u32,
-    phase: Phase,
-    web: Var,
+pub struct Move {
+    pub before: u32,
+    pub phase: Phase,
+    pub web: Var,
     /// For a move to or from the slot, both are the register.
-    from: Reg,
-    to: Reg,
+    pub from: Reg,
+    pub to: Reg,
 }
 
 #[derive(Default)]
 pub struct Rewriter {
-    moves: Vec<Move>,
-    slot_of: Vec<Option<u32>>,
+    pub moves: Vec<Move>,
+    pub slot_of: Vec<Option<u32>>,
     /// For each instruction with an operand in a slot, that web.
-    folded: Vec<Var>,
+    pub folded: Vec<Var>,
     insts: Vec<Inst>,
 }
 
 impl Allocator {
-    pub(super) fn rewrite(&mut self, function: &mut Function) {
+    /// Puts the registers in, and plans the moves.
+    pub(super) fn settle(&mut self, function: &mut Function) {
         self.rewriter.moves.clear();
         refill(&mut self.rewriter.slot_of, function.vars.len(), None);
         refill(&mut self.rewriter.folded, function.insts.len(), Var::NONE);
@@ -76,7 +77,7 @@ impl Allocator {
         }
         spilled.sort_by_key(|entry| std::cmp::Reverse(function.slots[entry.0 as usize].bytes));
         slots::share(function, spilled.into_iter());
-        self.rewriter.run(function);
+        self.rewriter.moves.sort_by_key(|entry| (entry.before, entry.phase));
     }
 
     /// Notes the moves of one web, given the segments of all its pieces in order.
@@ -145,9 +146,9 @@ impl Allocator {
 }
 
 impl Rewriter {
-    fn run(&mut self, function: &mut Function) {
+    /// Inserts the moves, and takes out what emits nothing.
+    pub fn run(&mut self, function: &mut Function) {
         let (mut moves, mut out) = (std::mem::take(&mut self.moves), std::mem::take(&mut self.insts));
-        moves.sort_by_key(|entry| (entry.before, entry.phase));
         let mut groups = moves.chunk_by_mut(|a, b| (a.before, a.phase) == (b.before, b.phase)).peekable();
         out.clear();
         for block in 0..function.blocks.len() {

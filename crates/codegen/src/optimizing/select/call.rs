@@ -36,9 +36,8 @@ struct Prepared {
 impl Selector<'_, '_> {
     pub fn call(&mut self, inst: InstId, call: &Call) -> Held {
         match self.compiler.callee(call.callee) {
-            _ if call.bundles.is_some() || self.compiler.returns_twice(call) => {
-                self.decline("it has an operand bundle, or calls setjmp")
-            }
+            _ if call.bundles.is_some() => self.decline("it has an operand bundle"),
+            _ if self.compiler.returns_twice(call) => self.decline("it calls a function such as setjmp"),
             Callee::Intrinsic(intrinsic) => self.intrinsic(inst, intrinsic, &self.body[call.args]),
             Callee::NamedIntrinsic => self.target_intrinsic(inst, call),
             _ if let Some(Const::InlineAsm(asm)) = self.cx.const_kind(call.callee) => self.inline_asm(inst, call, asm),

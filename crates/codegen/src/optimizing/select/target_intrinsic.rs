@@ -2,10 +2,12 @@
 
 use super::Selector;
 use super::values::Held;
+use super::vector::Format;
 use crate::optimizing::machine::{Inst, Kind, Var, traits};
 use crate::repr::{Class, Repr};
 use crate::x86_intrinsics::{self, Usage};
 use irmill_ir::{Call, InstId, Type, Value};
+use irmill_target::x86::Features;
 use irmill_x64::forms::*;
 use irmill_x64::{Form, Reg, RegSet, Shape, Size};
 
@@ -25,6 +27,9 @@ impl Selector<'_, '_> {
     pub fn target_intrinsic(&mut self, inst: InstId, call: &Call) -> Held {
         let (name, args, ty) =
             (self.compiler.module.callee_name(call.callee), &self.body[call.args], self.body[inst].ty);
+        if let Some(blended) = self.variable_blend(name, ty, args) {
+            return blended.into();
+        }
         let Some((form, usage)) = x86_intrinsics::lookup(name) else {
             return match x86_intrinsics::as_assembly(self.cx, name) {
                 Some(asm) => self.inline_asm(inst, call, &asm),
@@ -99,6 +104,24 @@ impl Selector<'_, '_> {
                 Held::Nothing
             }
         }
+    }
+
+    /// With AVX the mask may be in any register, so these need no assembly.
+    fn variable_blend(&mut self, name: &[u8], ty: Type, args: &[Value]) -> Option<Var> {
+        let size = match name {
+            b"llvm.x86.sse41.pblendvb" | b"llvm.x86.sse41.blendvps" | b"llvm.x86.sse41.blendvpd" => Size::Xword,
+            b"llvm.x86.avx.blendv.ps.256" | b"llvm.x86.avx.blendv.pd.256" => Size::Yword,
+            b"llvm.x86.avx2.pblendvb" if self.has(Features::AVX2) => Size::Yword,
+            _ => return None,
+        };
+        let is_whole = self.types.repr(ty).bits == size.bits() && args.iter().all(|&arg| self.type_of(arg) == ty);
+        let (lanes, &[otherwise, chosen, mask]) =
+            (self.types.lanes(ty).filter(|_| is_whole && self.has(Features::AVX))?, args)
+        else {
+            return None;
+        };
+        let [otherwise, chosen, mask] = [otherwise, chosen, mask].map(|value| self.var(value));
+        Some(self.blend(Format { lane: lanes.size, size }, mask, chosen, otherwise))
     }
 
     /// For an instruction that answers in `edx:eax`.

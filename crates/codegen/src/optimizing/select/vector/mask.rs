@@ -193,7 +193,7 @@ impl Selector<'_, '_> {
         Held::Mask(self.permute(&bytes), lane)
     }
 
-    pub(super) fn blend(&mut self, format: Format, mask: Var, chosen: Var, otherwise: Var) -> Var {
+    pub fn blend(&mut self, format: Format, mask: Var, chosen: Var, otherwise: Var) -> Var {
         if self.has(Features::AVX) {
             let form = format.pick([VPBLENDVB, VPBLENDVB, VBLENDVPS, VBLENDVPD]);
             return self.define(
