@@ -44,14 +44,17 @@ impl Evolution<'_> {
     /// `None` only to the analysis itself, while it is counting that loop.
     pub fn counts(&mut self, id: LoopId) -> Option<Rc<Counts>> {
         match self.counts.get(&id) {
-            Some(known) => return known.clone(),
+            Some(known) => {
+                self.misses += u32::from(known.is_none());
+                return known.clone();
+            }
             None if self.counting >= 6 => return None,
             None => self.counts.insert(id, None),
         };
-        let marks = (self.provisional_bounds.len(), self.provisional_values.len());
+        let (marks, misses) = ((self.provisional_bounds.len(), self.provisional_values.len()), self.misses);
         self.counting += 1;
         let counts = Rc::new(self.count_loop(id));
-        self.counting -= 1;
+        (self.counting, self.misses) = (self.counting - 1, misses);
         self.provisional_bounds.drain(marks.0..).for_each(|expr| self.nodes[expr.0 as usize].bounds = None);
         self.provisional_values.drain(marks.1..).for_each(|value| _ = self.values.remove(&value));
         self.counts.insert(id, Some(counts.clone()));

@@ -77,11 +77,12 @@ impl Evolution<'_> {
             view.is_defined_at(phi.into(), point).then_some(())?;
             let counter = self.intern(Kind::Unknown(phi.into()), self.bits(own.step));
             let counter = self.resize(counter, bits, false);
-            let [start, own_start, factor] =
-                [wanted.start, own_start, factor].map(|part| self.without_recurrences(id, part));
-            let travelled = self.sub(counter, own_start?);
-            let travelled = self.mul(travelled, factor?);
-            Some(self.add(start?, travelled))
+            let origin = self.mul(own_start, factor);
+            let origin = self.sub(wanted.start, origin);
+            let [origin, factor] =
+                [origin, factor].map(|part| self.deeper(|this| this.without_recurrences(id, part))?);
+            let travelled = self.mul(counter, factor?);
+            Some(self.add(origin?, travelled))
         })
     }
 

@@ -5,7 +5,7 @@
 //! no-wrap flags promise, and they are part of its identity, so a flag never leaks from one value to another. The
 //! result of checked arithmetic counts as flagged if its overflow bit guards all its uses.
 //!
-//! Depth and size are capped, so each value costs constant work.
+//! Depth and size are capped, and a function has a budget of steps in proportion to its size.
 
 mod build;
 mod counts;
@@ -85,10 +85,17 @@ pub struct Evolution<'a> {
     /// What was cached while some counts were missing, and may be better afterwards.
     provisional_bounds: Vec<Expr>,
     provisional_values: Vec<Value>,
+    /// How often a question has met counts that were being worked out.
+    misses: u32,
     counting: u32,
     depth: u32,
+    /// Steps that are left. Without any, values stand for themselves and nothing has bounds.
+    budget: u32,
     users: Option<Users>,
 }
+
+const MAX_DEPTH: u32 = 48;
+const STEPS_PER_INSTRUCTION: u32 = 60;
 
 fn mask(bits: u32) -> u64 {
     u64::MAX >> (64 - bits)
@@ -105,10 +112,20 @@ impl<'a> Evolution<'a> {
             guards: FxHashMap::default(),
             provisional_bounds: Vec::new(),
             provisional_values: Vec::new(),
+            misses: 0,
             counting: 0,
             depth: 0,
+            budget: (view.body.inst_capacity() as u32).saturating_add(200).saturating_mul(STEPS_PER_INSTRUCTION),
             users: None,
         }
+    }
+
+    /// Takes one step of a recursion, if the depth and the budget allow it.
+    fn deeper<T>(&mut self, step: impl FnOnce(&mut Self) -> T) -> Option<T> {
+        (self.budget, self.depth) = (self.budget.checked_sub(1).filter(|_| self.depth < MAX_DEPTH)?, self.depth + 1);
+        let result = step(self);
+        self.depth -= 1;
+        Some(result)
     }
 
     fn node(&self, expr: Expr) -> &Node {

@@ -14,9 +14,10 @@ impl Evolution<'_> {
         if let Some(known) = self.node(expr).bounds {
             return known;
         }
+        let misses = self.misses;
         let bounds = self.bounds_under(expr, &[]);
         self.nodes[expr.0 as usize].bounds = Some(bounds);
-        if self.counting > 0 {
+        if self.misses != misses {
             self.provisional_bounds.push(expr);
         }
         bounds
@@ -28,16 +29,22 @@ impl Evolution<'_> {
             return self.bounds(expr);
         }
         let guards = self.guards(id);
-        self.bounds_under(expr, &guards)
+        if guards.is_empty() { self.bounds(expr) } else { self.bounds_under(expr, &guards) }
     }
 
     fn bounds_under(&mut self, expr: Expr, guards: &[Guard]) -> Bounds {
+        let bits = self.bits(expr);
+        let exact = self.as_constant(expr).map(|value| Bounds::exactly(bits, value));
+        exact.or_else(|| self.deeper(|this| this.derive_bounds(expr, guards))).unwrap_or(Bounds::full(bits))
+    }
+
+    fn derive_bounds(&mut self, expr: Expr, guards: &[Guard]) -> Bounds {
         let (bits, none) = (self.bits(expr), Flags::NONE);
         let of = |this: &mut Self, operand| {
             if guards.is_empty() { this.bounds(operand) } else { this.bounds_under(operand, guards) }
         };
         let mut bounds = match self.kind(expr).clone() {
-            Kind::Constant(value) => return Bounds::exactly(bits, value),
+            Kind::Constant(value) => Bounds::exactly(bits, value),
             Kind::Unknown(_) | Kind::Recurrence(_) if !guards.is_empty() => self.bounds(expr),
             Kind::Unknown(value) => self.opaque_bounds(value, 2).unwrap_or(Bounds::full(bits)),
             Kind::Recurrence(recurrence) => self.recurrence_bounds(recurrence),
@@ -90,8 +97,8 @@ impl Evolution<'_> {
 
     /// The bounds of a value that has no expression but itself.
     fn opaque_bounds(&self, value: Value, depth: u32) -> Option<Bounds> {
-        let (View { env, body, .. }, bits) =
-            (self.view, self.view.type_of(value).int_bits().filter(|&bits| bits <= 64)?);
+        let (View { env, body, .. }, bits) = (self.view, self.view.bits_of(value)?);
+        env.bounded_bits(self.view.type_of(value)).filter(|&bounded| bounded == bits)?;
         let Some(inst) = value.as_inst() else { return Some(env.bounds_of_leaf(value, bits)) };
         let of = |operand: Value| {
             (depth > 0 || operand.is_constant()).then(|| self.opaque_bounds(operand, depth.saturating_sub(1)))?

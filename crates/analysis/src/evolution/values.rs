@@ -4,7 +4,6 @@ use super::*;
 use crate::{Arithmetic, Point, no_wrap};
 use irmill_ir::BinaryOp::*;
 
-const MAX_DEPTH: u32 = 48;
 const MAX_SIZE: u32 = 96;
 /// How many instructions may lie between a phi and its next value.
 const MAX_CHAIN: u32 = 6;
@@ -26,12 +25,11 @@ impl Evolution<'_> {
         let unknown = self.intern(Kind::Unknown(value), bits);
         self.values.insert(value, unknown);
         let is_reachable = value.as_inst().is_none_or(|inst| self.view.cfg.is_reachable(self.view.body.block_of(inst)));
-        self.depth += 1;
-        let expr = (is_reachable && self.depth < MAX_DEPTH).then(|| self.analyze(value, bits)).flatten();
-        self.depth -= 1;
+        let misses = self.misses;
+        let expr = is_reachable.then(|| self.deeper(|this| this.analyze(value, bits))?).flatten();
         let expr = expr.filter(|&expr| self.node(expr).size <= MAX_SIZE).unwrap_or(unknown);
         self.values.insert(value, expr);
-        if self.counting > 0 && self.as_recurrence(expr).is_none() {
+        if self.misses != misses && self.as_recurrence(expr).is_none() {
             self.provisional_values.push(value);
         }
         Some(expr)

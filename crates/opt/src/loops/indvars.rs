@@ -66,7 +66,8 @@ impl Plan {
         };
         match op {
             Op::ICmp { predicate, lhs, rhs }
-                if body.type_of(env.module, lhs).is_int() && (is_near_phi(lhs) || is_near_phi(rhs)) =>
+                if (body.type_of(env.module, lhs).is_int() || rhs == Value::NULL)
+                    && (is_near_phi(lhs) || is_near_phi(rhs)) =>
             {
                 let (lhs, rhs) = (evolution.of(lhs)?, evolution.of(rhs)?);
                 self.decided.push((inst, evolution.bounds(lhs).compare(predicate, &evolution.bounds(rhs))?));

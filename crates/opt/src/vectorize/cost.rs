@@ -84,6 +84,7 @@ fn own_cost(recipe: &Recipe, node: &Node, unit: VectorUnit) -> Option<u32> {
                     1 + u32::from(lane == 8)
                 }
             }
+            Operation::Invariant(_) if lane > 8 && (lane < 64 || op != AShr) => 1,
             _ if unit.shifts_by_lane && (lane == 32 || lane == 64 && op != AShr) => 1,
             _ => return None,
         },

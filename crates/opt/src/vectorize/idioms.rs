@@ -18,6 +18,14 @@ impl Reader<'_, '_> {
             (Operation::Select, &[condition, a, b]) if ty == Type::I1 => self.logical(condition, a, b),
             (Operation::Select, &[condition, a, b]) if ty.is_int() => self.choice(condition, a, b, bounds),
             (Operation::Binary(BinaryOp::And), &[a, b]) if ty == Type::I1 => self.within_range(a, b),
+            (Operation::Binary(BinaryOp::UDiv | BinaryOp::SDiv), &[a, b]) => self.small_quotient(a, b, bounds),
+            (Operation::Call(intrinsic @ (Intrinsic::Fshl | Intrinsic::Fshr)), &[high, low, count]) => {
+                self.funnel_shift(intrinsic, high, low, count)
+            }
+            (Operation::Cast(CastOp::FpToSi | CastOp::FpToUi), _) if matches!(ty, Type::I8 | Type::I16) => {
+                let wide = self.add(Operation::Cast(CastOp::FpToSi), operands, Type::I32, None);
+                Some(self.add(Operation::Cast(CastOp::Trunc), &[wide], ty, None))
+            }
             _ => None,
         };
         better.unwrap_or_else(|| {
@@ -37,6 +45,40 @@ impl Reader<'_, '_> {
 
     fn constant(&mut self, ty: Type, value: i128) -> Option<NodeId> {
         self.operand(self.view.env.cx.int(ty, value as i64)).ok()
+    }
+
+    /// An operation on a node and a constant.
+    fn with_constant(&mut self, op: BinaryOp, node: NodeId, constant: i128) -> Option<NodeId> {
+        let (ty, constant) = (self.recipe[node].ty, self.constant(self.recipe[node].ty, constant)?);
+        let bounds = self.recipe[node].bounds?.binary(op, Flags::NONE, &self.recipe[constant].bounds?);
+        Some(self.add(Operation::Binary(op), &[node, constant], ty, Some(bounds)))
+    }
+
+    /// Divides a small number that is not negative by a constant, with a 32-bit multiplication and a shift.
+    fn small_quotient(&mut self, a: NodeId, b: NodeId, bounds: Option<Bounds>) -> Option<NodeId> {
+        let (ty, dividend) = (self.recipe[a].ty, self.recipe[a].bounds.filter(|dividend| dividend.smin >= 0)?);
+        let (most, divisor) = (i128::from(dividend.umax), self.number(b, true).filter(|&divisor| divisor > 0)?);
+        // The rounding error, times the dividend, must stay below one unit of the result.
+        let factor = |shift: i128| ((1 << shift) + divisor - 1) / divisor;
+        let shift = (0..32)
+            .find(|&shift| (factor(shift) * divisor - (1 << shift)) * most < 1 << shift)
+            .filter(|&shift| factor(shift) * most < 1 << 32)?;
+        let resize = |from: Type, to: Type| {
+            Operation::Cast(if from.int_bits() < to.int_bits() { CastOp::ZExt } else { CastOp::Trunc })
+        };
+        let wide = self.add(resize(ty, Type::I32), &[a], Type::I32, Some(Bounds::wrapped(32, 0, dividend.umax + 1)));
+        let product = self.with_constant(BinaryOp::Mul, wide, factor(shift))?;
+        let quotient = self.with_constant(BinaryOp::LShr, product, shift)?;
+        Some(self.add(resize(Type::I32, ty), &[quotient], ty, bounds))
+    }
+
+    fn funnel_shift(&mut self, intrinsic: Intrinsic, high: NodeId, low: NodeId, count: NodeId) -> Option<NodeId> {
+        let (ty, bits) = (self.recipe[high].ty, i128::from(self.recipe[high].bounds?.bits));
+        let count = Some(self.number(count, false)? % bits).filter(|&count| count != 0)?;
+        let left = if intrinsic == Intrinsic::Fshl { count } else { bits - count };
+        let halves =
+            [self.with_constant(BinaryOp::Shl, high, left)?, self.with_constant(BinaryOp::LShr, low, bits - left)?];
+        Some(self.add(Operation::Binary(BinaryOp::Or), &halves, ty, None))
     }
 
     /// A condition that is never poison, for use where the program would not have looked at it.

@@ -1,13 +1,17 @@
 //! One round of a loop as a list of operations without branches, in the order of the program.
 //!
 //! A phi where paths meet becomes a tree of `select`s on the branches above it. So everything on those paths runs in
-//! every round, and must be harmless: no store, and a load only of what the round reads or writes anyway.
+//! every round, and must be harmless: a load only of what the round reads or writes anyway, and a store only if every
+//! path ends with one to the same place.
 
 use super::Refusal;
 use irmill_analysis::{Bounds, Env, Evolution, Expr, Formula, LoopId, Point, View};
 use irmill_ir::*;
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
+
+const CONDITIONAL_STORE: Refusal = "it stores under a condition";
+const TOO_MANY_PATHS: Refusal = "it has too many paths";
 
 #[derive(Clone, Copy, PartialEq, Eq, Debug)]
 pub struct NodeId(pub usize);
@@ -126,10 +130,23 @@ impl Recipe {
     pub fn read<'a>(view: View<'a>, evolution: &mut Evolution<'a>, id: LoopId, latch: Block) -> Result<Self, Refusal> {
         let mut reader = Reader { view, recipe: Self::default(), evolution, id, latch, known: FxHashMap::default() };
         let header = view.loops[id].header;
+        // The stores on the paths to a block that is still ahead.
+        let mut waiting = Vec::new();
         for inst in view.loops.insts(view.body, id) {
+            if !waiting.is_empty() && reader.always_runs(inst) {
+                reader.merged_store(&std::mem::take(&mut waiting), view.body.block_of(inst))?;
+            }
             let node = match view.body[inst].op {
+                Op::Store { .. } if !reader.always_runs(inst) => {
+                    waiting.push(inst);
+                    continue;
+                }
+                Op::Load { .. } if !waiting.is_empty() => return Err(CONDITIONAL_STORE),
                 Op::Phi(edges) if view.body.block_of(inst) == header => reader.carried(inst, edges)?,
-                Op::Store { value, ptr, access } => Ok(reader.store(inst, value, ptr, access.align)?),
+                Op::Store { value, ptr, access } => {
+                    let value = reader.operand(value)?;
+                    Ok(reader.store(value, ptr, access.align)?)
+                }
                 _ => reader.instruction(inst),
             };
             reader.known.insert(inst.into(), node);
@@ -242,10 +259,37 @@ impl Reader<'_, '_> {
         Ok(self.recipe.accesses.len() - 1)
     }
 
-    fn store(&mut self, inst: InstId, value: Value, pointer: Value, align: Option<Align>) -> Result<NodeId, Refusal> {
-        self.always_runs(inst).then_some(()).ok_or("it stores under a condition")?;
-        let ty = self.view.type_of(value);
-        let (access, value) = (self.access(pointer, ty, align)?, self.operand(value)?);
+    /// Makes one store of several to the same place, one on each edge into a block.
+    fn merged_store(&mut self, stores: &[InstId], block: Block) -> Result<NodeId, Refusal> {
+        let (View { body, cfg, .. }, mut edges, mut places) = (self.view, Vec::new(), Vec::new());
+        for &store in stores {
+            let (Op::Store { value, ptr, access }, from) = (body[store].op, body.block_of(store)) else { continue };
+            let is_last =
+                body[body.terminator(from)].op == Op::Br(block) && edges.iter().all(|edge: &Edge| edge.block != from);
+            is_last.then_some(()).ok_or(CONDITIONAL_STORE)?;
+            edges.push(Edge { value, block: from });
+            let address = self.evolution.recurrence_in(self.id, ptr).map(|address| (address.start, address.step));
+            places.push((
+                ptr,
+                (
+                    address.ok_or(CONDITIONAL_STORE)?,
+                    self.view.env.object(body, ptr),
+                    self.view.type_of(value),
+                    access.align,
+                ),
+            ));
+        }
+        let (pointer, place) = places[0];
+        (edges.len() == cfg.predecessors(block).len() && places.iter().all(|other| other.1 == place))
+            .then_some(())
+            .ok_or(CONDITIONAL_STORE)?;
+        let value = self.merged(&edges, block)?;
+        self.store(value, pointer, place.3)
+    }
+
+    fn store(&mut self, value: NodeId, pointer: Value, align: Option<Align>) -> Result<NodeId, Refusal> {
+        let ty = self.recipe[value].ty;
+        let access = self.access(pointer, ty, align)?;
         (self.recipe.accesses[access].step != 0).then_some(()).ok_or("it stores to the same place in every round")?;
         Ok(self.add(Operation::Store(access), &[value], ty, None))
     }
@@ -268,17 +312,11 @@ impl Reader<'_, '_> {
         let (View { env, body, .. }, Inst { op, ty, flags }) = (self.view, self.view.body[inst]);
         (is_element(ty) || ty == Type::I1).then_some(()).ok_or("it has values of a type that no lane has")?;
         let (operation, operands): (_, SmallVec<[Value; 8]>) = match op {
-            Op::Phi(edges) => {
-                let block = body.block_of(inst);
-                return self
-                    .blend(edges, self.view.dominators.parent(block).ok_or(UNSUPPORTED)?, block, &mut 32)?
-                    .ok_or(UNSUPPORTED);
-            }
+            Op::Phi(edges) => return self.merged(&body[edges], body.block_of(inst)),
             Op::Load { ptr, access } => {
                 self.is_accessed_anyway(inst, ptr, access.align).then_some(()).ok_or("it loads under a condition")?;
                 (Operation::Load(self.access(ptr, ty, access.align)?), SmallVec::new())
             }
-            Op::Binary { op, .. } if op.is_division() => return Err("it divides integers"),
             Op::Binary { op, .. } => (Operation::Binary(op), body.operands(inst)),
             Op::Cast { op, .. } => (Operation::Cast(op), body.operands(inst)),
             Op::ICmp { predicate, .. } => (Operation::ICmp(predicate), body.operands(inst)),
@@ -302,22 +340,27 @@ impl Reader<'_, '_> {
         Ok(self.simplified(operation, &nodes, ty, flags & Flags::FAST, bounds))
     }
 
+    fn merged(&mut self, edges: &[Edge], block: Block) -> Result<NodeId, Refusal> {
+        let top = self.view.dominators.parent(block).ok_or(TOO_MANY_PATHS)?;
+        self.blend(edges, top, block, &mut 32)?.ok_or(TOO_MANY_PATHS)
+    }
+
     /// What a phi of `block` gets on the paths from `from`, if there are any.
     fn blend(
         &mut self,
-        edges: List<Edge>,
+        edges: &[Edge],
         from: Block,
         block: Block,
         budget: &mut u32,
     ) -> Result<Option<NodeId>, Refusal> {
         let View { body, cfg, loops, .. } = self.view;
-        *budget = budget.checked_sub(1).ok_or("it has too many paths")?;
+        *budget = budget.checked_sub(1).ok_or(TOO_MANY_PATHS)?;
         let mut arms = SmallVec::<[NodeId; 2]>::new();
         for to in body.successors(from) {
             let is_ahead = loops.contains(self.id, to)
                 && (cfg.rpo_number(from) + 1..cfg.rpo_number(block)).contains(&cfg.rpo_number(to));
-            match body.incoming(edges, from) {
-                Some(value) if to == block => arms.push(self.operand(value)?),
+            match edges.iter().find(|edge| edge.block == from) {
+                Some(edge) if to == block => arms.push(self.operand(edge.value)?),
                 _ if is_ahead => arms.extend(self.blend(edges, to, block, budget)?),
                 _ => {}
             }

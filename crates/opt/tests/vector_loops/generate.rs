@@ -32,6 +32,10 @@ pub fn program(seed: u64) -> String {
     let (ty, usual) = (random.pick(&["i8", "i16", "i32", "i32", "i32", "i64"]), random.pick(&INTEGERS[..3]));
     let (before, phis, text) = Default::default();
     let mut it = Generator { random, before, phis, text, names: 0, block: "loop".into(), ty, values: Vec::new() };
+    it.before = format!(
+        "%wide = sext i32 %x to i128\n%low = trunc i128 %wide to {ty}\n%count = and {ty} %low, {}\n",
+        it.random.pick(&[7, bits(ty) - 1])
+    );
     let streams = ["%a", "%b", "%c", "%a"].map(|base| it.stream(base, usual));
     for (source, source_ty) in [("%x", "i32"), ("%i", "i64")] {
         if it.random.one_in(3) {
@@ -49,6 +53,7 @@ pub fn program(seed: u64) -> String {
             4 => results.push((ty, it.reduction())),
             5 if it.random.one_in(3) => it.early_exit(),
             6 => it.diamond(),
+            7 if it.random.one_in(2) => it.stores_apart([stream, &streams[0]]),
             _ => it.compute(),
         }
     }
@@ -69,6 +74,9 @@ pub fn program(seed: u64) -> String {
     let mut declarations = String::from("target datalayout = \"e-i64:64-n8:16:32:64\"\n");
     for name in ["smin", "smax", "umin", "umax", "uadd.sat", "ssub.sat"] {
         declarations += &format!("declare {ty} @llvm.{name}.{ty}({ty}, {ty})\n");
+    }
+    for name in ["fshl", "fshr"] {
+        declarations += &format!("declare {ty} @llvm.{name}.{ty}({ty}, {ty}, {ty})\n");
     }
     format!(
         "{declarations}declare {ty} @llvm.abs.{ty}({ty}, i1)\ndefine i64 @f(ptr %a, ptr %b, ptr %c, i64 %n, i32 %x) {{\nentry:\n{}\
@@ -165,7 +173,28 @@ impl Generator {
 
     fn compute(&mut self) {
         let (ty, a, b) = (self.ty, self.operand(), self.operand_or_constant());
-        let definition = match self.random.below(13) {
+        let definition = match self.random.below(16) {
+            13 => {
+                let (mask, op) =
+                    (self.random.pick(&[127, 127, 255, 4095, 65535, -1]), self.random.pick(&["udiv", "sdiv"]));
+                let small = self.value(format!(
+                    "and {ty} {a}, {}",
+                    if ty == "i8" {
+                        127
+                    } else if ty == "i16" {
+                        mask.min(4095)
+                    } else {
+                        mask
+                    }
+                ));
+                format!("{op} {ty} {small}, {}", 1 + self.random.below(127))
+            }
+            14 => format!(
+                "call {ty} @llvm.{}.{ty}({ty} {a}, {ty} {b}, {ty} {})",
+                self.random.pick(&["fshl", "fshr"]),
+                self.random.below(70)
+            ),
+            15 => format!("{} {ty} {a}, %count", self.random.pick(&["shl", "lshr", "ashr"])),
             0..=3 => format!("{} {ty} {a}, {b}", self.random.pick(&["add", "add", "sub", "mul", "and", "or", "xor"])),
             4 | 5 => format!(
                 "{} {ty} {a}, {}",
@@ -220,6 +249,24 @@ impl Generator {
         let phi = self.value(format!("phi {} [{skipped}, %{from}], [{last}, %{end}]", self.ty));
         self.values.truncate(known);
         self.values.push(phi);
+    }
+
+    /// A store on each of two paths, mostly to the same place.
+    fn stores_apart(&mut self, [usual, other]: [&Stream; 2]) {
+        let (condition, yes, no, join) = (self.condition(), self.name(), self.name(), self.name());
+        self.line(format!("br i1 {condition}, label %{yes}, label %{no}"));
+        for arm in [yes, no] {
+            self.line(format!("{arm}:"));
+            self.compute();
+            for _ in 0..self.random.pick(&[1, 1, 1, 1, 1, 1, 0, 2]) {
+                let stream = if self.random.one_in(8) { other } else { usual };
+                self.store(stream);
+            }
+            self.values.pop();
+            self.line(format!("br label %{join}"));
+        }
+        self.line(format!("{join}:"));
+        self.block = join;
     }
 
     fn early_exit(&mut self) {

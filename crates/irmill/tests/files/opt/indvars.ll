@@ -80,3 +80,22 @@ loop:
 exit:
   ret i64 %added
 }
+
+; Rust's iterators test each element's address for null.
+; CHECK-LABEL: @never_null
+; CHECK: br i1 false, label %exit, label %latch
+define void @never_null(ptr nonnull %first, ptr %end) {
+entry:
+  br label %loop
+loop:
+  %p = phi ptr [ %first, %entry ], [ %next, %latch ]
+  %is_none = icmp eq ptr %p, null
+  br i1 %is_none, label %exit, label %latch
+latch:
+  store i8 0, ptr %p
+  %next = getelementptr inbounds nuw i8, ptr %p, i64 4
+  %more = icmp ne ptr %next, %end
+  br i1 %more, label %loop, label %exit
+exit:
+  ret void
+}
