@@ -83,7 +83,7 @@ impl Table {
             anchor: Anchor::Section(to.section),
             addend: to.offset as i64,
         });
-        self.bytes.resize(self.bytes.len() + kind.width() as usize, 0);
+        self.bytes.resize(self.bytes.len() + kind.width(), 0);
     }
 
     fn end(&self) -> Place {

@@ -205,7 +205,7 @@ impl Evolution<'_> {
             let is_ahead =
                 is_next && (op == Add || other.smin >= 0) && start.overflows(op, &other, signed) != Some(true);
             let is_exact = (is_ahead || fits(start)) && (op != Mul || fits(step));
-            new.flags = new.flags | flag.when(flags.has(no_wrap(signed)) && had.has(flag) && is_exact);
+            new.flags |= flag.when(flags.has(no_wrap(signed)) && had.has(flag) && is_exact);
         }
         self.recurrence(new)
     }

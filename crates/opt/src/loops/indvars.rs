@@ -139,7 +139,7 @@ impl Plan {
                 body.map_operands(user, |operand| if operand == (*def).into() { last } else { operand })
             });
         }
-        self.flagged.iter().for_each(|&(inst, flag)| body[inst].flags = body[inst].flags | flag);
+        self.flagged.iter().for_each(|&(inst, flag)| body[inst].flags |= flag);
         self.decided.iter().for_each(|&(inst, truth)| forwarding.replace(body, inst, Value::bool(truth)));
         uncheck(env, body, &self.unchecked, &mut forwarding);
         forwarding.apply(body);

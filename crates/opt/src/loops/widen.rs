@@ -9,6 +9,7 @@ use irmill_analysis::{Env, LoopId, no_wrap};
 use irmill_ir::edit::Forwarding;
 use irmill_ir::*;
 use rustc_hash::FxHashMap;
+use smallvec::SmallVec;
 
 /// How many instructions may lie between a counter and its extension.
 const MAX_CHAIN: u8 = 6;
@@ -131,11 +132,11 @@ impl Widener<'_> {
             }
             _ => Builder::before(module, body, inst).phi(wide, &[]),
         };
-        body.set_name(twin, body.name(inst).to_vec());
+        body.set_name(twin, SmallVec::<[u8; 32]>::from_slice(body.name(inst)));
         self.twins.insert(value, twin);
         self.in_order.push(inst);
         if let Op::Phi(edges) = body[inst].op {
-            for Edge { value, block } in body[edges].to_vec() {
+            for Edge { value, block } in SmallVec::<[Edge; 2]>::from_slice(&body[edges]) {
                 let is_step = self.nest.loops.contains(home, block);
                 if is_step {
                     self.readings.entry(value).or_insert(Reading { signed, chain: 1, id: home });
