@@ -85,7 +85,7 @@ pub fn vectorize_loops(env: &Env, body: &mut Body, observer: &dyn Observer) -> b
         }
         plans.extend(plan);
     }
-    skeleton::build_all(env, body, &nest.loops, &plans);
+    skeleton::build_all(env, body, &nest.loops, &mut plans);
     !plans.is_empty()
 }
 

@@ -20,7 +20,21 @@ use rustc_hash::FxHashMap;
 /// For a reduction's last value: its loop, and the phi that takes its place after that loop.
 type Results = FxHashMap<Value, (LoopId, Value)>;
 
-pub fn build_all(env: &Env, body: &mut Body, loops: &Loops, plans: &[Plan]) {
+/// Where one loop's way out is another's way in, puts a block between them, since each will split that edge.
+fn separate(body: &mut Body, loops: &Loops, plans: &mut [Plan]) {
+    let leaving: FxHashMap<(Block, Block), usize> =
+        plans.iter().enumerate().filter_map(|(index, plan)| Some(((plan.latch, plan.exit?), index))).collect();
+    for later in 0..plans.len() {
+        let (entering, header) = (plans[later].entering, loops[plans[later].id].header);
+        if let Some(&earlier) = leaving.get(&(entering, header)) {
+            let between = body.split_edge(entering, header);
+            (plans[earlier].exit, plans[later].entering) = (Some(between), between);
+        }
+    }
+}
+
+pub fn build_all(env: &Env, body: &mut Body, loops: &Loops, plans: &mut [Plan]) {
+    separate(body, loops, plans);
     let mut results = Results::default();
     for plan in plans {
         let branch = body.terminator(plan.latch);
