@@ -20,6 +20,7 @@ mod native;
 mod object;
 mod optimizing;
 mod output;
+mod phis;
 mod policy;
 mod pool;
 mod protector;

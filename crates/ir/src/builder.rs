@@ -119,18 +119,8 @@ impl<'a> Builder<'a> {
 
     /// Truncates or extends integers.
     pub fn resize(&mut self, value: Value, to: Type, signed: bool) -> Value {
-        let narrows = self.cx.scalar_of(to).int_bits() < self.cx.scalar_of(self.type_of(value)).int_bits();
-        self.cast(
-            if narrows {
-                CastOp::Trunc
-            } else if signed {
-                CastOp::SExt
-            } else {
-                CastOp::ZExt
-            },
-            value,
-            to,
-        )
+        let bits = |ty| self.cx.scalar_of(ty).int_bits().unwrap_or(0);
+        self.cast(CastOp::resizing(bits(self.type_of(value)), bits(to), signed), value, to)
     }
 
     pub fn icmp(&mut self, predicate: IntPredicate, lhs: Value, rhs: Value) -> Value {

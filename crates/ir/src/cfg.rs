@@ -22,7 +22,8 @@ pub struct Cfg {
 
 pub(crate) const UNREACHED: u32 = u32::MAX;
 
-pub(crate) fn refill<T: Clone>(table: &mut Vec<T>, len: usize, value: T) {
+/// Makes a reused table so many copies of a value.
+pub fn refill<T: Clone>(table: &mut Vec<T>, len: usize, value: T) {
     table.clear();
     table.resize(len, value);
 }

@@ -73,6 +73,15 @@ keywords! {
 }
 
 impl CastOp {
+    /// The cast between integers of two widths.
+    pub fn resizing(from: u32, to: u32, signed: bool) -> Self {
+        match signed {
+            _ if to < from => Self::Trunc,
+            true => Self::SExt,
+            false => Self::ZExt,
+        }
+    }
+
     pub fn allowed_flags(self) -> Flags {
         match self {
             Self::Trunc => Flags::NUW | Flags::NSW,

@@ -136,18 +136,7 @@ impl<'a> Lowering<'a> {
 
     /// Truncates or extends integers.
     pub fn resize(&self, value: Value, to: Type, signed: bool) -> Value {
-        let narrows = self.width(to) < self.width(self.type_of(value));
-        self.cast(
-            if narrows {
-                CastOp::Trunc
-            } else if signed {
-                CastOp::SExt
-            } else {
-                CastOp::ZExt
-            },
-            value,
-            to,
-        )
+        self.cast(CastOp::resizing(self.width(self.type_of(value)), self.width(to), signed), value, to)
     }
 
     /// A constant of the type of `value`.

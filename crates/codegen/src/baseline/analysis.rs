@@ -5,6 +5,7 @@
 
 use super::values::State;
 use crate::native::{Native, is_ordered, is_word};
+use crate::phis::{PhiMove, PhiMoves};
 use crate::{Result, unsupported};
 use irmill_ir::{Block, Body, Cfg, InstId, Op, Type, Value, ValueKind};
 
@@ -26,33 +27,20 @@ pub struct BlockFacts {
     line: u32,
 }
 
-#[derive(Clone, Copy)]
-pub struct PhiMove {
-    from: Block,
-    to: Block,
-    pub phi: InstId,
-    pub value: Value,
-}
-
 #[derive(Default)]
 pub struct Analysis {
     pub order: Vec<Block>,
     pub blocks: Vec<BlockFacts>,
     /// Whether the function calls one such as `setjmp`.
     pub returns_twice: bool,
-    /// Sorted by edge.
-    phi_moves: Vec<PhiMove>,
+    phi_moves: PhiMoves,
     cfg: Cfg,
 }
 
 impl Analysis {
     #[inline]
     pub fn moves_on(&self, from: Block, to: Block) -> &[PhiMove] {
-        if !self.blocks[to.index()].has_phis {
-            return &[];
-        }
-        let rest = &self.phi_moves[self.phi_moves.partition_point(|entry| (entry.from, entry.to) < (from, to))..];
-        &rest[..rest.iter().take_while(|entry| (entry.from, entry.to) == (from, to)).count()]
+        if self.blocks[to.index()].has_phis { self.phi_moves.on(from, to) } else { &[] }
     }
 
     pub fn is_reachable(&self, block: Block) -> bool {
@@ -79,18 +67,13 @@ impl Analysis {
             foreign: false,
             returns_twice: false,
         };
-        self.phi_moves.clear();
-        for &to in self.order.iter().filter(|to| self.blocks[to.index()].has_phis) {
-            for (phi, edges) in body.phis(to) {
-                uses.check_type(phi, body[phi].ty)?;
-                uses.states[phi.index()] = State { skipped: true, local: false, ..State::UNUSED };
-                let reachable = body[edges].iter().filter(|edge| self.blocks[edge.block.index()].placed);
-                self.phi_moves.extend(reachable.map(|edge| PhiMove { from: edge.block, to, phi, value: edge.value }));
-            }
+        let merges = self.order.iter().copied().filter(|to| self.blocks[to.index()].has_phis);
+        for (phi, _) in merges.clone().flat_map(|to| body.phis(to)) {
+            uses.check_type(phi, body[phi].ty)?;
+            uses.states[phi.index()] = State { skipped: true, local: false, ..State::UNUSED };
         }
-        self.phi_moves.sort_unstable_by_key(|entry| (entry.from, entry.to, entry.phi));
-        self.phi_moves.dedup_by_key(|entry| (entry.from, entry.phi));
-        for entry in &self.phi_moves {
+        self.phi_moves.collect(body, merges, |from| self.blocks[from.index()].placed);
+        for entry in self.phi_moves.all() {
             uses.note(entry.value);
             if uses.foreign {
                 return Ok(Verdict::NeedsLowering(entry.phi));

@@ -3,7 +3,8 @@
 //! Selection is free to emit what may turn out unused. Here that goes, each instruction learns whether flags are live
 //! across it, hoisted constants take their places, and blocks are numbered in the order in which they stand.
 
-use super::machine::{Block, Function, Inst, Kind, Var, refill, traits};
+use super::machine::{Block, Function, Inst, Kind, Var, traits};
+use irmill_ir::refill;
 
 #[derive(Default)]
 pub struct Cleanup {

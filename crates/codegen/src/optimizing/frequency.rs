@@ -4,10 +4,9 @@
 //! end in a trap or an exception are not taken. Each loop, innermost first, is walked once to learn how much of what
 //! enters its header comes back; a last walk spreads the frequencies. Edges that close any other cycle carry nothing.
 
-use super::machine::refill;
 use crate::Compiler;
 use irmill_analysis::Loops;
-use irmill_ir::{AttrKind, Block, Body, Cfg, InstId, IntPredicate, MdKind, Op};
+use irmill_ir::{AttrKind, Block, Body, Cfg, InstId, IntPredicate, MdKind, Op, refill};
 
 const LOOP_EXIT: f32 = 1.0 / 15.0;
 const UNLIKELY: f32 = 0.6;

@@ -4,7 +4,8 @@
 //! leads from the end of one to the start of the other (Pettis and Hansen). Chains keep the order in which they were
 //! selected, with the cold ones last.
 
-use super::machine::{Function, Kind, refill};
+use super::machine::{Function, Kind};
+use irmill_ir::refill;
 
 const NONE: u32 = u32::MAX;
 /// A chain is cold if none of its blocks runs as often as this for each call.
@@ -35,7 +36,7 @@ pub fn is_worth_copying(function: &Function, block: u32, has_short_exit: bool) -
     let terminator = code[code.len() - 1];
     let limit = match terminator.kind {
         Kind::Return if has_short_exit => LONGEST_COPIED_RETURN,
-        Kind::JumpIndirect if terminator.imm == 0 => LONGEST_COPIED_DISPATCH,
+        Kind::JumpIndirect => LONGEST_COPIED_DISPATCH,
         _ => 0,
     };
     code.len() <= limit && code.iter().all(|inst| inst.kind != Kind::Assembly)

@@ -8,7 +8,7 @@
 //! - Flags are no variable. Only moves may stand between the instruction that sets them and those that read them.
 
 use irmill_asm::Assembly;
-use irmill_ir::NodeId;
+use irmill_ir::{NodeId, refill};
 use irmill_x64::forms::*;
 use irmill_x64::{Cond, Form, Mem, Reg, RegSet, RelocKind, Segment, Shape, Size, Target};
 use std::ops::Range;
@@ -425,6 +425,8 @@ pub struct Needs {
     pub align: u32,
     pub guard: Option<u32>,
     pub uses_ymm: bool,
+    /// A lifetime marker names no slot, and so may mean any.
+    pub has_stray_markers: bool,
 }
 
 impl Function {
@@ -478,11 +480,6 @@ impl Function {
 #[inline]
 pub fn span(range: &Range<u32>) -> Range<usize> {
     range.start as usize..range.end as usize
-}
-
-pub fn refill<T: Clone>(table: &mut Vec<T>, len: usize, value: T) {
-    table.clear();
-    table.resize(len, value);
 }
 
 /// Lists of items by key, in two flat arrays.

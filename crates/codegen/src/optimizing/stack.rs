@@ -62,8 +62,11 @@ impl Stack {
         if needs.uses_stack || top > 0 {
             stack.size = (top as u32 + stack.pushed()).next_multiple_of(16) - stack.pushed();
         }
-        if stack.size >= settings.probe_interval && matches!(settings.probe, Probe::Function(_)) {
-            return Err(Declined("the frame needs a probe function"));
+        // Probing takes `r11`, in which one convention passes an argument.
+        let can_probe =
+            settings.probe == Probe::None || settings.probe == Probe::Inline && convention != Convention::PRESERVE_NONE;
+        if stack.size >= settings.probe_interval && !can_probe {
+            return Err(Declined("its frame needs an unusual probe"));
         }
         let in_red_zone =
             !needs.uses_stack && settings.red_zone && stack.size <= frame::RED_ZONE && realignment.is_none();

@@ -4,7 +4,8 @@
 //! of the answer. A slot's is found by walking forwards from where its lifetime starts.
 
 use super::ranges::{Occupancy, Segment, Segments, extend};
-use crate::optimizing::machine::{Function, Groups, Kind, Var, field, refill, traits};
+use crate::optimizing::machine::{Function, Groups, Kind, Var, field, traits};
+use irmill_ir::refill;
 use irmill_x64::{Reg, RegSet};
 
 /// One instruction's mention of one variable.

@@ -25,6 +25,7 @@ mod slots;
 use super::Declined;
 use super::machine::{Function, Kind, Var, field, span, traits};
 use crate::abi::CALLEE_SAVED;
+use irmill_ir::refill;
 use irmill_x64::{Reg, RegSet};
 use liveness::{Liveness, Use};
 use ranges::{Occupancy, Segment, Segments};
@@ -123,8 +124,8 @@ impl Allocator {
         self.count_calls(function);
         self.pieces.clear();
         self.uses.clear();
-        super::machine::refill(&mut self.latest, function.vars.len(), None);
-        super::machine::refill(&mut self.has_folded, function.insts.len(), false);
+        refill(&mut self.latest, function.vars.len(), None);
+        refill(&mut self.has_folded, function.insts.len(), false);
         let frame =
             if function.needs.frame_pointer { RegSet::of(&[Reg::RSP, Reg::RBP]) } else { RegSet::of(&[Reg::RSP]) };
         self.assign_class(function, false, !frame.numbers()[0], CALLEE_SAVED.numbers()[0] | 1 << Reg::RBP.number())?;

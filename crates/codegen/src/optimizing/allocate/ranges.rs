@@ -2,7 +2,7 @@
 //!
 //! Instruction `i` reads at position `2i` and writes at `2i + 1`. Whatever allocation inserts goes before some `2i`.
 
-use crate::optimizing::machine::refill;
+use irmill_ir::refill;
 use smallvec::SmallVec;
 use std::ops::Range;
 

@@ -8,7 +8,8 @@
 
 use super::ranges::{self, Segment, Segments, extend, within};
 use super::{Allocator, SAVING_COST};
-use crate::optimizing::machine::{Function, Groups, refill, span};
+use crate::optimizing::machine::{Function, Groups, span};
+use irmill_ir::refill;
 use std::ops::Range;
 
 pub const MOST_ROUNDS: u8 = 3;

@@ -5,7 +5,8 @@
 
 use super::ranges::Segment;
 use super::{Allocator, Location, slots};
-use crate::optimizing::machine::{Anchor, Constant, Function, Inst, Kind, Operand, Var, refill, span, traits};
+use crate::optimizing::machine::{Anchor, Constant, Function, Inst, Kind, Operand, Var, span, traits};
+use irmill_ir::refill;
 use irmill_x64::forms::{CMP_IMM, CMP_TO, MOV_IMM, TEST, XCHG, XORPS};
 use irmill_x64::{Reg, RelocKind, Size};
 

@@ -36,7 +36,7 @@ pub fn share_variables(function: &mut Function, liveness: &mut Liveness, allowan
     let mut lives = Vec::new();
     for own in markers.chunk_by(|&a, &b| slot_of(a) == slot_of(b)) {
         let starts = own.iter().any(|&index| function.insts[index as usize].kind == Kind::Lifetime(true));
-        if starts && liveness.work < allowance {
+        if starts && !function.needs.has_stray_markers && liveness.work < allowance {
             lives.push((slot_of(own[0]), liveness.of_slot(function, own, !slot_of(own[0]))));
         }
     }

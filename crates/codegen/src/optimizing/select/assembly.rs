@@ -113,7 +113,7 @@ impl Selector<'_, '_> {
         if let Some(assembly) = &assembly {
             // The text may push, call, or count on the frame pointer; and its unwind steps would count on one too.
             let text = self.cx.text(asm.text);
-            self.function.needs.uses_stack |= !text.trim_start().starts_with(".p2align");
+            self.function.needs.uses_stack |= !text.starts_with(".p2align") || text.contains([';', '\n']);
             self.function.needs.frame_pointer |= text.contains("bp") || !assembly.loose_steps.is_empty();
         }
         self.function.assembly.push(assembly);

@@ -258,7 +258,7 @@ impl Selector<'_, '_> {
             at = match (body.next_inst(at), body[at].op) {
                 (Some(next), _) => next,
                 (_, Op::Br(to)) if std::mem::take(&mut may_leave) => {
-                    let moves = self.plan.moves_on(self.block, to);
+                    let moves = self.plan.phi_moves.on(self.block, to);
                     result = moves.iter().find(|entry| entry.value == result).map_or(result, |entry| entry.phi.into());
                     body.first_non_phi(to)
                 }

@@ -8,9 +8,9 @@
 use super::Selector;
 use super::plan::Timing;
 use super::values::{Held, Parts};
-use crate::optimizing::machine::{self, Inst, Kind, Var, refill};
+use crate::optimizing::machine::{self, Inst, Kind, Var};
 use crate::repr::{Class, Repr};
-use irmill_ir::{BinaryOp, Block, Body, CastOp, FloatPredicate, InstId, Op, Type, Value};
+use irmill_ir::{BinaryOp, Block, Body, CastOp, FloatPredicate, InstId, Op, Type, Value, refill};
 use irmill_x64::{Cond, Reg, RegSet, Size};
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
@@ -143,7 +143,7 @@ impl Selector<'_, '_> {
     /// Copies into the phis of a block as if all copies happened at once.
     pub fn move_phis(&mut self, to: Block) {
         let (plan, mut moves) = (self.plan, SmallVec::<[(Var, Held, Repr); 8]>::new());
-        for entry in plan.moves_on(self.block, to).iter().filter(|entry| plan.usages[entry.phi.index()].count > 0) {
+        for entry in plan.phi_moves.on(self.block, to).iter().filter(|entry| plan.usages[entry.phi.index()].count > 0) {
             let targets =
                 self.tables.edges.inboxes.get(&entry.phi).cloned().unwrap_or_else(|| self.parts(entry.phi.into()));
             let (sources, shape) = (self.sources(entry.value), self.shape(self.body[entry.phi].ty));

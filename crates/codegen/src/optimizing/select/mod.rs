@@ -29,15 +29,16 @@ mod wide;
 
 use super::Declined;
 use super::frequency::Frequencies;
-use super::machine::{Constant, Function, Inst, Kind, Var, refill};
+use super::machine::{Constant, Function, Inst, Kind, Var};
 use crate::Compiler;
 use crate::abi::Assignment;
 use crate::native::{Native, Tier};
 use crate::output::Output;
 use crate::repr::Types;
 use crate::settings::Settings;
+use crate::symbols::Callee;
 use irmill_analysis::Loops;
-use irmill_ir::{Block, Body, Cfg, Context, Dominators, GlobalId, InstId, Intrinsic, NodeId, Op, Value};
+use irmill_ir::{Block, Body, Cfg, Context, Dominators, GlobalId, InstId, Intrinsic, NodeId, Op, Value, refill};
 use irmill_x64::{Cond, Size};
 use plan::{Plan, Timing};
 use rustc_hash::FxHashMap;
@@ -227,13 +228,16 @@ impl Selector<'_, '_> {
     }
 
     fn mark_lifetime(&mut self, op: &Op) {
-        use crate::symbols::Callee;
-        if let &Op::Call(call) = op
-            && let Callee::Intrinsic(marker @ (Intrinsic::LifetimeStart | Intrinsic::LifetimeEnd)) =
-                self.compiler.callee(self.body[call].callee)
-            && let Some(slot) = self.body[self.body[call].args].last().and_then(|&pointer| self.slot_of(pointer))
+        let &Op::Call(call) = op else { return };
+        if let Callee::Intrinsic(marker @ (Intrinsic::LifetimeStart | Intrinsic::LifetimeEnd)) =
+            self.compiler.callee(self.body[call].callee)
+            && let Some(&pointer) = self.body[self.body[call].args].last().filter(|pointer| !pointer.is_constant())
         {
-            self.push(Inst { imm: slot as i32, ..Inst::new(Kind::Lifetime(marker == Intrinsic::LifetimeStart)) });
+            match self.slot_of(pointer) {
+                Some(slot) => self
+                    .push(Inst { imm: slot as i32, ..Inst::new(Kind::Lifetime(marker == Intrinsic::LifetimeStart)) }),
+                None => self.function.needs.has_stray_markers = true,
+            }
         }
     }
 

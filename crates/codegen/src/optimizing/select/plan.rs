@@ -6,10 +6,10 @@
 
 use crate::native::{Native, is_ordered};
 use crate::optimizing::frequency::Frequencies;
-use crate::optimizing::machine::refill;
+use crate::phis::PhiMoves;
 use crate::symbols::Callee;
 use irmill_analysis::Loops;
-use irmill_ir::{BinaryOp, Block, Body, CastOp, Cfg, InstId, IntrinsicEffects, Op, Value};
+use irmill_ir::{BinaryOp, Body, CastOp, Cfg, InstId, IntrinsicEffects, Op, Value, refill};
 
 /// Bounds the recursion of selection.
 const DEEPEST_TREE: u8 = 24;
@@ -77,41 +77,19 @@ impl Usage {
     }
 }
 
-#[derive(Clone, Copy)]
-pub struct PhiMove {
-    from: Block,
-    to: Block,
-    pub phi: InstId,
-    pub value: Value,
-}
-
 #[derive(Default)]
 pub struct Plan {
     pub usages: Vec<Usage>,
-    /// Sorted by edge.
-    phi_moves: Vec<PhiMove>,
+    pub phi_moves: PhiMoves,
 }
 
 impl Plan {
-    pub fn moves_on(&self, from: Block, to: Block) -> &[PhiMove] {
-        let rest = &self.phi_moves[self.phi_moves.partition_point(|entry| (entry.from, entry.to) < (from, to))..];
-        &rest[..rest.iter().take_while(|entry| (entry.from, entry.to) == (from, to)).count()]
-    }
-
     /// Returns whether the tier takes every instruction and constant as it is.
     pub fn make(&mut self, native: &Native, body: &Body, cfg: &Cfg, loops: &Loops, frequencies: &Frequencies) -> bool {
         let unused =
             Usage { timing: Timing::Never, count: 0, epoch: NOWHERE, depth: 0, frequency: 0.0, roles: 0, home_loop: 0 };
         refill(&mut self.usages, body.inst_capacity(), unused);
-        self.phi_moves.clear();
-        for &to in cfg.reverse_postorder() {
-            for (phi, edges) in body.phis(to) {
-                let reachable = body[edges].iter().filter(|edge| cfg.is_reachable(edge.block));
-                self.phi_moves.extend(reachable.map(|edge| PhiMove { from: edge.block, to, phi, value: edge.value }));
-            }
-        }
-        self.phi_moves.sort_unstable_by_key(|entry| (entry.from, entry.to, entry.phi));
-        self.phi_moves.dedup_by_key(|entry| (entry.from, entry.phi));
+        self.phi_moves.collect(body, cfg.reverse_postorder().iter().copied(), |from| cfg.is_reachable(from));
         let mut walk = Walk {
             native,
             body,
@@ -122,7 +100,7 @@ impl Plan {
             home_loop: 0,
             is_native: true,
         };
-        self.phi_moves.iter().for_each(|entry| walk.note(entry.value, AS_INCOMING));
+        self.phi_moves.all().iter().for_each(|entry| walk.note(entry.value, AS_INCOMING));
         let mut epoch = 0;
         for &block in cfg.reverse_postorder().iter().rev() {
             walk.home_loop = loops.innermost(block).map_or(0, |id| id.0 + 1);

@@ -134,12 +134,11 @@ impl Selector<'_, '_> {
 
     fn held_constant(&mut self, value: Value) -> Held {
         let (ty, repr) = (self.type_of(value), self.repr_of(value));
-        let low_bits = |number: i64| {
-            Held::Int(if repr.bits > 32 { number as u64 } else { number as u64 & ((1 << repr.bits) - 1) })
-        };
         match self.compiler.linear(value) {
             Some(Linear { plus: Some(base), constant, .. }) => return self.symbol(base, constant as i32),
-            Some(Linear { constant, .. }) if repr.class == Class::General => return low_bits(constant),
+            Some(Linear { constant, .. }) if repr.class == Class::General => {
+                return Held::Int(constant as u64 & u64::MAX >> (64 - repr.bits));
+            }
             _ if !ty.is_first_class() || ty == Type::METADATA || ty == Type::TOKEN => {
                 return self.decline("it has a token");
             }

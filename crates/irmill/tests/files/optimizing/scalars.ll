@@ -122,3 +122,9 @@ define <2 x i64> @widened_pointer(ptr %p) {
   %r = bitcast i128 %wide to <2 x i64>
   ret <2 x i64> %r
 }
+
+; CHECK-LABEL: odd_constant:
+; CHECK: movabsq $1099511627775, %rax
+define zeroext i40 @odd_constant() {
+  ret i40 -1
+}
