@@ -74,8 +74,8 @@ fn optimized_functions_have_names_and_lines() {
     );
     debug(
         &program,
-        &["break steps.c:7", "run", "step", "backtrace"],
-        &["7\t    ", "#0  record () at ", "in main () at "],
+        &["break steps.c:6", "run", "step", "step", "backtrace"],
+        &["6\t    total = 1;", "#0  record () at ", "in main () at "],
     );
 }
 
