@@ -36,7 +36,7 @@ pub enum Stage {
     PrintEvolution,
 }
 
-#[derive(clap::Args)]
+#[derive(Default, clap::Args)]
 pub struct PassFlags {
     /// Print each function after these passes have run on it
     #[arg(long, value_name = "PASSES", value_delimiter = ',')]
@@ -110,16 +110,8 @@ impl PassFlags {
         stopwatch: &Stopwatch,
     ) -> Result<(), Failure> {
         let printed = self.print_after.iter().map(|name| Ok(step(name)?.pass.name)).collect::<Result<_, String>>();
-        let watcher = Watcher {
-            flags: self,
-            target: Triple::parse(&module.triple.map(|triple| module.cx.text(triple)).unwrap_or_default())
-                .is_native()
-                .then_some(target),
-            printed: printed.map_err(Failure::new)?,
-            stopwatch,
-            count: AtomicI64::new(0),
-            remarks: Remarks::default(),
-        };
+        let watcher =
+            Watcher { printed: printed.map_err(Failure::new)?, ..Watcher::new(self, module, target, stopwatch) };
         match known_layout(module) {
             _ if steps.is_empty() => {}
             Some(layout) => {
@@ -139,6 +131,13 @@ impl PassFlags {
     }
 }
 
+/// What `opt -O2` does without other flags.
+pub fn run_default_pipeline(module: &mut Module, layout: &Layout) {
+    let (flags, target, stopwatch) = (PassFlags::default(), Options::default(), Stopwatch::new(false));
+    let watcher = Watcher::new(&flags, module, &target, &stopwatch);
+    irmill_opt::optimize(module, layout, &Step::default_pipeline(), &watcher);
+}
+
 struct Watcher<'a> {
     flags: &'a PassFlags,
     /// `None` for a target whose vectors we do not know.
@@ -147,6 +146,14 @@ struct Watcher<'a> {
     stopwatch: &'a Stopwatch,
     count: AtomicI64,
     remarks: Remarks,
+}
+
+impl<'a> Watcher<'a> {
+    fn new(flags: &'a PassFlags, module: &Module, target: &'a Options, stopwatch: &'a Stopwatch) -> Self {
+        let triple = Triple::parse(&module.triple.map(|triple| module.cx.text(triple)).unwrap_or_default());
+        let target = triple.is_native().then_some(target);
+        Self { flags, target, printed: Vec::new(), stopwatch, count: AtomicI64::new(0), remarks: Remarks::default() }
+    }
 }
 
 pub fn log(bytes: &[u8]) {

@@ -119,6 +119,53 @@ fn mistakes_are_errors() {
 }
 
 #[test]
+fn a_truth_value_reaches_the_host_as_a_bool() {
+    // It takes the whole register, as a callee that relies on the extension does.
+    extern "C" fn echo(register: u32) -> i64 {
+        register.into()
+    }
+    let (mut module, signature) = (Module::new(), Signature::new(Type::I64, [Type::I1]));
+    module.declare("echo", &signature).unwrap();
+    module.declare("f", &Signature::new(Type::I64, [Type::I64])).unwrap();
+    let mut builder = module.define("f").unwrap();
+    let (argument, address) = (builder.param(0), builder.address_of("echo"));
+    let truth = builder.cast(Cast::Trunc, argument, &Type::I1);
+    let (direct, indirect) = (builder.call("echo", &[truth]), builder.call_indirect(address, &signature, &[truth]));
+    let sum = builder.binary(BinaryOp::Add, direct, indirect);
+    builder.ret(Some(sum));
+    builder.finish().unwrap();
+    for level in [Level::Baseline, Level::Optimized] {
+        // SAFETY: there are no constructors, and the types are those declared above.
+        let f = unsafe {
+            module.load(level, &[("echo", echo as *const ())]).unwrap().function::<extern "C" fn(i64) -> i64>("f")
+        };
+        assert_eq!(f.unwrap()(0x1237), 2);
+    }
+}
+
+#[test]
+fn optimizing_vectorizes_as_the_command_does() {
+    let text = "define i32 @sum(ptr %p, i64 %n) {
+        entry:
+          br label %loop
+        loop:
+          %i = phi i64 [0, %entry], [%next, %loop]
+          %sum = phi i32 [0, %entry], [%more, %loop]
+          %at = getelementptr inbounds i32, ptr %p, i64 %i
+          %element = load i32, ptr %at
+          %more = add i32 %sum, %element
+          %next = add nuw i64 %i, 1
+          %again = icmp ult i64 %next, %n
+          br i1 %again, label %loop, label %done
+        done:
+          ret i32 %more
+        }";
+    let mut module = Module::parse("sum.ll", text).unwrap();
+    module.optimize().unwrap();
+    assert!(module.to_string().contains("load <4 x i32>"), "{module}");
+}
+
+#[test]
 fn a_missing_symbol_is_named() {
     let module = Module::parse("f.ll", "declare void @absent()\ndefine void @f() {\ncall void @absent()\nret void\n}");
     // SAFETY: there are no constructors.

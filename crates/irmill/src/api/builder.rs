@@ -2,7 +2,7 @@
 //! instruction. This module catches what the verifier takes for granted, and leaves the types to it.
 
 use super::operations::Predicate;
-use super::{BinaryOp, Cast, Comparison, Error, Module, Result, Type};
+use super::{BinaryOp, Cast, Comparison, Error, Module, Result, Signature, Type};
 use crate::optimize::known_layout;
 use irmill_ir::verify::BodyVerifier;
 use irmill_ir::{self as ir, Edge, Flags, GlobalId, Inst, Op};
@@ -182,10 +182,10 @@ impl Builder<'_> {
     }
 
     /// Calls the function at an address.
-    pub fn call_indirect(&mut self, address: Value, signature: &super::Signature, args: &[Value]) -> Value {
+    pub fn call_indirect(&mut self, address: Value, signature: &Signature, args: &[Value]) -> Value {
         self.attempt(|this| {
             let (callee, ty) = (this.operand(address)?, signature.in_context(this.cx())?);
-            this.call_with(callee, ty, (ir::Convention::C, ir::Attrs::NONE), args)
+            this.call_with(callee, ty, (ir::Convention::C, signature.attributes(this.cx())), args)
         })
     }
 
@@ -197,7 +197,7 @@ impl Builder<'_> {
         args: &[Value],
     ) -> Result<ir::Value> {
         let args = args.iter().map(|&arg| self.operand(arg)).collect::<Result<Vec<_>>>()?;
-        // How a parsed function takes its arguments is said by its attributes, which a call must repeat.
+        // How a function takes its arguments is said by its attributes, which a call must repeat.
         let declared = self.cx().attrs(attrs);
         let attrs = self.cx().attr_list(ir::AttrSet::NONE, declared.ret, &declared.params);
         let inst = self.at_end()?.call(callee, ty, &args);

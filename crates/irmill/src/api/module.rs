@@ -3,12 +3,13 @@
 use super::{Builder, Error, Program, Result, Signature, Type};
 use crate::cli::STACK_BYTES;
 use crate::input::{Input, verify};
-use crate::optimize::known_layout;
+use crate::optimize::{known_layout, run_default_pipeline};
 use irmill_codegen::{Compiler, Options, Relocation, Worker};
 use irmill_ir::{self as ir, Diagnostic, Global, GlobalId, GlobalKind};
 use irmill_link::Object;
 use irmill_target::Triple;
 use rayon::prelude::*;
+use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::{Arc, LazyLock};
 
 /// Which back end makes the machine code. Neither changes the IR: that is [`Module::optimize`]'s job.
@@ -32,11 +33,17 @@ pub struct Module {
     input: Option<Arc<Input>>,
 }
 
-/// Runs work on threads with enough stack for the deepest nesting that the readers let through.
+/// Runs work on threads with enough stack for the deepest nesting that the readers let through. A panic is a bug
+/// of ours, which must not take the front end down.
 fn on_pool<T: Send>(work: impl FnOnce() -> Result<T> + Send) -> Result<T> {
     static POOL: LazyLock<Result<rayon::ThreadPool>> =
         LazyLock::new(|| rayon::ThreadPoolBuilder::new().stack_size(STACK_BYTES).build().map_err(Error::new));
-    POOL.as_ref().map_err(Clone::clone)?.install(work)
+    let pool = POOL.as_ref().map_err(Clone::clone)?;
+    catch_unwind(AssertUnwindSafe(|| pool.install(work))).unwrap_or_else(|panic| {
+        let message = panic.downcast_ref::<String>().map(String::as_str).or_else(|| panic.downcast_ref().copied());
+        let advice = "This is a bug in irmill. Please report it, with the module's text.";
+        Err(Error::new(format_args!("internal error: {}\n{advice}", message.unwrap_or("a panic"))))
+    })
 }
 
 impl Default for Module {
@@ -106,9 +113,10 @@ impl Module {
     /// as `llvm.sqrt.f64`. Declaring it again with the same signature does nothing.
     pub fn declare(&mut self, name: &str, signature: &Signature) -> Result<()> {
         let ty = signature.in_context(&self.ir.cx)?;
+        let attrs = if name.starts_with("llvm.") { ir::Attrs::NONE } else { signature.attributes(&self.ir.cx) };
         match self.ir.find(name) {
             Some(id) if self.ir[id].ty == ty && self.ir[id].as_function().is_some() => Ok(()),
-            _ => self.add(name, ty, GlobalKind::Function(ir::Function::default())),
+            _ => self.add(name, ty, GlobalKind::Function(ir::Function { attrs, ..Default::default() })),
         }
     }
 
@@ -152,10 +160,13 @@ impl Module {
     /// Runs the pipeline of `irmill opt -O2`. Declarations and internal definitions that nothing uses are removed.
     pub fn optimize(&mut self) -> Result<()> {
         let layout = known_layout(&self.ir).ok_or_else(|| Error::new("this target needs a `target datalayout`"))?;
-        on_pool(|| {
-            irmill_opt::optimize(&mut self.ir, &layout, &irmill_opt::Step::default_pipeline(), &());
-            Ok(())
-        })
+        // Working on a copy keeps the module valid after an internal error.
+        let mut copy = self.ir.clone();
+        self.ir = on_pool(|| {
+            run_default_pipeline(&mut copy, &layout);
+            Ok(copy)
+        })?;
+        Ok(())
     }
 
     fn compile(&self, level: Level, relocation: Relocation) -> Result<Object<'_>> {
@@ -205,5 +216,14 @@ impl std::fmt::Display for Module {
 impl std::fmt::Debug for Module {
     fn fmt(&self, out: &mut std::fmt::Formatter) -> std::fmt::Result {
         out.debug_struct("Module").field("globals", &self.ir.globals().count()).finish_non_exhaustive()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn a_panic_becomes_an_error() {
+        let error = super::on_pool::<()>(|| panic!("broken")).unwrap_err();
+        assert!(error.to_string().starts_with("internal error: broken\nThis is a bug in irmill"), "{error}");
     }
 }

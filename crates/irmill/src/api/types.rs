@@ -61,8 +61,9 @@ impl Type {
 
 /// The type of a function.
 ///
-/// Scalars are passed as C passes them. As in LLVM, a front end must itself turn a C structure that is passed by value
-/// into the scalars that the ABI asks for.
+/// Scalars are passed as C passes them, and [`Type::I1`] as its `bool`. To call C or Rust, a front end must itself do
+/// two things. It must pass a `char` or a `short` as a [`Type::I32`], extended as its sign asks. And, as in LLVM, it must
+/// turn a structure that is passed by value into the scalars that the ABI asks for.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Signature {
     result: Type,
@@ -86,5 +87,12 @@ impl Signature {
         let result = if self.result == Type::Void { ir::Type::VOID } else { self.result.sized(cx)? };
         let params = self.params.iter().map(|param| param.sized(cx)).collect::<Result<Vec<_>>>()?;
         Ok(cx.function_type(result, &params, self.is_variadic))
+    }
+
+    /// C takes all the bits of a `bool` above the lowest to be zero.
+    pub(super) fn attributes(&self, cx: &ir::Context) -> ir::Attrs {
+        let extended = cx.attr_set(&[ir::Attr::Flag(ir::AttrKind::ZeroExt)]);
+        let of = |ty: &Type| if *ty == Type::I1 { extended } else { ir::AttrSet::NONE };
+        cx.attr_list(ir::AttrSet::NONE, of(&self.result), &self.params.iter().map(of).collect::<Vec<_>>())
     }
 }
