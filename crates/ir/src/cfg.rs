@@ -1,6 +1,6 @@
 //! Predecessors and block orders: a snapshot of a body's control flow, in time linear in its edges.
 
-use crate::{Block, Body, Dominators};
+use crate::{Block, Body, Dominators, Groups};
 use std::sync::{Arc, OnceLock};
 
 #[derive(Default, Clone)]
@@ -9,8 +9,7 @@ pub struct Cfg {
     edges: Vec<(Block, Block)>,
     leaving: Vec<(u32, u32)>,
     block_count: usize,
-    starts: Vec<u32>,
-    predecessors: Vec<Block>,
+    predecessors: Groups<Block>,
     /// Reachable blocks in depth-first preorder, each with its parent's position.
     pub(crate) preorder: Vec<(Block, u32)>,
     pub(crate) preorder_numbers: Vec<u32>,
@@ -38,29 +37,17 @@ impl Cfg {
     /// Takes a new snapshot in the old buffers.
     pub fn compute(&mut self, body: &Body) {
         let capacity = body.block_capacity();
-        refill(&mut self.starts, capacity + 2, 0);
         refill(&mut self.leaving, capacity, (0, 0));
         self.edges.clear();
         self.edges.reserve(capacity + capacity / 2);
         (self.block_count, self.dominators) = (0, OnceLock::new());
         for block in body.blocks() {
             let first = self.edges.len() as u32;
-            body.for_each_successor(block, |to| {
-                self.starts[to.index() + 2] += 1;
-                self.edges.push((block, to));
-            });
+            body.for_each_successor(block, |to| self.edges.push((block, to)));
             self.leaving[block.index()] = (first, self.edges.len() as u32);
             self.block_count += 1;
         }
-        self.starts.iter_mut().fold(0, |sum, start| {
-            *start += sum;
-            *start
-        });
-        refill(&mut self.predecessors, self.edges.len(), body.entry());
-        for &(from, to) in &self.edges {
-            self.predecessors[self.starts[to.index() + 1] as usize] = from;
-            self.starts[to.index() + 1] += 1;
-        }
+        self.predecessors.fill(capacity, self.edges.iter().map(|&(from, to)| (to.index() as u32, from)));
         self.search(body.entry());
     }
 
@@ -134,7 +121,7 @@ impl Cfg {
     /// One entry for each edge, from unreachable blocks too, in the body's order.
     #[inline]
     pub fn predecessors(&self, block: Block) -> &[Block] {
-        &self.predecessors[self.starts[block.index()] as usize..self.starts[block.index() + 1] as usize]
+        self.predecessors.of(block.index())
     }
 
     /// The reachable blocks, each after all its predecessors but those that loop back.

@@ -104,31 +104,23 @@ impl UseCounts {
 /// The users of each instruction and parameter, in the body's order, once for each use.
 pub struct Users {
     params: usize,
-    starts: Vec<u32>,
-    users: Vec<InstId>,
+    users: Groups<InstId>,
 }
 
 impl Users {
     pub fn new(body: &Body) -> Self {
         let params = body.params.len();
-        let mut starts = vec![0u32; params + body.inst_capacity() + 2];
         let mut uses = Vec::with_capacity(body.inst_capacity() * 2);
         for user in body.all_insts() {
             body.for_each_operand(user, |value| {
                 if let Some(slot) = Self::slot(params, value) {
-                    starts[slot + 2] += 1;
                     uses.push((slot as u32, user));
                 }
             });
         }
-        (1..starts.len()).for_each(|index| starts[index] += starts[index - 1]);
-        let mut users = vec![InstId::from_index(0); uses.len()];
-        for (slot, user) in uses {
-            users[starts[slot as usize + 1] as usize] = user;
-            starts[slot as usize + 1] += 1;
-        }
-        starts.pop();
-        Self { params, starts, users }
+        let mut users = Groups::default();
+        users.fill(params + body.inst_capacity(), uses.iter().copied());
+        Self { params, users }
     }
 
     #[inline]
@@ -139,10 +131,7 @@ impl Users {
     /// Empty for a constant, and for an instruction made since the index.
     #[inline]
     pub fn of(&self, value: impl Into<Value>) -> &[InstId] {
-        match Self::slot(self.params, value.into()).and_then(|slot| self.starts.get(slot..slot + 2)) {
-            Some(&[start, end]) => &self.users[start as usize..end as usize],
-            _ => &[],
-        }
+        Self::slot(self.params, value.into()).map_or(&[], |slot| self.users.of(slot))
     }
 }
 

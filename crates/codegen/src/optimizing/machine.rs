@@ -8,7 +8,7 @@
 //! - Flags are no variable. Only moves may stand between the instruction that sets them and those that read them.
 
 use irmill_asm::Assembly;
-use irmill_ir::{NodeId, refill};
+use irmill_ir::NodeId;
 use irmill_x64::forms::*;
 use irmill_x64::{Cond, Form, Mem, Reg, RegSet, RelocKind, Segment, Shape, Size, Target};
 use std::ops::Range;
@@ -480,37 +480,4 @@ impl Function {
 #[inline]
 pub fn span(range: &Range<u32>) -> Range<usize> {
     range.start as usize..range.end as usize
-}
-
-/// Lists of items by key, in two flat arrays.
-pub struct Groups<T> {
-    starts: Vec<u32>,
-    items: Vec<T>,
-}
-
-impl<T> Default for Groups<T> {
-    fn default() -> Self {
-        Groups { starts: Vec::new(), items: Vec::new() }
-    }
-}
-
-impl<T: Copy> Groups<T> {
-    /// The items of each key keep their order.
-    pub fn fill(&mut self, keys: usize, pairs: &[(u32, T)]) {
-        refill(&mut self.starts, keys + 2, 0);
-        pairs.iter().for_each(|pair| self.starts[pair.0 as usize + 2] += 1);
-        (1..keys + 2).for_each(|key| self.starts[key] += self.starts[key - 1]);
-        self.items.clear();
-        self.items.extend(pairs.iter().map(|pair| pair.1));
-        for &(key, item) in pairs {
-            let next = &mut self.starts[key as usize + 1];
-            self.items[*next as usize] = item;
-            *next += 1;
-        }
-    }
-
-    #[inline]
-    pub fn of(&self, key: usize) -> &[T] {
-        &self.items[self.starts[key] as usize..self.starts[key + 1] as usize]
-    }
 }

@@ -4,8 +4,8 @@
 //! of the answer. A slot's is found by walking forwards from where its lifetime starts.
 
 use super::ranges::{Occupancy, Segment, Segments, extend};
-use crate::optimizing::machine::{Function, Groups, Kind, Var, field, traits};
-use irmill_ir::refill;
+use crate::optimizing::machine::{Function, Kind, Var, field, traits};
+use irmill_ir::{Groups, refill};
 use irmill_x64::{Reg, RegSet};
 
 /// One instruction's mention of one variable.
@@ -62,8 +62,7 @@ impl Liveness {
             self.block_of.resize(block.insts.end as usize, number as u32);
         }
         let edges = |from| function.successors(from).iter().map(move |edge| (edge.to, from));
-        let pairs: Vec<_> = (0..function.blocks.len() as u32).flat_map(edges).collect();
-        self.predecessors.fill(function.blocks.len(), &pairs);
+        self.predecessors.fill(function.blocks.len(), (0..function.blocks.len() as u32).flat_map(edges));
         refill(&mut self.marks, function.blocks.len(), [0; 3]);
         self.work = 0;
     }
@@ -82,7 +81,7 @@ impl Liveness {
                 left &= !fields;
             }
         }
-        self.uses.fill(function.vars.len(), &self.pairs);
+        self.uses.fill(function.vars.len(), self.pairs.iter().copied());
     }
 
     pub fn of_var(&mut self, function: &Function, var: Var) -> Segments {

@@ -8,8 +8,8 @@
 
 use super::ranges::{self, Segment, Segments, extend, within};
 use super::{Allocator, SAVING_COST};
-use crate::optimizing::machine::{Function, Groups, span};
-use irmill_ir::refill;
+use crate::optimizing::machine::{Function, span};
+use irmill_ir::{Groups, refill};
 use std::ops::Range;
 
 pub const MOST_ROUNDS: u8 = 3;
@@ -115,7 +115,7 @@ impl Regions {
             }
         }
         (0..ends).for_each(|end| self.bundles[end as usize] = root(&mut self.bundles, end));
-        self.ends.fill(ends as usize, &self.bundles.iter().copied().zip(0..).collect::<Vec<_>>());
+        self.ends.fill(ends as usize, self.bundles.iter().copied().zip(0..));
         refill(&mut self.node_of, ends as usize, ABSENT);
         refill(&mut self.is_visited, function.blocks.len(), false);
     }
