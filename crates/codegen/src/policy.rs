@@ -74,22 +74,7 @@ pub const CONVENTIONS: &[Convention] = &[
 
 const HARMLESS_BUNDLES: &[&str] = &["convergencectrl"];
 
-/// What the other modules refuse where they meet it.
-const REFUSED_CONSTRUCTS: &[&str] = &[
-    "Targets other than x86-64 Linux, and the code models `kernel`, `medium` and `large`",
-    "Scalable vectors, `ppc_fp128`, `x86_amx` and target extension types",
-    "Values of more than 1 MiB, and multiplication or division of integers of more than 16384 bits",
-    "Floats and vectors in a function without SSE2, and `x86_fp80` in one without x87",
-    "A vector of more than 256 bits that crosses a call in a function with AVX-512",
-    "`tailcc` with arguments on the stack, and `preserve_nonecc` with `byval` or variadic arguments",
-    "`win64cc` with `byval`, vector, `fp128` or `x86_fp80` arguments, or with `va_start`",
-    "Funclets (`catchswitch`, `catchpad`, `cleanuppad`), garbage collection strategies and unsplit coroutines",
-    "Comdats other than `any` and `nodeduplicate`",
-    "`llvm.vp.*`, `llvm.matrix.*`, statepoints, stack maps, and other targets' intrinsics",
-    "AVX-512, XOP and 3DNow! instructions in inline assembly",
-];
-
-/// The manual's list of what is refused, in Markdown.
+/// The manual's lists of what the tables refuse, in Markdown.
 pub fn describe_unsupported() -> String {
     fn quoted<T: std::fmt::Display>(names: impl Iterator<Item = T>) -> String {
         names.map(|name| format!("`{name}`")).collect::<Vec<_>>().join(", ")
@@ -101,9 +86,10 @@ pub fn describe_unsupported() -> String {
         format!("The target features {}", quoted(REFUSED_FEATURES.iter())),
         format!("The module flags {}, unless they ask for the default", quoted(REFUSED_FLAGS.iter().map(|row| row.0))),
         format!("Operand bundles other than {} and those of `llvm.assume`", quoted(HARMLESS_BUNDLES.iter())),
-        format!("`llvm.x86.*` intrinsics other than those for {}", quoted(crate::x86_intrinsics::names())),
     ];
-    REFUSED_CONSTRUCTS.iter().map(|row| row.to_string()).chain(rows).map(|row| format!("- {row}.\n")).collect()
+    let intrinsics = quoted(crate::x86_intrinsics::names().collect::<std::collections::BTreeSet<_>>().into_iter());
+    rows.map(|row| format!("- {row}.\n")).concat()
+        + &format!("\n## x86 intrinsics\n\nEvery `llvm.x86.*` intrinsic is refused, except those for {intrinsics}.\n")
 }
 
 pub fn check_target(module: &Module) -> Result<()> {
