@@ -98,11 +98,13 @@ intrinsics! {
     Pure "V 0 V i64!": VectorInsert = b"vector.insert";
     Pure "V V i64!": VectorExtract = b"vector.extract";
     Pure "V 0": VectorReverse = b"vector.reverse";
-    Pure "V 0 0 i32": VectorSpliceLeft = b"vector.splice.left", VectorSpliceRight = b"vector.splice.right";
+    Pure "V 0 0 i32!": VectorSpliceLeft = b"vector.splice.left", VectorSpliceRight = b"vector.splice.right";
     Pure "V h0 h0": VectorInterleave2 = b"vector.interleave2";
     Pure "{h0,h0} V": VectorDeinterleave2 = b"vector.deinterleave2";
     Pure "V": StepVector = b"stepvector";
     Pure "V I 1": ActiveLaneMask = b"get.active.lane.mask";
+    Pure "I V i1!": CttzElts = b"experimental.cttz.elts";
+    Pure "e0 V m0 e0": ExtractLastActive = b"experimental.vector.extract.last.active";
     Pure "I": Vscale = b"vscale";
     ReadsArgs "V P m0 0": MaskedLoad = b"masked.load";
     WritesArgs "void V P m0": MaskedStore = b"masked.store";

@@ -17,6 +17,10 @@ impl Lowering<'_> {
         {
             return Some(value);
         }
+        // What follows cuts vectors into independent pieces.
+        if ["vector.", "masked."].iter().any(|family| intrinsic.name().starts_with(family)) {
+            return None;
+        }
         let first = self.type_of(*args.first()?);
         let piecewise = |cut| self.piecewise(ty, &args, cut, |ty, args| self.intrinsic(intrinsic, ty, args));
         if self.is_long(first) {

@@ -56,6 +56,14 @@ impl Lowering<'_> {
                     (0..lanes).map(|at| self.icmp(IntPredicate::Ugt, left, self.like(left, at.into()))).collect(),
                 )
             }
+            CttzElts => {
+                let nonzero = self.icmp(IntPredicate::Ne, args[0], self.cx.zero(self.type_of(args[0])));
+                self.resize(self.apply(Cttz, &[self.as_one_integer(nonzero), Value::FALSE]), ty, false)
+            }
+            ExtractLastActive => {
+                let choices = self.lanes(args[1]).into_iter().zip(self.lanes(args[0]));
+                choices.fold(args[2], |earlier, (active, lane)| self.select(active, lane, earlier))
+            }
             MaskedLoad | MaskedGather | MaskedExpandLoad => {
                 let places = self.masked_places(intrinsic, ty, args[0], args[1])?;
                 let loaded = places.into_iter().map(|place| self.load(self.cx.scalar_of(ty), place));

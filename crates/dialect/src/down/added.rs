@@ -68,10 +68,10 @@ pub fn intrinsic(intrinsic: Intrinsic) -> u8 {
     match intrinsic {
         ThreadLocalAddress => 16,
         Ldexp | Frexp | ReduceFMaximum | ReduceFMinimum | VectorInterleave2 | VectorDeinterleave2 => 17,
-        Exp10 => 18,
+        Exp10 | CttzElts => 18,
         SCmp | UCmp | Tan | Asin | Acos | Atan | Sinh | Cosh | Tanh => 19,
         AllowUbsanCheck | AllowRuntimeCheck | ReadSteadyCounter => 19,
-        Atan2 | SinCos | MinimumNum | MaximumNum | FakeUse => 20,
+        Atan2 | SinCos | MinimumNum | MaximumNum | FakeUse | ExtractLastActive => 20,
         SinCosPi | Modf => 21,
         Clmul | StackAddress | VectorSpliceLeft | VectorSpliceRight => 22,
         _ => 0,

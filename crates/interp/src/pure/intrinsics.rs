@@ -168,6 +168,18 @@ impl Evaluator<'_> {
                 Val::List([0, 1].map(|start| Val::List(lanes(0).skip(start).step_by(2).collect())).into())
             }
             StepVector => list(&mut (0..).map(|step| Val::int(self.width(ret), step))),
+            CttzElts => {
+                let number = |at: usize| Val::int(self.width(ret), at as i128);
+                let all = if index(1) == 0 { number(lanes(0).len()) } else { self.poison() };
+                return Some(lanes(0).enumerate().rev().try_fold(all, |later, (at, lane)| match &lane {
+                    Val::Bits(bits) => Ok(if bits.is_zero() { later } else { number(at) }),
+                    _ => self.select(&lane, &number(at), &later),
+                }));
+            }
+            ExtractLastActive => {
+                let choose = |earlier: Val, (lane, active): (Val, Val)| self.select(&active, &lane, &earlier);
+                return Some(lanes(0).zip(lanes(1)).try_fold(args[2].clone(), choose));
+            }
             ActiveLaneMask => {
                 list(&mut (0..).map(|lane| Val::bool(index(0).checked_add(lane).is_some_and(|at| at < index(1)))))
             }

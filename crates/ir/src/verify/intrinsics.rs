@@ -41,6 +41,7 @@ pub fn known(f: Subject, inst: InstId, call: &Call, intrinsic: Intrinsic) -> Che
         ReduceAdd | ReduceMul | ReduceAnd | ReduceOr | ReduceXor | ReduceSMax | ReduceSMin | ReduceUMax
         | ReduceUMin => (ty.is_int(), "integers"),
         ActiveLaneMask => (bits == 1, "a result of `i1` lanes"),
+        CttzElts => (ty.is_int() && cx.scalar_of(f.ty(args[0])).is_int(), "integer lanes and a scalar result"),
         StepVector => (bits >= 8, "integer lanes of 8 bits or more"),
         DynamicAreaOffset => (ty.is_int(), "a scalar result"),
         PtrMask => (cx.scalar_of(ty).is_ptr() && cx.same_shape(ty, f.ty(args[1])), "a mask for each pointer"),
