@@ -5,14 +5,17 @@
 
 use crate::repr::{Class, LARGEST_VALUE, Lanes, Repr, Types};
 use crate::{Result, policy, unsupported};
-use irmill_ir::{AttrKind, AttrSet, Convention, Source, Type, TypeKind};
+use irmill_ir::{AttrKind, AttrSet, Convention, GlobalId, Module, Source, Type, TypeKind};
 use irmill_target::x86::Features;
 use irmill_x64::{Reg, RegSet};
 
-pub const ARGUMENT_REGS: [Reg; 6] = [Reg::RDI, Reg::RSI, Reg::RDX, Reg::RCX, Reg::R8, Reg::R9];
-pub const VECTOR_ARGUMENTS: u8 = 8;
+const ARGUMENT_REGS: [Reg; 6] = [Reg::RDI, Reg::RSI, Reg::RDX, Reg::RCX, Reg::R8, Reg::R9];
+const VECTOR_ARGUMENTS: u8 = 8;
 /// Where the vector registers start in the save area of a variadic function.
-pub const VECTORS_IN_SAVE_AREA: i32 = 48;
+const VECTORS_IN_SAVE_AREA: i32 = 48;
+pub const SAVE_AREA_BYTES: u32 = 176;
+/// What a `win64cc` caller leaves free below the arguments on the stack.
+pub const WIN64_HOME_BYTES: u32 = 32;
 pub const VA_LIST_BYTES: u32 = 24;
 pub const CALLEE_SAVED: RegSet = RegSet::of(&[Reg::RBX, Reg::R12, Reg::R13, Reg::R14, Reg::R15]);
 const WIN64_REGS: [Reg; 4] = [Reg::RCX, Reg::RDX, Reg::R8, Reg::R9];
@@ -113,7 +116,7 @@ pub fn passed_as(types: &Types, ty: Type) -> Type {
     match cx.ty(ty) {
         _ if types.objection(ty).is_some() || types.layout.store_size(ty) == 0 => ty,
         TypeKind::Vector { element, lanes, .. } if types.lanes(ty).is_none() => {
-            let registers = [128, 256].into_iter().take(1 + usize::from(types.features.has(Features::AVX)));
+            let registers = [128, 256].into_iter().filter(|&bits| bits <= types.vector_bits());
             let fits = |&bits: &u32| (8..=64).contains(&bits) && Some(bits) >= element.scalar_bits();
             let widened = registers.filter(|_| lanes.is_power_of_two()).map(|bits| bits / lanes).find(fits);
             widened.map_or_else(|| cx.array_type(element, lanes.into()), |bits| cx.vector_type(Type::int(bits), lanes))
@@ -165,7 +168,14 @@ enum PartKind {
     Unconverted,
 }
 
-impl Caller<'_> {
+impl<'a> Caller<'a> {
+    /// For the parameters and the result of a function itself.
+    #[inline]
+    pub fn of_function(types: Types<'a>, module: &Module, id: GlobalId) -> Self {
+        let (global, convention) = (&module[id], module.function(id).convention);
+        Caller { types, convention, varargs: types.cx.signature(global.ty).varargs, source: global.source }
+    }
+
     fn split(&self, ty: Type, offset: u32, depth: u32, visit: &mut dyn FnMut(Part) -> Result<()>) -> Result<()> {
         let (types, repr) = (self.types, self.types.repr(ty));
         if let Some(objection) = types.objection(ty).or((depth > DEEPEST_AGGREGATE).then_some(", nested so deeply,")) {
@@ -180,14 +190,13 @@ impl Caller<'_> {
         let lanes = types.lanes(ty);
         // Other vectors of odd length go lane by lane.
         let is_padded = |lanes: Lanes| repr.class == Class::Vector && (repr.bits > 64 || lanes.element.is_float());
-        let register_bits = if types.features.has(Features::AVX) { 256 } else { 128 };
         match lanes {
             _ if repr.bits == 0 => Ok(()),
             Some(_) if repr.bits > 256 && types.features.has(Features::AVX512F) => {
                 Err(unsupported(self.source, format_args!("passing {} in an AVX-512 register", types.cx.describe(ty))))
             }
             Some(lanes) if lanes.count > 1 && (lanes.count.is_power_of_two() || is_padded(lanes)) => {
-                chunks(Class::Vector, PartKind::Vector, register_bits)
+                chunks(Class::Vector, PartKind::Vector, types.vector_bits())
             }
             None if ty.is_vector() => chunks(Class::Memory, PartKind::Unconverted, repr.bits),
             _ if ty.is_aggregate() || lanes.is_some() => (0..types.cx.member_count(ty)).try_for_each(|index| {
@@ -237,7 +246,7 @@ impl Assignment {
         self.arguments.clear();
         self.results.clear();
         (self.general_used, self.vector_used, self.hidden_result, self.stack_align) = (0, 0, false, 16);
-        self.stack_bytes = if caller.convention == Convention::WIN64 { 32 } else { 0 };
+        self.stack_bytes = if caller.convention == Convention::WIN64 { WIN64_HOME_BYTES } else { 0 };
         if caller.convention != Convention::C && !policy::CONVENTIONS.contains(&caller.convention) {
             return Err(unsupported(
                 caller.source,
@@ -361,6 +370,22 @@ impl Assignment {
             bytes if u64::from(bytes) > 512 * LARGEST_VALUE => refuse("so much data on the stack"),
             _ => Ok(()),
         }
+    }
+
+    /// The two offsets that start a `va_list`: those in the save area of the first general and vector registers left.
+    pub fn variadic_offsets(&self) -> [i32; 2] {
+        [8 * i32::from(self.general_used), VECTORS_IN_SAVE_AREA + 16 * i32::from(self.vector_used)]
+    }
+
+    /// The general registers that the named parameters leave, each with its place in the save area.
+    pub fn variadic_general_registers(&self) -> impl Iterator<Item = (Reg, i32)> + use<> {
+        ARGUMENT_REGS.into_iter().zip((0..).step_by(8)).skip(self.general_used.into())
+    }
+
+    /// Likewise for the vector registers, if the function has any.
+    pub fn variadic_vector_registers(&self, features: Features) -> impl Iterator<Item = (Reg, i32)> + use<> {
+        let left = self.vector_used..if features.has(Features::SSE) { VECTOR_ARGUMENTS } else { 0 };
+        left.map(|number| (Reg::xmm(number), VECTORS_IN_SAVE_AREA + 16 * i32::from(number)))
     }
 
     /// Takes room in the outgoing area, and returns where.

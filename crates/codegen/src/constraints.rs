@@ -1,13 +1,18 @@
-//! Reads the constraints of inline assembly, and hands out registers that meet them.
+//! Reads the constraints of inline assembly, pairs them with the operands of a call, and hands out registers that meet
+//! them.
 
 use crate::abi::CALLEE_SAVED;
-use crate::repr::{Class, Repr};
-use irmill_asm::template::register_name;
+use crate::repr::{Class, Repr, Types};
+use irmill_asm::template::{Operand, register_name};
+use irmill_ir::{AttrKind, Body, Call, Module, Type, Value};
 use irmill_x64::{Cond, Reg, RegSet, Size};
 
 const LETTERED: RegSet = RegSet::of(&[Reg::RAX, Reg::RCX, Reg::RDX, Reg::RBX]);
 const LEGACY: RegSet = LETTERED.union(RegSet::of(&[Reg::RSI, Reg::RDI]));
-pub const ANY_GENERAL: RegSet = RegSet::GENERAL.without(RegSet::of(&[Reg::RSP, Reg::RBP]));
+const ANY_GENERAL: RegSet = RegSet::GENERAL.without(RegSet::of(&[Reg::RSP, Reg::RBP]));
+
+/// Starts the names by which the text jumps to the blocks of a `callbr`.
+pub const LABEL_PREFIX: &str = ".Lasm.goto.";
 
 pub type Problem<T> = Result<T, String>;
 
@@ -47,6 +52,32 @@ pub struct Constraints {
     pub popped: u8,
 }
 
+/// An operand of one call of inline assembly.
+pub struct Bound {
+    pub constraint: Constraint,
+    /// The call's argument for it, which for an indirect operand is an address. A direct output and a label have none.
+    pub argument: Option<Value>,
+    pub repr: Repr,
+    /// Where a direct output starts in the call's result.
+    pub result_offset: Option<u32>,
+    /// An input is tied to it.
+    pub is_shared: bool,
+    /// A label's is known at once, and the others' once they have their places.
+    pub spelling: Operand,
+}
+
+impl Bound {
+    pub fn is_output(&self) -> bool {
+        self.constraint.role == Role::Output
+    }
+
+    /// The pointer, if the text should spell the operand as the memory that it points at.
+    pub fn pointer_to_spell(&self) -> Option<Value> {
+        let Constraint { address, indirect, memory, .. } = self.constraint;
+        self.argument.filter(|_| address || indirect && memory && !self.is_shared)
+    }
+}
+
 impl Constraint {
     /// The registers that can hold a value, in its own bank if the constraint allows.
     pub fn registers_for(&self, repr: Repr, has_avx: bool) -> Option<RegSet> {
@@ -59,6 +90,43 @@ impl Constraint {
 }
 
 impl Constraints {
+    /// Pairs each constraint with its argument, or with its part of the result.
+    pub fn bind(&self, module: &Module, types: &Types, body: &Body, call: &Call, result: Type) -> Problem<Vec<Bound>> {
+        let cx = types.cx;
+        let is_direct_output = |constraint: &Constraint| constraint.role == Role::Output && !constraint.indirect;
+        let has_several_results = self.operands.iter().filter(|constraint| is_direct_output(constraint)).count() > 1;
+        let (mut arguments, mut results, mut labels) = (body[call.args].iter().copied().enumerate(), 0, 0);
+        let mut operands = Vec::with_capacity(self.operands.len());
+        for &constraint in &self.operands {
+            let (repr, spelling) = (Repr::POINTER, Operand::Hidden);
+            let mut operand =
+                Bound { constraint, argument: None, repr, result_offset: None, is_shared: false, spelling };
+            if constraint.role == Role::Label {
+                operand.spelling = Operand::Label(format!("{LABEL_PREFIX}{labels}"));
+                labels += 1;
+            } else if is_direct_output(&constraint) {
+                let (offset, member) = if has_several_results {
+                    let member = cx.member_type(result, results).ok_or("an output has no result")?;
+                    (types.layout.member_offset(result, results) as u32, member)
+                } else {
+                    (0, result)
+                };
+                (operand.repr, operand.result_offset) = (types.repr(member), Some(offset));
+                results += 1;
+            } else {
+                let (index, argument) = arguments.next().ok_or("an operand has no argument")?;
+                let pointee = cx.type_attr(cx.attrs(call.attrs).param(index), AttrKind::ElementType);
+                let ty = pointee.unwrap_or(body.type_of(module, argument));
+                (operand.argument, operand.repr) = (Some(argument), types.repr(ty));
+            }
+            operands.push(operand);
+        }
+        for output in self.operands.iter().filter_map(|constraint| constraint.tied) {
+            operands.get_mut(output).ok_or("an input is tied to no output")?.is_shared = true;
+        }
+        Ok(operands)
+    }
+
     /// The operands with the fewest registers to choose from come first, and tied ones last.
     pub fn placing_order(&self) -> Vec<usize> {
         let mut order: Vec<usize> =
@@ -84,7 +152,7 @@ fn stack_place(name: &str) -> Option<u8> {
     }
 }
 
-fn operand(mut codes: &str, mut constraint: Constraint, x87_inputs: &mut u8) -> Result<Constraint, String> {
+fn operand(mut codes: &str, mut constraint: Constraint, x87_inputs: &mut u8) -> Problem<Constraint> {
     let whole = codes;
     while let Some(letter) = codes.chars().next() {
         let length = match letter {
@@ -105,9 +173,12 @@ fn operand(mut codes: &str, mut constraint: Constraint, x87_inputs: &mut u8) -> 
             "Q" => allow(LETTERED),
             "A" => allow(RegSet::of(&[Reg::RAX, Reg::RDX])),
             "R" => allow(LEGACY),
-            "a" | "b" | "c" | "d" | "S" | "D" => {
-                allow(RegSet::of(&[Reg::from_index("acdb  SD".find(letter).unwrap_or(0) as u8)]))
-            }
+            "a" => allow(RegSet::of(&[Reg::RAX])),
+            "b" => allow(RegSet::of(&[Reg::RBX])),
+            "c" => allow(RegSet::of(&[Reg::RCX])),
+            "d" => allow(RegSet::of(&[Reg::RDX])),
+            "S" => allow(RegSet::of(&[Reg::RSI])),
+            "D" => allow(RegSet::of(&[Reg::RDI])),
             "x" | "v" | "^Yi" | "^Yt" | "^Y2" => allow(RegSet::VECTOR),
             "^Yz" => allow(RegSet::of(&[Reg::XMM0])),
             "m" | "o" | "V" | "<" | ">" => constraint.memory = true,
@@ -145,7 +216,7 @@ fn operand(mut codes: &str, mut constraint: Constraint, x87_inputs: &mut u8) -> 
     Ok(constraint)
 }
 
-pub fn parse(text: &str) -> Result<Constraints, String> {
+pub fn parse(text: &str) -> Problem<Constraints> {
     let (mut all, mut x87_inputs) = (Constraints::default(), 0);
     for item in text.split(',').filter(|item| !item.is_empty()) {
         let (role, codes) = match item.split_at_checked(1) {
@@ -176,7 +247,22 @@ pub struct Registers {
 }
 
 impl Registers {
-    pub fn pick(&mut self, allowed: RegSet, reads: bool, writes: bool) -> Problem<Reg> {
+    pub fn new(constraints: &Constraints) -> Self {
+        Registers { inputs: RegSet::EMPTY, outputs: RegSet::EMPTY, clobbered: constraints.clobbered }
+    }
+
+    /// A register for the address of an operand in memory, which must last to the end of the text.
+    pub fn for_address(&mut self) -> Problem<Reg> {
+        self.pick(ANY_GENERAL, true, true)
+    }
+
+    /// One of the allowed registers for the value of an operand.
+    pub fn for_value(&mut self, allowed: RegSet, operand: &Bound) -> Problem<Reg> {
+        let is_output = operand.is_output();
+        self.pick(allowed, !is_output || operand.constraint.early || operand.is_shared, is_output)
+    }
+
+    fn pick(&mut self, allowed: RegSet, reads: bool, writes: bool) -> Problem<Reg> {
         let taken = |mine: bool, set: RegSet| if mine { set } else { RegSet::EMPTY };
         let possible = allowed.without(taken(reads, self.inputs)).without(taken(writes, self.outputs));
         let possible = if allowed.len() == 1 { allowed } else { possible.without(self.clobbered) };

@@ -1,12 +1,15 @@
 //! Turns constants into bytes and relocations.
 
 use crate::Compiler;
-use crate::symbols::block_symbol;
+use crate::repr::low_bits;
+use crate::symbols::{Reach, block_symbol};
 use irmill_ir::{ApInt, BinaryOp, CastOp, Const, ConstExpr, ExprOp, GlobalId, Pending, Symbol, Type, Value};
 use irmill_link::{Difference, Reloc, RelocKind, Target, Unit};
 
 /// Data other than trailing zeros is held in memory, and code could not reach more anyway.
-const LARGEST_DATA: u64 = 1 << 30;
+pub const LARGEST_DATA: u64 = 1 << 30;
+/// How far from a symbol an instruction may address, so that the sum stays within reach of `rip`.
+pub const FARTHEST_FROM_SYMBOL: u64 = 1 << 24;
 
 #[derive(Clone, Copy, PartialEq, Eq, Debug)]
 pub enum Base {
@@ -103,6 +106,21 @@ impl Compiler<'_> {
         }
     }
 
+    /// The symbol that a constant points into, if any.
+    pub(crate) fn symbol_of(&self, value: Value, unit: &mut Unit) -> Option<Target> {
+        Some(self.target(self.linear(value)?.plus?, unit))
+    }
+
+    /// Whether `rip` reaches a symbol. If not, its address is in the global offset table.
+    #[inline]
+    pub(crate) fn is_direct(&self, base: Base) -> bool {
+        match base {
+            Base::Global(id) => self.symbols.reach(id) == Reach::Direct,
+            Base::Named(_) => false,
+            Base::Block(..) => true,
+        }
+    }
+
     /// Whether a constant is made of numbers alone.
     pub(crate) fn is_plain(&self, value: Value) -> bool {
         match self.module.cx.const_kind(value) {
@@ -190,7 +208,7 @@ impl<'w> DataWriter<'w> {
     fn integer(&mut self, at: u64, ty: Type, value: i64) -> Written {
         let bits = self.compiler.layout.bits_of(ty);
         let field = self.field(at, bits.div_ceil(8))?;
-        field.copy_from_slice(&(value as u64 & u64::MAX >> (64 - bits)).to_le_bytes()[..field.len()]);
+        field.copy_from_slice(&(value as u64 & low_bits(bits as u32)).to_le_bytes()[..field.len()]);
         Ok(())
     }
 
@@ -218,9 +236,7 @@ impl<'w> DataWriter<'w> {
                 (base, kinds.into_iter().find(|kind| kind.width() as u64 == width), constant)
             }
             (Some(base), Some(Base::Global(from)), Some((owner, start))) if from == owner => {
-                let is_foreign_function = matches!(base, Base::Global(id) if {
-                    self.compiler.module[id].ty.is_function() && self.compiler.symbols.reach(id) != crate::symbols::Reach::Direct
-                });
+                let is_foreign_function = matches!(base, Base::Global(id) if self.compiler.module[id].ty.is_function() && !self.compiler.is_direct(base));
                 let kinds = [if is_foreign_function { RelocKind::Plt32 } else { RelocKind::Pc32 }, RelocKind::Pc64];
                 (
                     base,

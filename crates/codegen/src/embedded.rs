@@ -1,7 +1,7 @@
 //! Assembles each piece of inline assembly on its own, and embeds it in a function's code.
 
 use crate::Compiler;
-use crate::constraints::{Constraint, Problem};
+use crate::constraints::{Bound, LABEL_PREFIX, Problem};
 use crate::data::{Base, Linear};
 use crate::symbols::block_symbol;
 use irmill_asm::template::{self, Operand};
@@ -13,7 +13,6 @@ use std::ops::Range;
 
 /// The code and the pool come before the fragments of assembly.
 const FIRST_FRAGMENT: u32 = 2;
-pub const LABEL_PREFIX: &str = ".Lasm.goto.";
 
 /// What the function's pieces of assembly add to it besides code. Places in the code are labels until it is finished.
 #[derive(Default)]
@@ -34,12 +33,13 @@ impl Embedded {
         cx: &Context,
         function: GlobalId,
         asm: &InlineAsm,
-        operands: &[Operand],
+        operands: &[Bound],
     ) -> Problem<Option<Assembly>> {
         let syntax = if asm.intel_dialect { Syntax::Intel } else { Syntax::Att };
         self.count += 1;
         let unique = format!("{}{:05}", function.index(), self.count);
-        let text = template::expand(&cx.text(asm.text), syntax, operands, &unique)?;
+        let spellings: Vec<Operand> = operands.iter().map(|operand| operand.spelling.clone()).collect();
+        let text = template::expand(&cx.text(asm.text), syntax, &spellings, &unique)?;
         if text.trim().is_empty() {
             return Ok(None);
         }
@@ -126,8 +126,8 @@ impl Embedded {
 
 impl Compiler<'_> {
     /// A constant that a constraint takes as an immediate. One too large for most instructions prefers a register.
-    pub(crate) fn spell_immediate(&self, constraint: Constraint, value: Value) -> Option<Operand> {
-        let constant = self.spell_constant(value).filter(|_| constraint.immediate && !constraint.indirect)?;
+    pub(crate) fn spell_immediate(&self, &Bound { constraint, argument, .. }: &Bound) -> Option<Operand> {
+        let constant = self.spell_constant(argument?).filter(|_| constraint.immediate && !constraint.indirect)?;
         let is_large = matches!(constant, Operand::Number(number) if i32::try_from(number).is_err());
         (constraint.registers.is_empty() || !is_large).then_some(constant)
     }

@@ -1,9 +1,13 @@
 //! Collects a function's call sites, catch clauses and filters into the table that its personality routine reads.
 
-use irmill_ir::{Context, Value};
-use irmill_link::{CallSite, ExceptionTable, push_sleb, push_uleb};
+use crate::Compiler;
+use irmill_ir::{Flags, Inst, Value};
+use irmill_link::{CallSite, ExceptionTable, Unit, push_sleb, push_uleb};
 use irmill_x64::{Assembler, Label, Target};
 use rustc_hash::FxHashMap;
+
+/// A `zeroinitializer` can be of any length.
+const LONGEST_FILTER: u64 = 1 << 16;
 
 struct Site {
     start: Label,
@@ -21,6 +25,7 @@ pub struct Exceptions {
     /// One more than the offset of each action, by its filter and the action after it.
     known_actions: FxHashMap<(i64, u32), u32>,
     types: Vec<Option<Target>>,
+    type_numbers: FxHashMap<Option<Target>, u32>,
     filters: Vec<u8>,
     known_filters: FxHashMap<Value, i64>,
     plain_call: bool,
@@ -29,30 +34,24 @@ pub struct Exceptions {
 impl Exceptions {
     /// The number by which a landing pad's selector names a type.
     pub fn type_number(&mut self, description: Option<Target>) -> u32 {
-        let known = self.types.iter().position(|&other| other == description);
-        1 + known.unwrap_or_else(|| {
+        *self.type_numbers.entry(description).or_insert_with(|| {
             self.types.push(description);
-            self.types.len() - 1
-        }) as u32
+            self.types.len() as u32
+        })
     }
 
-    /// The first action of a landing pad. `describe` gives the symbol of a type's description.
-    pub fn action(
-        &mut self,
-        cx: &Context,
-        clauses: &[Value],
-        cleanup: bool,
-        mut describe: impl FnMut(Value) -> Option<Target>,
-    ) -> u32 {
+    /// The first action of a `landingpad`, which has these clauses.
+    pub fn action(&mut self, compiler: &Compiler, unit: &mut Unit, pad: &Inst, clauses: &[Value]) -> u32 {
+        let (cx, cleanup) = (&*compiler.module.cx, pad.flags.has(Flags::CLEANUP));
         let mut next = if cleanup && !clauses.is_empty() { self.chain(0, 0) } else { 0 };
         for &clause in clauses.iter().rev() {
             let filter = match cx.interned(clause).filter(|constant| constant.ty.is_array()) {
-                None => self.type_number(describe(clause)).into(),
+                None => self.type_number(compiler.symbol_of(clause, unit)).into(),
                 Some(_) if self.known_filters.contains_key(&clause) => self.known_filters[&clause],
                 Some(_) => {
                     let number = -1 - self.filters.len() as i64;
-                    for allowed in (0..1 << 16).map_while(|index| cx.member(clause, index)) {
-                        let allowed = self.type_number(describe(allowed));
+                    for allowed in (0..LONGEST_FILTER).map_while(|index| cx.member(clause, index)) {
+                        let allowed = self.type_number(compiler.symbol_of(allowed, unit));
                         push_uleb(&mut self.filters, allowed.into());
                     }
                     self.filters.push(0);

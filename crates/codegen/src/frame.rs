@@ -23,6 +23,10 @@ pub const THREAD_GUARD: Mem = Mem::thread(40);
 pub const WITH_FRAME: Cfi = Cfi::Cfa { register: Reg::RBP.dwarf_number(), offset: 16 };
 pub const WITHOUT_FRAME: Cfi = Cfi::Cfa { register: Reg::RSP.dwarf_number(), offset: 8 };
 pub const FIRST_ARGUMENT: i32 = 16;
+/// Instructions of one byte, two of which can take the place of a jump.
+const LEAVE_BYTE: u8 = 0xc9;
+const POP_RBP_BYTE: u8 = 0x5d;
+const RET_BYTE: u8 = 0xc3;
 
 /// How a frame makes sure that it touches every page, and so never skips the guard page.
 #[derive(PartialEq)]
@@ -145,12 +149,12 @@ impl Frame {
 
     /// `leave`, or the cheaper `pop rbp` if `rsp` has never moved.
     fn last_instruction(&self, settings: &Settings) -> u8 {
-        if self.uses_stack || self.size(settings) > 0 { 0xc9 } else { 0x5d }
+        if self.uses_stack || self.size(settings) > 0 { LEAVE_BYTE } else { POP_RBP_BYTE }
     }
 
     /// The whole epilogue with its `ret`, if that is no longer than a jump to it.
     pub fn short_exit(&self, settings: &Settings) -> Option<[u8; 2]> {
-        (self.saved.is_empty() && self.guard.is_none()).then(|| [self.last_instruction(settings), 0xc3])
+        (self.saved.is_empty() && self.guard.is_none()).then(|| [self.last_instruction(settings), RET_BYTE])
     }
 }
 

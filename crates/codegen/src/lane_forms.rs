@@ -8,20 +8,50 @@ use irmill_x64::{Form, Size};
 
 /// Stands for a lane size that has no instruction.
 const NO: Form = UD2;
-const COMPARE_EQUAL: [Form; 4] = [PCMPEQB, PCMPEQW, PCMPEQD, PCMPEQQ];
+
+/// The forms of one operation for lanes of 1, 2, 4 and 8 bytes.
+pub type ByLane = [Form; 4];
+
+pub const ADD_LANES: ByLane = [PADDB, PADDW, PADDD, PADDQ];
+pub const SUBTRACT_LANES: ByLane = [PSUBB, PSUBW, PSUBD, PSUBQ];
+pub const COMPARE_EQUAL: ByLane = [PCMPEQB, PCMPEQW, PCMPEQD, PCMPEQQ];
+pub const COMPARE_GREATER: ByLane = [PCMPGTB, PCMPGTW, PCMPGTD, PCMPGTQ];
+pub const COMPARE_FLOATS: ByLane = [NO, NO, CMPPS, CMPPD];
+pub const BROADCAST: ByLane = [VPBROADCASTB, VPBROADCASTW, VPBROADCASTD, VPBROADCASTQ];
+pub const UNPACK_LOW: ByLane = [PUNPCKLBW, PUNPCKLWD, PUNPCKLDQ, PUNPCKLQDQ];
+pub const UNPACK_HIGH: ByLane = [PUNPCKHBW, PUNPCKHWD, PUNPCKHDQ, PUNPCKHQDQ];
+/// Gathers the top bit of each lane. Words are packed into bytes first.
+pub const MOVE_MASK: ByLane = [PMOVMSKB, PMOVMSKB, MOVMSKPS, MOVMSKPD];
+
+/// The forms that extend lanes of one size, by the size that they reach.
+pub fn extensions(from: Size, signed: bool) -> ByLane {
+    match (from, signed) {
+        (Size::Byte, true) => [NO, PMOVSXBW, PMOVSXBD, PMOVSXBQ],
+        (Size::Word, true) => [NO, NO, PMOVSXWD, PMOVSXWQ],
+        (Size::Dword, true) => [NO, NO, NO, PMOVSXDQ],
+        (Size::Byte, false) => [NO, PMOVZXBW, PMOVZXBD, PMOVZXBQ],
+        (Size::Word, false) => [NO, NO, PMOVZXWD, PMOVZXWQ],
+        (Size::Dword, false) => [NO, NO, NO, PMOVZXDQ],
+        _ => [NO; 4],
+    }
+}
+
+/// The form for lanes of a size, if the CPU has it at 128 bits.
+fn available(features: Features, forms: ByLane, lane: Size) -> Option<Form> {
+    Some(forms[lane as usize]).filter(|&form| form != NO && features.has(form.needs()))
+}
 
 /// The form for the lanes of a type, if the type fits a register and the CPU has the form at that width.
-fn pick(types: &Types, ty: Type, by_lane_size: [Form; 4]) -> Option<Form> {
+fn pick(types: &Types, ty: Type, forms: ByLane) -> Option<Form> {
     let (lanes, repr) = (types.lanes(ty)?, types.repr(ty));
-    let form = by_lane_size[lanes.size as usize];
     let wide_enough = repr.bits <= 128 || lanes.element.is_float() || types.features.has(Features::AVX2);
-    (form != NO && repr.class == Class::Vector && wide_enough && types.features.has(form.needs())).then_some(form)
+    available(types.features, forms, lanes.size).filter(|_| repr.class == Class::Vector && wide_enough)
 }
 
 pub fn lane_operation(types: &Types, op: BinaryOp, ty: Type) -> Option<Form> {
     let forms = match op {
-        BinaryOp::Add => [PADDB, PADDW, PADDD, PADDQ],
-        BinaryOp::Sub => [PSUBB, PSUBW, PSUBD, PSUBQ],
+        BinaryOp::Add => ADD_LANES,
+        BinaryOp::Sub => SUBTRACT_LANES,
         BinaryOp::Mul => [NO, PMULLW, PMULLD, NO],
         BinaryOp::And => [PAND; 4],
         BinaryOp::Or => [POR; 4],
@@ -52,11 +82,20 @@ pub fn lane_shift(types: &Types, op: BinaryOp, ty: Type, count: Value) -> Option
 pub fn lane_compare(types: &Types, equality: bool, ty: Type) -> Option<Form> {
     // Packing the words of a 256-bit mask into bytes would shuffle its halves.
     let packs = types.repr(ty).bits <= 128 || types.lanes(ty)?.size != Size::Word;
-    pick(types, ty, if equality { COMPARE_EQUAL } else { [PCMPGTB, PCMPGTW, PCMPGTD, PCMPGTQ] }).filter(|_| packs)
+    pick(types, ty, if equality { COMPARE_EQUAL } else { COMPARE_GREATER }).filter(|_| packs)
 }
 
 pub fn lane_intrinsic(types: &Types, intrinsic: Intrinsic, ty: Type) -> Option<Form> {
-    let forms = match intrinsic {
+    pick(types, ty, intrinsic_forms(intrinsic)?)
+}
+
+/// Like [`lane_intrinsic`], for lanes that are known to be in a register.
+pub fn intrinsic_on_lanes(features: Features, intrinsic: Intrinsic, lane: Size) -> Option<Form> {
+    available(features, intrinsic_forms(intrinsic)?, lane)
+}
+
+fn intrinsic_forms(intrinsic: Intrinsic) -> Option<ByLane> {
+    Some(match intrinsic {
         Intrinsic::SMin => [PMINSB, PMINSW, PMINSD, NO],
         Intrinsic::SMax => [PMAXSB, PMAXSW, PMAXSD, NO],
         Intrinsic::UMin => [PMINUB, PMINUW, PMINUD, NO],
@@ -68,20 +107,14 @@ pub fn lane_intrinsic(types: &Types, intrinsic: Intrinsic, ty: Type) -> Option<F
         Intrinsic::Abs => [PABSB, PABSW, PABSD, NO],
         Intrinsic::Sqrt => [NO, NO, SQRTPS, SQRTPD],
         _ => return None,
-    };
-    pick(types, ty, forms)
+    })
 }
 
 pub fn lane_cast(types: &Types, op: CastOp, from: Type, to: Type) -> Option<Form> {
     let (source, result) = (types.cx.scalar_of(from), types.cx.scalar_of(to));
     let forms = match (op, source, result) {
         (CastOp::SExt, Type::I1, _) => [PCMPEQB, PCMPEQW, PCMPEQD, PCMPEQD],
-        (CastOp::SExt, Type::I8, _) => [NO, PMOVSXBW, PMOVSXBD, PMOVSXBQ],
-        (CastOp::SExt, Type::I16, _) => [NO, NO, PMOVSXWD, PMOVSXWQ],
-        (CastOp::SExt, Type::I32, _) => [NO, NO, NO, PMOVSXDQ],
-        (CastOp::ZExt, Type::I8, _) => [NO, PMOVZXBW, PMOVZXBD, PMOVZXBQ],
-        (CastOp::ZExt, Type::I16, _) => [NO, NO, PMOVZXWD, PMOVZXWQ],
-        (CastOp::ZExt, Type::I32, _) => [NO, NO, NO, PMOVZXDQ],
+        (CastOp::SExt | CastOp::ZExt, ..) => extensions(types.lanes(from)?.size, op == CastOp::SExt),
         (CastOp::SiToFp, Type::I32, _) => [NO, NO, CVTDQ2PS, CVTDQ2PD],
         (CastOp::FpToSi, Type::FLOAT, Type::I32) => [CVTTPS2DQ; 4],
         (CastOp::FpExt, Type::FLOAT, Type::DOUBLE) => [CVTPS2PD; 4],

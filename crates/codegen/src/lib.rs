@@ -3,8 +3,8 @@
 //! A [`Compiler`] needs only a module's headers. Any thread can then give it one body at a time, with a [`Worker`]
 //! whose buffers are reused, and [`Compiler::finish`] adds the data and makes an object of the results.
 //!
-//! The modules beside `baseline` and `optimizing` are what every tier shares: the ABI, frames, exception tables, symbols, data, and the
-//! policy that says which attributes are honoured, harmless or refused.
+//! The modules beside `baseline` and `optimizing` are what both tiers share: the ABI, frames, exception tables,
+//! symbols, data, the choice of instruction forms, and the policy that says what is honoured, harmless or refused.
 
 mod abi;
 mod baseline;

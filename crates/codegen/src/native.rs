@@ -4,9 +4,10 @@
 //! Only those that fit a register, and `x86_fp80`, can be computed with.
 
 use crate::Compiler;
-use crate::data::{Base, Linear};
+use crate::data::{Base, FARTHEST_FROM_SYMBOL, Linear};
 use crate::lane_forms::{lane_cast, lane_compare, lane_intrinsic, lane_operation, lane_shift};
 use crate::repr::{Class, Types};
+use crate::scalar_forms::Arithmetic;
 use crate::symbols::{Callee, Reach};
 use irmill_ir::*;
 use irmill_target::atomics::AtomicRules;
@@ -88,7 +89,7 @@ impl Native<'_> {
             Some(Linear { minus: Some(_), .. }) => false,
             Some(Linear { plus: Some(Base::Global(id)), .. }) if self.is_thread_local(id) => false,
             Some(Linear { plus: Some(_), constant: offset, .. }) => {
-                offset.unsigned_abs() < 1 << 24 && is_word(constant.ty)
+                offset.unsigned_abs() < FARTHEST_FROM_SYMBOL && is_word(constant.ty)
             }
             Some(_) => true,
             None => self.compiler.is_plain(value),
@@ -176,7 +177,7 @@ impl Native<'_> {
                     && self.is_lock_free(type_of(value), layout.access_align(access.align, type_of(value)), 8)
             }
             Op::AtomicRmw { op, access, .. } => {
-                matches!(op, RmwOp::Xchg | RmwOp::Add | RmwOp::Sub | RmwOp::And | RmwOp::Or | RmwOp::Xor)
+                (op == RmwOp::Xchg || Arithmetic::of_update(op).is_some())
                     && is_word(inst.ty)
                     && self.is_lock_free(inst.ty, layout.atomic_align(access.align, inst.ty), 8)
             }

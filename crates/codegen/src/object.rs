@@ -1,8 +1,8 @@
 //! Gathers compiled functions, variables, constructors, aliases and module assembly into one object.
 
-use crate::data::{Base, DataWriter, Linear};
+use crate::data::{Base, DataWriter, LARGEST_DATA, Linear};
 use crate::symbols::{block_symbol, is_emitted};
-use crate::{Compiler, Relocation, Result, unsupported};
+use crate::{Compiler, Relocation, Result, inline_copies, unsupported};
 use irmill_asm::Syntax;
 use irmill_ir::{Const, Diagnostic, Global, GlobalId, GlobalKind, Linkage, Symbol, Value};
 use irmill_link::*;
@@ -10,6 +10,10 @@ use rustc_hash::FxHashMap;
 
 const DEFAULT_PRIORITY: u64 = 65535;
 const LONGEST_ALIAS_CHAIN: usize = 1000;
+const LARGEST_PREFIX: u64 = 1 << 20;
+const LARGEST_CODE_ALIGNMENT: u64 = 1 << 24;
+/// No address space is larger.
+const LARGEST_VARIABLE: u64 = 1 << 56;
 
 /// The bytes that come before a function's symbol, and what they refer to.
 #[derive(Default)]
@@ -24,7 +28,7 @@ impl<'m> Compiler<'m> {
         let (at, size) = (code.bytes.len() as u64, self.layout.size_of(self.module.constant_type(value)));
         let Prefix { bytes, relocs } = code;
         let mut writer = DataWriter::new(self, bytes, relocs, unit);
-        let written = if size > 1 << 20 { Err("more than 1 MiB") } else { writer.write(at, value) };
+        let written = if size > LARGEST_PREFIX { Err("more than 1 MiB") } else { writer.write(at, value) };
         written
             .map_err(|what| unsupported(self.module[id].source, format_args!("{what} in prefix or prologue data")))?;
         code.bytes.resize((at + size) as usize, 0);
@@ -58,7 +62,7 @@ impl<'m> Compiler<'m> {
         let (code, others) = unit.fragments.split_first_mut().expect("a function has code");
         code.section = self.section(id, Section::TEXT);
         code.align = code.align.max(self.module[id].align.map_or(1, |align| align.bytes()));
-        if code.align > 1 << 24 {
+        if code.align > LARGEST_CODE_ALIGNMENT {
             return Err(unsupported(self.module[id].source, "aligning a function to more than 16 MiB"));
         }
         for fragment in others.iter_mut().filter(|fragment| !fragment.relocs.is_empty()) {
@@ -71,7 +75,7 @@ impl<'m> Compiler<'m> {
     }
 
     /// Makes the object, given every function's unit in the module's order.
-    pub fn finish(&self, mut functions: Vec<(GlobalId, Unit)>) -> Result<Object<'m>> {
+    pub fn finish(&self, functions: Vec<(GlobalId, Unit)>) -> Result<Object<'m>> {
         let (module, cx) = (self.module, &*self.module.cx);
         let mut object = Object {
             source_name: module.source_filename.map_or(&[], |name| cx.bytes(name)),
@@ -92,27 +96,7 @@ impl<'m> Compiler<'m> {
             let fault = |message| Diagnostic::new(module.asm_source, format!("in module assembly: {message}"));
             object.units.push(assembly.map_err(fault)?.unit);
         }
-        for (id, unit) in crate::inline_copies::redirect_calls(module, &mut functions) {
-            let name = [&self.symbol_name(id), &b".inline"[..]].concat().into();
-            object.symbols.push(irmill_link::Symbol {
-                name,
-                binding: Binding::Local,
-                kind: SymbolKind::Function,
-                ..Default::default()
-            });
-            functions.push((GlobalId::from_index(object.symbols.len() - 1), unit));
-        }
-        let mut blocks = FxHashMap::default();
-        for (id, unit) in functions.into_iter().filter(|(_, unit)| !unit.fragments.is_empty()) {
-            for declaration in &unit.declarations {
-                if let Some(DeclaredValue::At { fragment: 0, offset }) = declaration.value {
-                    blocks.insert(declaration.name.clone(), offset);
-                }
-            }
-            let code = &unit.frames[0].code;
-            let (offset, size) = (code.start.into(), code.len() as u64);
-            define(&mut object, id, unit, offset, size);
-        }
+        let blocks = self.define_functions(&mut object, functions);
         let block_offset =
             |function: GlobalId, label: Symbol| blocks.get(&block_symbol(module, function, label)).copied();
         for (id, global) in module.globals() {
@@ -136,6 +120,28 @@ impl<'m> Compiler<'m> {
         Ok(object)
     }
 
+    /// Returns the offset in its function of each block whose address is taken, by the name of its symbol.
+    fn define_functions(&self, object: &mut Object, mut functions: Vec<(GlobalId, Unit)>) -> FxHashMap<String, u64> {
+        for (id, unit) in inline_copies::redirect_calls(self.module, &mut functions) {
+            let name = [&self.symbol_name(id), &b".inline"[..]].concat().into();
+            let (binding, kind) = (Binding::Local, SymbolKind::Function);
+            object.symbols.push(irmill_link::Symbol { name, binding, kind, ..Default::default() });
+            functions.push((GlobalId::from_index(object.symbols.len() - 1), unit));
+        }
+        let mut blocks = FxHashMap::default();
+        for (id, unit) in functions.into_iter().filter(|(_, unit)| !unit.fragments.is_empty()) {
+            for declaration in &unit.declarations {
+                if let Some(DeclaredValue::At { fragment: 0, offset }) = declaration.value {
+                    blocks.insert(declaration.name.clone(), offset);
+                }
+            }
+            let code = &unit.frames[0].code;
+            let (offset, size) = (code.start.into(), code.len() as u64);
+            define(object, id, unit, offset, size);
+        }
+        blocks
+    }
+
     fn variable(
         &self,
         object: &mut Object,
@@ -145,15 +151,10 @@ impl<'m> Compiler<'m> {
     ) -> Result<()> {
         let global = &self.module[id];
         let size = self.layout.size_of(global.ty);
-        if size > 1 << 56 || global.ty.is_scalable_vector() {
+        if size > LARGEST_VARIABLE || global.ty.is_scalable_vector() {
             return Err(unsupported(global.source, "a variable of this size"));
         }
-        let natural = self.layout.preferred_align(global.ty).bytes();
-        let align = match global.align.map(|align| align.bytes()) {
-            Some(stated) if global.section.is_some() || stated >= natural => stated,
-            Some(stated) => stated.max(self.layout.align_of(global.ty).bytes()),
-            None => natural.max(if size > 16 && global.section.is_none() { 16 } else { 1 }),
-        };
+        let align = self.variable_align(global, size);
         if global.linkage == Linkage::Common && global.thread_local.is_none() {
             let symbol = &mut object.symbols[id.index()];
             (symbol.definition, symbol.size) = (Definition::Common { align }, size.max(1));
@@ -168,21 +169,10 @@ impl<'m> Compiler<'m> {
         writer.write(0, init).map_err(|what| unsupported(global.source, format_args!("{what} in an initializer")))?;
         let differences = writer.differences;
         let is_zero = relocs.is_empty() && differences.is_empty() && bytes.iter().all(|&byte| byte == 0);
-        let is_constant = global.as_variable().is_some_and(|variable| variable.is_constant);
-        let is_fixed =
-            self.options.relocation == Relocation::Static || relocs.iter().all(|reloc| reloc.kind.is_relative());
-        let usual = match (global.thread_local.is_some(), is_constant, is_zero) {
-            (true, _, true) => ".tbss",
-            (true, ..) => ".tdata",
-            (_, true, _) if is_fixed => ".rodata",
-            (_, true, _) => ".data.rel.ro",
-            (.., true) => ".bss",
-            _ => ".data",
-        };
-        let section = self.section(id, Section::named(usual));
+        let section = self.section(id, Section::named(self.usual_section(global, is_zero, &relocs)));
         if section.kind == SectionKind::Zeros {
             bytes = Vec::new();
-        } else if size.max(align) > 1 << 30 {
+        } else if size.max(align) > LARGEST_DATA {
             return Err(unsupported(global.source, "more than 1 GiB of initialized data"));
         }
         // Distinct variables have distinct addresses, even empty ones; a named section is the program's to lay out.
@@ -200,6 +190,30 @@ impl<'m> Compiler<'m> {
         });
         define(object, id, unit, 0, size);
         Ok(())
+    }
+
+    fn variable_align(&self, global: &Global, size: u64) -> u64 {
+        let natural = self.layout.preferred_align(global.ty).bytes();
+        match global.align.map(|align| align.bytes()) {
+            Some(stated) if global.section.is_some() || stated >= natural => stated,
+            Some(stated) => stated.max(self.layout.align_of(global.ty).bytes()),
+            None => natural.max(if size > 16 && global.section.is_none() { 16 } else { 1 }),
+        }
+    }
+
+    /// The section for a variable that names none, given what its initializer holds.
+    fn usual_section(&self, global: &Global, is_zero: bool, relocs: &[Reloc]) -> &'static str {
+        let is_constant = global.as_variable().is_some_and(|variable| variable.is_constant);
+        let is_fixed =
+            self.options.relocation == Relocation::Static || relocs.iter().all(|reloc| reloc.kind.is_relative());
+        match global.thread_local {
+            Some(_) if is_zero => ".tbss",
+            Some(_) => ".tdata",
+            None if is_constant && is_fixed => ".rodata",
+            None if is_constant => ".data.rel.ro",
+            None if is_zero => ".bss",
+            None => ".data",
+        }
     }
 
     fn list_functions(&self, object: &mut Object, global: &Global, list: Value, section: &'static str) -> Result<()> {

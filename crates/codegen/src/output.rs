@@ -9,7 +9,7 @@ use crate::settings::Settings;
 use crate::symbols::block_symbol;
 use crate::{Compiler, Result};
 use irmill_ir::{GlobalId, Symbol};
-use irmill_link::{Declaration, DeclaredValue, Fragment, Section, Unit};
+use irmill_link::{Cfi, Declaration, DeclaredValue, Fragment, Section, Unit};
 use irmill_x64::forms::{ENDBR64, NOP};
 use irmill_x64::{Assembler, Label};
 
@@ -38,7 +38,7 @@ impl Output<'_> {
         blocks: impl Iterator<Item = (Symbol, Label)>,
     ) -> Result<Unit> {
         let function = compiler.module.function(id);
-        let [nops_before, nops_after] = settings.patchable;
+        let Settings { nops_before, nops_after, .. } = *settings;
         let mut code = compiler.prefix(id, nops_before, &mut self.unit)?;
         let start = code.bytes.len() as u32;
         if let Some(data) = function.prologue {
@@ -58,21 +58,11 @@ impl Output<'_> {
         prologue.finish(&mut code.bytes, &mut code.relocs);
         asm.finish(&mut code.bytes, &mut code.relocs);
 
-        let (asm, mut unit) = (&*asm, self.unit);
-        let extent = start..code.bytes.len() as u32;
-        self.steps.extend(&self.assembly.steps);
-        let steps = first_steps.iter().map(|&(label, step)| (prologue.offset_of(label), step));
-        let mut steps: Vec<_> =
-            steps.chain(self.steps.iter().map(|&(label, step)| (asm.offset_of(label), step))).collect();
-        for end in self.short_exits.iter().map(|&end| asm.offset_of(end)) {
-            steps.extend([(end - 1, frame::WITHOUT_FRAME), (end, frame::WITH_FRAME)]);
-        }
-        if !self.assembly.steps.is_empty() || !self.short_exits.is_empty() {
-            steps.sort_by_key(|step| (step.0, step.1 != frame::WITH_FRAME));
-        }
-        let personality =
-            function.personality.filter(|_| !self.exceptions.is_empty()).and_then(|value| compiler.linear(value)?.plus);
-        let personality = personality.map(|base| compiler.target(base, &mut unit));
+        let (asm, extent) = (&*asm, start..code.bytes.len() as u32);
+        let steps = self.placed_steps(prologue, &first_steps, asm);
+        let mut unit = self.unit;
+        let personality = function.personality.filter(|_| !self.exceptions.is_empty());
+        let personality = personality.and_then(|value| compiler.symbol_of(value, &mut unit));
         let exceptions = personality.map(|target| Box::new(self.exceptions.finish(asm, target, extent.clone())));
         unit.source = self.lines.finish(&compiler.module.cx, &compiler.module[id], asm, extent.clone());
         unit.frames = vec![irmill_link::Frame { fragment: 0, code: extent, steps, exceptions }];
@@ -88,11 +78,8 @@ impl Output<'_> {
         raw_ranges.extend(self.assembly.raw_ranges(asm));
         let align = settings.align.max(self.assembly.align);
         unit.fragments.push(Fragment { raw_ranges, ..Fragment::new(Section::TEXT, align, code.bytes, code.relocs) });
-        let mut pool = self.pool;
-        if !pool.bytes.is_empty() || self.assembly.has_fragments() {
-            pool.relocs.iter_mut().for_each(|reloc| asm.resolve(reloc));
-            let data = Fragment::new(Section::named(".rodata"), pool.align.max(1).into(), pool.bytes, pool.relocs);
-            unit.fragments.push(Fragment { tables: pool.tables, ..data });
+        if !self.pool.bytes.is_empty() || self.assembly.has_fragments() {
+            unit.fragments.push(self.pool.finish(asm));
         }
         self.assembly.finish(asm, &mut unit);
         if nops_before + nops_after > 0 {
@@ -100,5 +87,19 @@ impl Output<'_> {
             unit.fragments.push(compiler.patchable_entry(id, first_nop));
         }
         Ok(unit)
+    }
+
+    /// All the unwind steps, in order and with their offsets, once both assemblers have finished.
+    fn placed_steps(&self, prologue: &Assembler, first_steps: &Steps, body: &Assembler) -> Vec<(u32, Cfi)> {
+        let first = first_steps.iter().map(|&(label, step)| (prologue.offset_of(label), step));
+        let later = self.steps.iter().chain(&self.assembly.steps).map(|&(label, step)| (body.offset_of(label), step));
+        let mut steps: Vec<_> = first.chain(later).collect();
+        for end in self.short_exits.iter().map(|&end| body.offset_of(end)) {
+            steps.extend([(end - 1, frame::WITHOUT_FRAME), (end, frame::WITH_FRAME)]);
+        }
+        if !self.assembly.steps.is_empty() || !self.short_exits.is_empty() {
+            steps.sort_by_key(|step| (step.0, step.1 != frame::WITH_FRAME));
+        }
+        steps
     }
 }

@@ -3,17 +3,17 @@
 use crate::Compiler;
 use crate::data::DataWriter;
 use irmill_ir::Value;
-use irmill_link::{Reloc, Unit};
-use irmill_x64::{Mem, RelocKind, Size, Target};
+use irmill_link::{Fragment, Reloc, Section, Unit};
+use irmill_x64::{Assembler, Mem, RelocKind, Size, Target};
 use rustc_hash::FxHashMap;
 
-pub const POOL: Target = Target::Fragment(1);
+const POOL: Target = Target::Fragment(1);
 
 #[derive(Default)]
 pub struct Pool {
     pub bytes: Vec<u8>,
     pub relocs: Vec<Reloc>,
-    pub align: u32,
+    align: u32,
     /// The jump tables whose entries count from their start.
     pub tables: Vec<std::ops::Range<u32>>,
     pub known: FxHashMap<Value, Mem>,
@@ -37,11 +37,18 @@ impl Pool {
 
     /// A vector with `lane(index)` in each lane.
     pub fn lanes(&mut self, lane_size: Size, size: Size, lane: impl Fn(u32) -> u64) -> Mem {
-        self.vector(&lane_bytes(lane_size, size, lane))
+        self.vector(&bytes_of_lanes(lane_size, size, lane))
+    }
+
+    /// The assembler has finished the code that the jump tables point into.
+    pub fn finish(mut self, asm: &Assembler) -> Fragment {
+        self.relocs.iter_mut().for_each(|reloc| asm.resolve(reloc));
+        let data = Fragment::new(Section::named(".rodata"), self.align.max(1).into(), self.bytes, self.relocs);
+        Fragment { tables: self.tables, ..data }
     }
 }
 
-pub fn lane_bytes(lane_size: Size, size: Size, lane: impl Fn(u32) -> u64) -> Vec<u8> {
+pub fn bytes_of_lanes(lane_size: Size, size: Size, lane: impl Fn(u32) -> u64) -> Vec<u8> {
     let lanes = (0..size.bytes() / lane_size.bytes()).map(|index| lane(index).to_le_bytes());
     lanes.flat_map(|bytes| bytes.into_iter().take(lane_size.bytes() as usize)).collect()
 }

@@ -5,6 +5,8 @@ use crate::repr::Types;
 use crate::settings::{Protector, Settings};
 use irmill_ir::{Body, InstId, Op, Type, TypeKind, Value};
 
+const DEEPEST_SEARCH: u32 = 4;
+
 pub fn needs_guard(native: &Native, settings: &Settings, body: &Body) -> bool {
     let (types, strong) = (native.types, settings.protector == Protector::Strong);
     let is_alloca = |value: Value| body.def(value).is_some_and(|def| matches!(def.op, Op::Alloca { .. }));
@@ -29,7 +31,7 @@ fn has_array(types: Types, ty: Type, bytes: u64, depth: u32) -> bool {
     match types.cx.ty(ty) {
         TypeKind::Array { .. } => types.layout.size_of(ty) >= bytes,
         TypeKind::Struct(data) => {
-            depth > 3 || data.fields().iter().any(|&field| has_array(types, field, bytes, depth + 1))
+            depth >= DEEPEST_SEARCH || data.fields().iter().any(|&field| has_array(types, field, bytes, depth + 1))
         }
         _ => false,
     }

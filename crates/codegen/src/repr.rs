@@ -6,9 +6,14 @@
 
 use irmill_ir::{Context, Layout, Type};
 use irmill_target::x86::Features;
-use irmill_x64::Size;
+use irmill_x64::{Reg, Segment, Size};
 
 pub const LARGEST_VALUE: u64 = 1 << 20;
+/// The address spaces to which x86 gives a meaning start with these.
+const GS_SPACE: u32 = 256;
+const FS_SPACE: u32 = 257;
+/// Its pointers have 32 bits, which extend with their sign.
+pub const SIGNED_NARROW_SPACE: u32 = 270;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Class {
@@ -16,6 +21,13 @@ pub enum Class {
     General,
     Vector,
     Memory,
+}
+
+impl Class {
+    #[inline]
+    pub fn of(reg: Reg) -> Class {
+        if reg.is_vector() { Class::Vector } else { Class::General }
+    }
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -75,6 +87,39 @@ impl Repr {
     }
 }
 
+/// A mask of the lowest bits, of which there are from 1 to 64.
+#[inline]
+pub fn low_bits(count: u32) -> u64 {
+    u64::MAX >> (64 - count)
+}
+
+/// The accesses, none wider than `widest`, that cover so many bytes. The last may overlap the one before.
+#[inline]
+pub fn cover(bytes: u32, widest: Size) -> impl Iterator<Item = (i32, Size)> + Clone {
+    let mut at = 0;
+    std::iter::from_fn(move || {
+        let left = bytes.checked_sub(at).filter(|&left| left > 0)?;
+        let size = if at == 0 { Size::within(left) } else { Size::holding(left) }.min(widest);
+        at += size.bytes();
+        Some(((at.min(bytes) - size.bytes()) as i32, size))
+    })
+}
+
+/// The segment that a pointer of this type is relative to.
+pub fn segment_of(pointer: Type) -> Option<Segment> {
+    match pointer.address_space()? {
+        GS_SPACE => Some(Segment::Gs),
+        FS_SPACE => Some(Segment::Fs),
+        _ => None,
+    }
+}
+
+/// Whether a type is a pointer that a routine of the C library could not follow.
+#[inline]
+pub fn is_special_pointer(ty: Type) -> bool {
+    ty.address_space().is_some_and(|space| space >= GS_SPACE)
+}
+
 /// The lanes of a vector that vector instructions can work on.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Lanes {
@@ -102,14 +147,23 @@ impl Types<'_> {
 
     fn rare_repr(&self, ty: Type) -> Repr {
         let bits = self.layout.bits_of(ty).min(8 * LARGEST_VALUE) as u32;
-        let register_bits = if self.features.has(Features::AVX) { 256 } else { 128 };
         let class = match self.lanes(ty) {
-            Some(_) if bits <= register_bits => Class::Vector,
+            Some(_) if bits <= self.vector_bits() => Class::Vector,
             None if ty.is_float() && ty != Type::X86_FP80 => Class::Vector,
             None if (1..=64).contains(&bits) && !ty.is_aggregate() => Class::General,
             _ => Class::Memory,
         };
         Repr { class, bits }
+    }
+
+    /// The width of a vector register.
+    #[inline]
+    pub fn vector_bits(&self) -> u32 {
+        if self.features.has(Features::AVX) { 256 } else { 128 }
+    }
+
+    pub fn lane_bytes(&self, vector: Type) -> u32 {
+        self.layout.store_size(self.cx.scalar_of(vector)) as u32
     }
 
     pub fn lanes(&self, ty: Type) -> Option<Lanes> {

@@ -5,8 +5,11 @@ use crate::{Compiler, Result, policy, unsupported};
 use irmill_ir::{AttrKind, AttrSet, Global, Source};
 use irmill_target::x86::Features;
 use rustc_hash::FxHashMap;
+use std::collections::hash_map::Entry;
 
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+const MOST_NOPS: u32 = 1 << 16;
+
+#[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Protector {
     None,
     /// For frames with a buffer of some size.
@@ -56,7 +59,8 @@ pub struct Settings {
     pub probe: Probe,
     pub probe_interval: u32,
     /// No-ops before and after the function's symbol, for a tracer to overwrite.
-    pub patchable: [u32; 2],
+    pub nops_before: u32,
+    pub nops_after: u32,
     pub align: u64,
 }
 
@@ -74,8 +78,8 @@ impl Cache {
         }
         let set = compiler.module.cx.attrs(function.attrs).function;
         Ok(match self.0.entry(set) {
-            std::collections::hash_map::Entry::Occupied(entry) => entry.into_mut(),
-            std::collections::hash_map::Entry::Vacant(entry) => entry.insert(read(compiler, set, global.source)?),
+            Entry::Occupied(entry) => entry.into_mut(),
+            Entry::Vacant(entry) => entry.insert(read(compiler, set, global.source)?),
         })
     }
 }
@@ -86,6 +90,7 @@ fn read(compiler: &Compiler, set: AttrSet, source: Source) -> Result<Settings> {
     let has = |kind| cx.has_attr(set, kind);
     let text = |key| cx.string_attr(set, key).map(String::from_utf8_lossy);
     let number = |key| text(key).and_then(|digits| digits.parse::<u32>().ok());
+    let nops = |key| number(key).unwrap_or(0).min(MOST_NOPS);
     let list = format!("{},{}", compiler.options.features, text("target-features").unwrap_or_default());
     policy::check_features(&list, source)?;
     // As in LLVM, a CPU that is not known means the baseline.
@@ -122,8 +127,8 @@ fn read(compiler: &Compiler, set: AttrSet, source: Source) -> Result<Settings> {
             Some(name) => Probe::Function(name.into_owned()),
         },
         probe_interval: number("stack-probe-size").unwrap_or(4096).clamp(16, 1 << 20) & !15,
-        patchable: ["patchable-function-prefix", "patchable-function-entry"]
-            .map(|key| number(key).unwrap_or(0).min(1 << 16)),
+        nops_before: nops("patchable-function-prefix"),
+        nops_after: nops("patchable-function-entry"),
         align: if has(AttrKind::OptSize) || has(AttrKind::MinSize) { 2 } else { 16 },
     })
 }

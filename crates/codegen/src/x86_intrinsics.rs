@@ -189,6 +189,11 @@ pub fn is_annotation(name: &[u8]) -> bool {
     name.starts_with(b"llvm.dbg.") || name == b"llvm.pseudoprobe"
 }
 
+/// The form and the size for a step of `crc32` over data of some size.
+pub fn crc32_form(data: Size) -> (Form, Size) {
+    if data == Size::Byte { (CRC32_8, Size::Dword) } else { (CRC32, data) }
+}
+
 /// The size at which to emit an intrinsic's form, or the words that say why it cannot be emitted.
 pub fn operand_size(
     name: &[u8],

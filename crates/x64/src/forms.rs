@@ -14,13 +14,13 @@ macro_rules! forms {
 
 forms! {
     NONE Plain {
-        RET "C3",  CDQ "99", CQO "W 99", UD2 "0F 0B", INT3 "CC", NOP "90", PAUSE "F3 90",
+        RET "C3", CDQ "99", CQO "W 99", UD2 "0F 0B", INT3 "CC", NOP "90", PAUSE "F3 90",
         MFENCE "0F AE F0", LFENCE "0F AE E8", SFENCE "0F AE F8", XGETBV "0F 01 D0", RDTSC "0F 31",
-        RDTSCP "0F 01 F9", ENDBR64 "F3 0F 1E FA", MOVSB_REP "F3 A4", STOSB_REP "F3 AA", PUSHFQ "9C", POPFQ "9D",
+        ENDBR64 "F3 0F 1E FA", MOVSB_REP "F3 A4", STOSB_REP "F3 AA",
     }
     NONE Op {
         ADD "03 b", OR "0B b", ADC "13 b", SBB "1B b", AND "23 b", SUB "2B b", XOR "33 b", CMP "3B b",
-        ADD_TO "01 b", OR_TO "09 b", ADC_TO "11 b", SBB_TO "19 b", AND_TO "21 b", SUB_TO "29 b", XOR_TO "31 b",
+        ADD_TO "01 b", OR_TO "09 b", AND_TO "21 b", SUB_TO "29 b", XOR_TO "31 b",
         CMP_TO "39 b", TEST "85 b", MOV "8B b", MOV_TO "89 b", LEA "8D m", XCHG "87 b", XADD "0F C1 b",
         CMPXCHG "0F B1 b", MOVZX_8 "0F B6 r8", MOVZX_16 "0F B7", MOVSX_8 "0F BE r8", MOVSX_16 "0F BF",
         MOVSXD "W 63", IMUL "0F AF", IMUL_IMM "69 iz s", CMOVO "0F 40", BSF "0F BC", BSR "0F BD", BT "0F A3",
@@ -33,7 +33,7 @@ forms! {
         IMUL_WIDE "F7 /5 b", DIV "F7 /6 b", IDIV "F7 /7 b", INC "FF /0 b", DEC "FF /1 b",
         ROL_CL "D3 /0 b", ROR_CL "D3 /1 b", SHL_CL "D3 /4 b", SHR_CL "D3 /5 b", SAR_CL "D3 /7 b",
         ROL_IMM "C1 /0 b ib", ROR_IMM "C1 /1 b ib", SHL_IMM "C1 /4 b ib", SHR_IMM "C1 /5 b ib", SAR_IMM "C1 /7 b ib",
-        BT_IMM "0F BA /4 ib", BTS_IMM "0F BA /5 ib", BTR_IMM "0F BA /6 ib", BTC_IMM "0F BA /7 ib",
+        BT_IMM "0F BA /4 ib", BTS_IMM "0F BA /5 ib",
         SETO "0F 90 /0 fixed r8", CALL "FF /2 fixed", JMP "FF /4 fixed", PUSH "FF /6 fixed", POP "8F /0 fixed",
         PREFETCHNTA "0F 18 /0 fixed m", PREFETCHT0 "0F 18 /1 fixed m", PREFETCHT1 "0F 18 /2 fixed m",
         PREFETCHT2 "0F 18 /3 fixed m", LDMXCSR "0F AE /2 fixed m", STMXCSR "0F AE /3 fixed m",
@@ -51,10 +51,9 @@ forms! {
         SHRX "F2 0F38 F7 vex gpr", SARX "F3 0F38 F7 vex gpr",
     }
 
-    X87 Plain { FCHS "D9 E0", FABS "D9 E1", FLD1 "D9 E8", FLDZ "D9 EE", FSQRT "D9 FA", }
+    X87 Plain { FCHS "D9 E0", FABS "D9 E1", FSQRT "D9 FA", }
     X87 X87 {
-        FADDP "DE C0", FMULP "DE C8", FSUBP "DE E8", FDIVP "DE F8", FUCOMIP "DF E8", FCOMIP "DF F0", FSTP "DD D8",
-        FXCH "D9 C8",
+        FADDP "DE C0", FMULP "DE C8", FSUBP "DE E8", FDIVP "DE F8", FUCOMIP "DF E8", FSTP "DD D8",
     }
     X87 Unary {
         FLD_32 "D9 /0 fixed m", FLD_64 "DD /0 fixed m", FLD_80 "DB /5 fixed m", FSTP_32 "D9 /3 fixed m",
@@ -63,9 +62,9 @@ forms! {
     }
 
     SSE2 Vec2 {
-        MOVAPS "0F 28", MOVAPS_TO "0F 29", MOVUPS "0F 10", MOVUPS_TO "0F 11", MOVSS "F3 0F 10 m",
+        MOVAPS "0F 28", MOVUPS "0F 10", MOVUPS_TO "0F 11", MOVSS "F3 0F 10 m",
         MOVSS_TO "F3 0F 11 m", MOVSD "F2 0F 10 m", MOVSD_TO "F2 0F 11 m", MOVD "66 0F 6E gpr", MOVD_TO "66 0F 7E gpr",
-        UCOMISS "0F 2E", UCOMISD "66 0F 2E", COMISS "0F 2F", COMISD "66 0F 2F",
+        UCOMISS "0F 2E", UCOMISD "66 0F 2E",
         CVTTSS2SI "F3 0F 2C gpr", CVTTSD2SI "F2 0F 2C gpr", CVTSS2SI "F3 0F 2D gpr", CVTSD2SI "F2 0F 2D gpr",
         CVTDQ2PS "0F 5B", CVTPS2DQ "66 0F 5B", CVTTPS2DQ "F3 0F 5B", CVTDQ2PD "F3 0F E6", CVTPD2DQ "F2 0F E6",
         CVTTPD2DQ "66 0F E6", CVTPS2PD "0F 5A", CVTPD2PS "66 0F 5A", SQRTPS "0F 51", SQRTPD "66 0F 51",
@@ -82,8 +81,8 @@ forms! {
         CMPSS "F3 0F C2 ib", CMPSD "F2 0F C2 ib", CMPPS "0F C2 ib", CMPPD "66 0F C2 ib",
         SQRTSS "F3 0F 51", SQRTSD "F2 0F 51", RSQRTSS "F3 0F 52", RCPSS "F3 0F 53",
         CVTSS2SD "F3 0F 5A", CVTSD2SS "F2 0F 5A", CVTSI2SS "F3 0F 2A gpr", CVTSI2SD "F2 0F 2A gpr",
-        ANDPS "0F 54", ANDNPS "0F 55", ORPS "0F 56", XORPS "0F 57", SHUFPS "0F C6 ib", SHUFPD "66 0F C6 ib",
-        UNPCKLPS "0F 14", UNPCKHPS "0F 15", PINSRW "66 0F C4 ib gpr",
+        ANDPS "0F 54", ANDNPS "0F 55", ORPS "0F 56", XORPS "0F 57", SHUFPS "0F C6 ib",
+        PINSRW "66 0F C4 ib gpr",
         PADDB "66 0F FC", PADDW "66 0F FD", PADDD "66 0F FE", PADDQ "66 0F D4",
         PSUBB "66 0F F8", PSUBW "66 0F F9", PSUBD "66 0F FA", PSUBQ "66 0F FB",
         PADDSB "66 0F EC", PADDSW "66 0F ED", PADDUSB "66 0F DC", PADDUSW "66 0F DD",
@@ -122,7 +121,7 @@ forms! {
         PMOVZXBQ "66 0F38 32", PMOVZXWD "66 0F38 33", PMOVZXWQ "66 0F38 34", PMOVZXDQ "66 0F38 35",
     }
     SSE41 Vec3 {
-        ROUNDSS "66 0F3A 0A ib", ROUNDSD "66 0F3A 0B ib", PMULDQ "66 0F38 28", PCMPEQQ "66 0F38 29",
+        ROUNDSS "66 0F3A 0A ib", ROUNDSD "66 0F3A 0B ib", PCMPEQQ "66 0F38 29",
         PACKUSDW "66 0F38 2B", PMINSB "66 0F38 38", PMINSD "66 0F38 39", PMINUW "66 0F38 3A", PMINUD "66 0F38 3B",
         PMAXSB "66 0F38 3C", PMAXSD "66 0F38 3D", PMAXUW "66 0F38 3E", PMAXUD "66 0F38 3F", PMULLD "66 0F38 40",
         PBLENDW "66 0F3A 0E ib", PINSRB "66 0F3A 20 ib gpr", PINSRD "66 0F3A 22 ib gpr",
@@ -141,7 +140,7 @@ forms! {
     AVX Vec3 { VINSERTF128 "66 0F3A 18 ib vex y", VPERMILPS "66 0F38 0C vex", VPERMILPD "66 0F38 0D vex", }
     // The upper half of the immediate is the register of the mask.
     AVX Vec3 { VBLENDVPS "66 0F3A 4A ib vex", VBLENDVPD "66 0F3A 4B ib vex", VPBLENDVB "66 0F3A 4C ib vex", }
-    F16C Vec2 { VCVTPH2PS "66 0F38 13 vex", VCVTPS2PH "66 0F3A 1D ib vex", }
+    F16C Vec2 { VCVTPS2PH "66 0F3A 1D ib vex", }
     FMA Vec3 {
         VFMADD213SS "66 0F38 A9 vex", VFMADD213SD "W 66 0F38 A9 vex", VFMADD213PS "66 0F38 A8 vex",
         VFMADD213PD "W 66 0F38 A8 vex",

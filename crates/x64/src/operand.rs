@@ -24,7 +24,6 @@ impl Reg {
     pub const R14: Reg = Reg(14);
     pub const R15: Reg = Reg(15);
     pub const XMM0: Reg = Reg(16);
-    pub const XMM1: Reg = Reg(17);
 
     pub const fn from_index(index: u8) -> Reg {
         Reg(index & 31)
@@ -159,7 +158,7 @@ impl Size {
     }
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[repr(u8)]
 pub enum Segment {
     Fs = 0x64,
@@ -301,20 +300,5 @@ impl Cond {
     #[inline]
     pub const fn negated(self) -> Cond {
         Cond::ALL[self as usize ^ 1]
-    }
-
-    /// The condition that means the same after the operands of the comparison change places.
-    pub const fn swapped(self) -> Cond {
-        match self {
-            Cond::Below => Cond::Above,
-            Cond::Above => Cond::Below,
-            Cond::BelowEqual => Cond::AboveEqual,
-            Cond::AboveEqual => Cond::BelowEqual,
-            Cond::Less => Cond::Greater,
-            Cond::Greater => Cond::Less,
-            Cond::LessEqual => Cond::GreaterEqual,
-            Cond::GreaterEqual => Cond::LessEqual,
-            other => other,
-        }
     }
 }

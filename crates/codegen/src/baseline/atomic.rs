@@ -2,6 +2,7 @@
 
 use super::Emitter;
 use super::values::SCRATCH;
+use crate::scalar_forms::Arithmetic;
 use irmill_ir::{AtomicOrdering, InstId, RmwOp, SyncScope, Value};
 use irmill_x64::forms::*;
 use irmill_x64::{Cond, Mem, Reg, Size};
@@ -9,42 +10,36 @@ use irmill_x64::{Cond, Mem, Reg, Size};
 impl Emitter<'_> {
     pub fn atomic_update(&mut self, inst: InstId, op: RmwOp, pointer: Value, value: Value) {
         let (size, unused) = (self.result_repr(inst).size(), self.states[inst.index()].uses == 0);
-        let (in_place, with_immediate) = match op {
-            RmwOp::Sub => (SUB_TO, SUB_IMM),
-            RmwOp::And => (AND_TO, AND_IMM),
-            RmwOp::Or => (OR_TO, OR_IMM),
-            RmwOp::Xor => (XOR_TO, XOR_IMM),
-            _ => (ADD_TO, ADD_IMM),
+        let Some(forms) = Arithmetic::of_update(op) else {
+            let (mem, reg) = (self.address(pointer), self.take(value));
+            self.asm.op(XCHG, size, reg, mem);
+            return self.define(inst, reg);
         };
         let loops = !unused && matches!(op, RmwOp::And | RmwOp::Or | RmwOp::Xor);
         if loops {
             self.claim(&[Reg::RAX]);
         }
         let mem = self.address(pointer);
-        if let Some(immediate) = self.immediate(value).filter(|_| unused && op != RmwOp::Xchg) {
+        if let Some(immediate) = self.immediate(value).filter(|_| unused) {
             self.asm.lock();
-            return self.asm.unary_imm(with_immediate, size, mem, immediate);
+            return self.asm.unary_imm(forms.with_immediate, size, mem, immediate);
         }
         let reg = self.take(value);
         if loops {
             self.load_reg(Reg::RAX, mem, size);
             let again = self.asm.here();
             self.asm.mov(SCRATCH, Reg::RAX);
-            self.asm.op(in_place, size, reg, SCRATCH);
+            self.asm.op(forms.to_memory, size, reg, SCRATCH);
             self.asm.lock();
             self.asm.op(CMPXCHG, size, SCRATCH, mem);
             self.asm.jump_if(Cond::NotEqual, again);
             return self.define(inst, Reg::RAX);
         }
-        if op == RmwOp::Xchg {
-            self.asm.op(XCHG, size, reg, mem);
-        } else {
-            if op == RmwOp::Sub && !unused {
-                self.asm.unary(NEG, size, reg);
-            }
-            self.asm.lock();
-            self.asm.op(if unused { in_place } else { XADD }, size, reg, mem);
+        if op == RmwOp::Sub && !unused {
+            self.asm.unary(NEG, size, reg);
         }
+        self.asm.lock();
+        self.asm.op(if unused { forms.to_memory } else { XADD }, size, reg, mem);
         self.define(inst, reg);
     }
 

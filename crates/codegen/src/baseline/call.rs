@@ -5,16 +5,17 @@
 //! indirect callee is one more of those moves.
 
 use super::Emitter;
+use super::exit::TailCall;
 use super::moves::{Move, Source};
 use super::values::SCRATCH;
-use crate::abi::{self, Caller, Extension, HIDDEN_RESULT, Piece, Place};
+use crate::abi::{self, Caller, Extension, HIDDEN_RESULT, Piece, Place, WIN64_HOME_BYTES};
 use crate::data::Linear;
 use crate::frame::{FIRST_ARGUMENT, local};
 use crate::repr::{Class, Repr};
 use crate::scalar_forms::NO_TRACK;
 use crate::symbols::Callee;
 use crate::{Result, policy, unsupported};
-use irmill_ir::{AttrKind, Block, Call, Const, Convention, Flags, InstId, Op, TailKind, Value};
+use irmill_ir::{AttrKind, Block, Call, Const, Convention, InstId, Op, TailKind, Type, Value};
 use irmill_x64::forms::*;
 use irmill_x64::{Mem, Reg, RegSet, Size, Target};
 
@@ -98,7 +99,7 @@ impl Emitter<'_> {
         call.tail == TailKind::Tail
             && self.compiler.module.function(self.id).convention == Convention::TAIL
             && (next == Some(Op::Ret(Some(inst.into())))
-                || next == Some(Op::Ret(None)) && self.body[inst].ty == irmill_ir::Type::VOID)
+                || next == Some(Op::Ret(None)) && self.body[inst].ty == Type::VOID)
     }
 
     pub fn pass(&mut self, to: Reg, from: Source, repr: Repr) {
@@ -205,13 +206,17 @@ impl Emitter<'_> {
     fn tail_call(&mut self, inst: InstId, callee: Option<Target>) {
         let arguments = self.moves.iter().fold(RegSet::EMPTY, |all, entry| all.union(RegSet::of(&[entry.to])));
         self.prepare_call(inst);
-        let first = if self.compiler.module.function(self.id).convention == Convention::WIN64 { 32 } else { 0 };
+        let first = if self.compiler.module.function(self.id).convention == Convention::WIN64 {
+            WIN64_HOME_BYTES as i32
+        } else {
+            0
+        };
         for at in (first..self.callee.stack_bytes as i32).step_by(8) {
             self.copy_through_stack(local(FIRST_ARGUMENT + at), Mem::at(Reg::RSP, at));
         }
         let exit = self.asm.new_label();
         self.asm.jump(exit);
-        self.entry.tail_calls.push((exit, callee, arguments));
+        self.exits.tail_calls.push(TailCall { exit, callee, arguments });
         self.left_block = true;
     }
 
@@ -271,10 +276,10 @@ impl Emitter<'_> {
             self.pass(Reg::RAX, Source::Memory(pointer), Repr::POINTER);
         }
         self.perform_moves();
-        let exit = *self.entry.exit.get_or_insert_with(|| self.asm.new_label());
+        let exit = *self.exits.shared.get_or_insert_with(|| self.asm.new_label());
         self.asm.jump(exit);
         if self.next_block.is_some() {
-            self.entry.early_returns.push(self.asm.here());
+            self.exits.early_returns.push(self.asm.here());
         }
     }
 
@@ -290,10 +295,7 @@ impl Emitter<'_> {
         let Op::LandingPad(clauses) = self.body[pad].op else {
             return Err(unsupported(self.body.source(pad), "a funclet"));
         };
-        let (compiler, unit) = (self.compiler, &mut self.unit);
-        let describe = |clause| Some(compiler.target(compiler.linear(clause)?.plus?, unit));
-        let action =
-            self.exceptions.action(self.cx, &self.body[clauses], self.body[pad].flags.has(Flags::CLEANUP), describe);
+        let action = self.exceptions.action(self.compiler, &mut self.unit, &self.body[pad], &self.body[clauses]);
         let landing = self.edge(unwind);
         self.exceptions.site((start, end), landing, action, after_plain_call);
         self.br(normal);
@@ -307,9 +309,8 @@ impl Emitter<'_> {
             return;
         }
         let slot = self.define_slot(inst);
-        for (at, reg) in [(0, Reg::RAX), (8, Reg::RDX)]
-            .into_iter()
-            .filter(|&(at, _)| at < repr.bytes() && ty != irmill_ir::Type::TOKEN)
+        for (at, reg) in
+            [(0, Reg::RAX), (8, Reg::RDX)].into_iter().filter(|&(at, _)| at < repr.bytes() && ty != Type::TOKEN)
         {
             self.store_reg(slot.offset(at as i32), reg, Size::Qword);
         }

@@ -7,7 +7,7 @@ use super::Emitter;
 use super::moves::Source;
 use super::values::{Home, SCRATCH};
 use crate::frame::local;
-use crate::scalar_forms::NO_TRACK;
+use crate::scalar_forms::{Arithmetic, NO_TRACK};
 use irmill_ir::{Block, Body, Edge, InstId, Value};
 use irmill_link::Reloc;
 use irmill_x64::forms::*;
@@ -173,18 +173,12 @@ impl Emitter<'_> {
         self.emit_stubs();
     }
 
-    fn with_constant(
-        &mut self,
-        (form, with_immediate): (irmill_x64::Form, irmill_x64::Form),
-        size: Size,
-        reg: Reg,
-        value: u64,
-    ) {
+    fn with_constant(&mut self, forms: Arithmetic, size: Size, reg: Reg, value: u64) {
         if size == Size::Dword || i32::try_from(value as i64).is_ok() {
-            self.asm.unary_imm(with_immediate, size, reg, value as i32);
+            self.asm.unary_imm(forms.with_immediate, size, reg, value as i32);
         } else {
             self.asm.mov_imm(SCRATCH, value);
-            self.asm.op(form, size, reg, SCRATCH);
+            self.asm.op(forms.to_register, size, reg, SCRATCH);
         }
     }
 
@@ -199,13 +193,13 @@ impl Emitter<'_> {
         }
         if cases.len() <= MOST_LINEAR_CASES {
             for &(value, target) in cases {
-                self.with_constant((CMP, CMP_IMM), size, reg, value);
+                self.with_constant(Arithmetic::COMPARE, size, reg, value);
                 self.asm.jump_if(Cond::Equal, target);
             }
             return self.asm.jump(default);
         }
         let ((low, high), upper) = (cases.split_at(cases.len() / 2), self.asm.new_label());
-        self.with_constant((CMP, CMP_IMM), size, reg, high[0].0);
+        self.with_constant(Arithmetic::COMPARE, size, reg, high[0].0);
         self.asm.jump_if(Cond::AboveEqual, upper);
         self.search(reg, size, low, default);
         self.asm.bind(upper);
@@ -222,8 +216,8 @@ impl Emitter<'_> {
             Reloc { offset: table.disp as u32 + 4 * (value - first) as u32, kind: RelocKind::Pc32, target, addend: 0 }
         }));
         // In 32 bits this also clears the upper half.
-        self.with_constant((SUB, SUB_IMM), size, reg, first);
-        self.with_constant((CMP, CMP_IMM), size, reg, last - first);
+        self.with_constant(Arithmetic::SUB, size, reg, first);
+        self.with_constant(Arithmetic::COMPARE, size, reg, last - first);
         self.asm.jump_if(Cond::Above, default);
         self.asm.op(LEA, Size::Qword, SCRATCH, table);
         self.asm.op(LEA, Size::Qword, SCRATCH, Mem::at(SCRATCH, 0).indexed(reg, 2));

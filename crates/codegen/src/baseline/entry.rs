@@ -1,55 +1,34 @@
-//! The two ends of a function: its parameters and variables, and the assembly of the finished unit.
+//! The start of a function: its parameters, its variables, and what `va_start` needs.
 
 use super::Emitter;
 use super::moves::Source;
 use super::values::{ALLOCATABLE, Home, SCRATCH};
-use crate::abi::{
-    self, ARGUMENT_REGS, CALLEE_SAVED, Caller, HIDDEN_RESULT, Piece, Place, VECTOR_ARGUMENTS, VECTORS_IN_SAVE_AREA,
-};
-use crate::frame::{FIRST_ARGUMENT, Steps, local};
+use crate::abi::{Caller, HIDDEN_RESULT, Piece, Place, SAVE_AREA_BYTES};
+use crate::frame::{FIRST_ARGUMENT, local};
 use crate::native::Native;
-use crate::output::Output;
 use crate::protector::needs_guard;
 use crate::repr::{Class, Repr};
 use crate::{Result, unsupported};
 use irmill_ir::{AttrKind, AttrSet, Convention, InstId, Op, Type, Value};
-use irmill_link::{Cfi, Unit};
-use irmill_target::x86::Features;
 use irmill_x64::forms::*;
-use irmill_x64::{Assembler, Label, Mem, Reg, RegSet, Size, Target};
+use irmill_x64::{Mem, Reg, Size};
 
-use smallvec::SmallVec;
-
-/// The C ABI's area for the argument registers, and then `rax` for a tail call that forwards them.
-const COUNT_IN_SAVE_AREA: i32 = 176;
+/// `rax` follows the argument registers, for a tail call that forwards them.
+const COUNT_IN_SAVE_AREA: i32 = SAVE_AREA_BYTES as i32;
 const LARGEST_SMALL_VARIABLE: u32 = 8;
 
 #[derive(Default)]
 pub struct Entry {
-    pub exit: Option<Label>,
-    /// The ends of the jumps to the exit.
-    pub early_returns: SmallVec<[Label; 4]>,
     /// Where the pointer to the caller's memory for the result is kept.
     pub result_pointer: Option<Mem>,
     save_area: Option<Mem>,
-    /// Each with its direct callee, if any, and the registers that hold its arguments.
-    pub tail_calls: Vec<(Label, Option<Target>, RegSet)>,
-    /// The ends of instructions that need the size of the outgoing arguments, each with its sign.
-    pub outgoing_patches: Vec<(usize, i32)>,
-    /// The ends of instructions that need the mask that aligns them.
-    pub alignment_patches: Vec<usize>,
 }
 
 impl Emitter<'_> {
     pub fn enter(&mut self, result: Type) -> Result<()> {
-        let (global, function) = (&self.compiler.module[self.id], self.compiler.module.function(self.id));
-        let (signature, attrs) = (self.cx.signature(global.ty), self.cx.attrs(function.attrs));
-        let caller = Caller {
-            types: self.types,
-            convention: function.convention,
-            varargs: signature.varargs,
-            source: global.source,
-        };
+        let module = self.compiler.module;
+        let (caller, attrs) =
+            (Caller::of_function(self.types, module, self.id), self.cx.attrs(module.function(self.id).attrs));
         self.own.start(&caller, result, [attrs.ret, AttrSet::NONE])?;
         for (index, &ty) in self.body.params.iter().enumerate() {
             self.own.argument(&caller, index as u32, ty, [attrs.param(index), AttrSet::NONE])?;
@@ -84,7 +63,7 @@ impl Emitter<'_> {
                 self.receive_parameter(piece);
             }
         }
-        if signature.varargs && function.convention != Convention::WIN64 {
+        if caller.varargs && caller.convention != Convention::WIN64 {
             self.save_variadic_registers();
         }
         if protected {
@@ -148,17 +127,10 @@ impl Emitter<'_> {
 
     /// The argument registers that the named parameters leave, each with its place in the save area.
     fn variadic_registers(&self) -> impl Iterator<Item = (Reg, i32, Repr)> + use<> {
-        let general = (0..)
-            .step_by(8)
-            .zip(ARGUMENT_REGS)
-            .skip(self.own.general_used.into())
-            .chain([(COUNT_IN_SAVE_AREA, Reg::RAX)]);
-        let vectors =
-            self.own.vector_used..if self.settings.features.has(Features::SSE) { VECTOR_ARGUMENTS } else { 0 };
+        let general = self.own.variadic_general_registers().chain([(Reg::RAX, COUNT_IN_SAVE_AREA)]);
+        let vectors = self.own.variadic_vector_registers(self.settings.features);
         let vector = Repr { class: Class::Vector, bits: 128 };
-        let vectors =
-            vectors.map(move |number| (Reg::xmm(number), VECTORS_IN_SAVE_AREA + 16 * i32::from(number), vector));
-        general.map(|(at, reg)| (reg, at, Repr::POINTER)).chain(vectors)
+        general.map(|(reg, at)| (reg, at, Repr::POINTER)).chain(vectors.map(move |(reg, at)| (reg, at, vector)))
     }
 
     fn save_variadic_registers(&mut self) {
@@ -176,108 +148,11 @@ impl Emitter<'_> {
         let area =
             self.entry.save_area.ok_or_else(|| unsupported(self.body.source(inst), "'va_start' in this function"))?;
         let list = self.address(list);
-        let offsets =
-            [8 * i32::from(self.own.general_used), VECTORS_IN_SAVE_AREA + 16 * i32::from(self.own.vector_used)];
-        self.asm.unary_imm(MOV_IMM, Size::Dword, list, offsets[0]);
-        self.asm.unary_imm(MOV_IMM, Size::Dword, list.offset(4), offsets[1]);
+        let [general, vector] = self.own.variadic_offsets();
+        self.asm.unary_imm(MOV_IMM, Size::Dword, list, general);
+        self.asm.unary_imm(MOV_IMM, Size::Dword, list.offset(4), vector);
         self.put(list.offset(8), Source::Address(local(FIRST_ARGUMENT + self.own.stack_bytes as i32)), Repr::POINTER);
         self.put(list.offset(16), Source::Address(area), Repr::POINTER);
         Ok(())
-    }
-
-    /// Decides which registers the prologue saves.
-    fn choose_saved_registers(&mut self) {
-        let convention = self.compiler.module.function(self.id).convention;
-        let preserved =
-            abi::preserved(if self.settings.saves_all_registers { Convention::PRESERVE_ALL } else { convention });
-        let mut changed = self.frame.to_save.union(RegSet::GENERAL.without(CALLEE_SAVED));
-        if self.settings.features.has(Features::SSE) {
-            changed = changed.union(RegSet::VECTOR);
-        }
-        for piece in &self.own.results {
-            if let Place::Reg(reg) = piece.place {
-                changed.remove(reg);
-            }
-        }
-        if self.entry.result_pointer.is_some() {
-            changed.remove(Reg::RAX);
-        }
-        let scratch = if self.settings.saves_all_registers { RegSet::of(&[SCRATCH]) } else { RegSet::EMPTY };
-        self.frame.to_save = changed.intersection(preserved.union(scratch));
-        self.frame.seal(if self.asm.avx && convention != Convention::WIN64 { Size::Yword } else { Size::Xword });
-    }
-
-    fn emit_exits(&mut self) {
-        for (exit, callee, arguments) in std::mem::take(&mut self.entry.tail_calls) {
-            self.asm.bind(exit);
-            self.steps.push((exit, Cfi::Remember));
-            self.frame.epilogue(self.asm, &mut self.steps, self.settings, arguments);
-            match callee {
-                Some(target) => self.asm.tail_call(target),
-                None => self.asm.unary(JMP, Size::Qword, SCRATCH),
-            }
-            self.steps.push((self.asm.here(), Cfi::Recall));
-        }
-        let unreached = self.body.address_taken.iter().filter(|&&(_, block)| !self.analysis.is_reachable(block));
-        for &(_, block) in unreached {
-            self.asm.bind(self.label(block));
-            self.asm.plain(UD2);
-        }
-        let Some(exit) = self.entry.exit else {
-            // A return address must lie inside the function, even if the call never returns.
-            return self.asm.plain(INT3);
-        };
-        self.asm.bind(exit);
-        let short_exit = self.frame.short_exit(self.settings).filter(|_| !self.uses_ymm && !self.settings.naked);
-        match short_exit {
-            Some(bytes) => self.entry.early_returns.iter().for_each(|&end| self.asm.replace_jump(end, bytes)),
-            None => self.entry.early_returns.clear(),
-        }
-        if !self.settings.naked {
-            self.frame.check_guard(self.asm, &mut self.unit);
-            if self.uses_ymm && self.own.results.iter().all(|piece| piece.repr.bits <= 128) {
-                self.asm.plain(VZEROUPPER);
-            }
-            self.frame.epilogue(self.asm, &mut self.steps, self.settings, RegSet::EMPTY);
-        }
-        self.asm.plain(RET);
-    }
-
-    pub fn finish(mut self, prologue: &mut Assembler) -> Result<Unit> {
-        self.choose_saved_registers();
-        if self.frame.is_too_large() {
-            return Err(unsupported(self.compiler.module[self.id].source, "a stack frame of more than 1 GiB"));
-        }
-        if self.body.may_have_debug_info() {
-            // All returns share the exits, which take the line of the last.
-            let ends = self.analysis.order.iter().rev().map(|&block| self.body.terminator(block));
-            let mut returns = ends.filter(|&end| matches!(self.body[end].op, irmill_ir::Op::Ret(_)));
-            self.lines.mark(self.asm, returns.find_map(|end| self.body.location(end)));
-        }
-        self.emit_exits();
-        for &(end, sign) in &self.entry.outgoing_patches {
-            self.asm.patch(end, sign * self.frame.outgoing_area() as i32);
-        }
-        for &end in &self.entry.alignment_patches {
-            self.asm.patch(end, -(self.frame.outgoing_align.max(self.settings.stack_align) as i32));
-        }
-
-        let output = Output {
-            unit: self.unit,
-            pool: self.pool,
-            exceptions: self.exceptions,
-            assembly: self.assembly,
-            steps: self.steps,
-            lines: self.lines,
-            short_exits: &self.entry.early_returns,
-        };
-        let blocks =
-            self.body.address_taken.iter().map(|&(name, block)| (name, self.first_label.plus(block.index() as u32)));
-        let write_prologue = |asm: &mut Assembler, steps: &mut Steps, unit: &mut Unit| {
-            if !self.settings.naked {
-                self.frame.prologue(asm, steps, self.settings, unit);
-            }
-        };
-        output.finish(self.compiler, self.settings, self.id, [prologue, self.asm], write_prologue, blocks)
     }
 }

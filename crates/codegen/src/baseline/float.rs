@@ -4,19 +4,21 @@ use super::Emitter;
 use super::moves::Source;
 use super::values::{SCRATCH, VECTOR_SCRATCH};
 use crate::repr::{Class, Repr};
-use crate::scalar_forms::{ROUND_TOWARD_ZERO, by_width, float_condition_code};
+use crate::scalar_forms::{
+    FloatArithmetic, ROUND_TOWARD_ZERO, SignChange, by_width, conversion_size, float_condition_code, libm_name,
+    x87_load_form, x87_store_form,
+};
 use irmill_ir::{BinaryOp, FloatPredicate, InstId, Value};
 use irmill_x64::forms::*;
 use irmill_x64::{Cond, Mem, Reg, Size};
-use std::borrow::Cow;
 
 impl Emitter<'_> {
     pub fn x87_load(&mut self, from: Mem, repr: Repr) {
-        self.asm.unary(if repr.bits == 80 { FLD_80 } else { by_width(repr, [FLD_32, FLD_64]) }, Size::Dword, from);
+        self.asm.unary(x87_load_form(repr), Size::Dword, from);
     }
 
     pub fn x87_store(&mut self, to: Mem, repr: Repr) {
-        self.asm.unary(if repr.bits == 80 { FSTP_80 } else { by_width(repr, [FSTP_32, FSTP_64]) }, Size::Dword, to);
+        self.asm.unary(x87_store_form(repr), Size::Dword, to);
     }
 
     pub fn x87_push(&mut self, value: Value) {
@@ -30,12 +32,8 @@ impl Emitter<'_> {
     }
 
     pub fn float_binary(&mut self, inst: InstId, op: BinaryOp, lhs: Value, rhs: Value) {
-        let (sse, x87) = match op {
-            BinaryOp::FAdd => ([ADDSS, ADDSD], FADDP),
-            BinaryOp::FSub => ([SUBSS, SUBSD], FSUBP),
-            BinaryOp::FMul => ([MULSS, MULSD], FMULP),
-            BinaryOp::FRem => return self.call_libm(inst, "fmod", &[lhs, rhs]),
-            _ => ([DIVSS, DIVSD], FDIVP),
+        let Some(FloatArithmetic { sse, x87 }) = FloatArithmetic::of(op) else {
+            return self.call_libm(inst, "fmod", &[lhs, rhs]);
         };
         let repr = self.result_repr(inst);
         if repr.class == Class::Memory {
@@ -55,22 +53,20 @@ impl Emitter<'_> {
             let (from, repr) = self.source(arg);
             self.pass(Reg::xmm(number), from, repr);
         }
-        let name = if self.result_repr(inst).bits == 32 { Cow::Owned(format!("{name}f")) } else { name.into() };
-        self.call_runtime(inst, name);
+        self.call_runtime(inst, libm_name(name, self.result_repr(inst)));
         self.define(inst, Reg::XMM0);
     }
 
-    /// Flips the sign, or clears it.
-    pub fn change_sign(&mut self, inst: InstId, value: Value, flip: bool) {
+    pub fn change_sign(&mut self, inst: InstId, value: Value, change: SignChange) {
         let repr = self.result_repr(inst);
         if repr.class == Class::Memory {
             self.x87_push(value);
-            self.asm.plain(if flip { FCHS } else { FABS });
+            self.asm.plain(if change == SignChange::Flip { FCHS } else { FABS });
             return self.define_x87(inst);
         }
-        let (reg, sign) = (self.take(value), 1i64 << (repr.bits - 1));
-        self.fetch(VECTOR_SCRATCH, Source::Int(if flip { sign } else { !sign }), repr);
-        self.asm.vec3(if flip { XORPS } else { ANDPS }, Size::Xword, reg, reg, VECTOR_SCRATCH);
+        let (reg, (form, mask)) = (self.take(value), change.by_mask(repr.bits));
+        self.fetch(VECTOR_SCRATCH, Source::Int(mask as i64), repr);
+        self.asm.vec3(form, Size::Xword, reg, reg, VECTOR_SCRATCH);
         self.define(inst, reg);
     }
 
@@ -136,7 +132,7 @@ impl Emitter<'_> {
         self.define(inst, reg);
     }
 
-    pub fn float_to_int(&mut self, inst: InstId, value: Value) {
+    pub fn float_to_int(&mut self, inst: InstId, value: Value, signed: bool) {
         let (repr, reg) = (self.repr_of(value), self.fresh(Class::General));
         if repr.class == Class::Memory {
             let (control, result) = (self.temporary_slot(Repr::POINTER), self.temporary_slot(Repr::POINTER));
@@ -151,8 +147,7 @@ impl Emitter<'_> {
             self.load_reg(reg, result, Size::Qword);
         } else {
             // Out of range is poison, but programs lean on x86's answer, which depends on the width.
-            let is_signed = matches!(self.body[inst].op, irmill_ir::Op::Cast { op: irmill_ir::CastOp::FpToSi, .. });
-            let size = if self.result_repr(inst).bits + u32::from(!is_signed) > 32 { Size::Qword } else { Size::Dword };
+            let size = conversion_size(self.result_repr(inst).bits, signed);
             let float = self.reg_or_memory(value, repr.size());
             self.asm.vec(by_width(repr, [CVTTSS2SI, CVTTSD2SI]), size, reg, float);
         }

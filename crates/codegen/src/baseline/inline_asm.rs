@@ -5,38 +5,53 @@
 
 use super::Emitter;
 use super::moves::Source;
-use crate::Result;
-use crate::constraints::{self, ANY_GENERAL, Constraint, Constraints, Problem, Registers, Role};
-use crate::embedded::LABEL_PREFIX;
-use crate::repr::{Class, Repr};
+use crate::constraints::{self, Bound, Constraints, Problem, Registers};
+use crate::repr::{Class, Repr, segment_of};
+use crate::{Result, unsupported};
 use irmill_asm::template::Operand;
-use irmill_ir::{AttrKind, Block, Call, Diagnostic, InlineAsm, InstId, Type, Value};
+use irmill_ir::{Block, Call, Const, Diagnostic, InlineAsm, InstId, Type, Value};
 use irmill_x64::forms::*;
 use irmill_x64::{Label, Mem, Reg, RegSet, Size};
 
-/// An operand, and the place that it has been given.
-struct Placed {
-    constraint: Constraint,
-    /// The call's argument for it, which for an indirect operand is an address.
-    argument: Option<Value>,
-    repr: Repr,
-    /// Where a direct output goes in the result.
+/// Where the operands are before and after the text.
+struct Placement {
+    registers: Registers,
+    /// The slot of the call's result.
     result: Option<Mem>,
-    spelling: Operand,
-    /// Where the address of an indirect output waits while the assembly runs.
-    pointer: Option<Mem>,
+    /// What must be loaded into each register.
+    loads: Vec<(Reg, Source, Repr)>,
+    /// For each operand that is an indirect output in a register, where its address waits while the assembly runs.
+    pointers: Vec<Option<Mem>>,
 }
 
-impl Placed {
-    fn is_output(&self) -> bool {
-        self.constraint.role == Role::Output
+impl Placement {
+    fn result_of(&self, operand: &Bound) -> Option<Mem> {
+        Some(self.result?.offset(operand.result_offset? as i32))
     }
+}
+
+/// What is left to do after the text.
+struct Outputs {
+    /// Each output that the assembly leaves in a register or flag, with the slot that it goes to.
+    direct: Vec<(Bound, Mem)>,
+    /// The slots that are then copied to where a pointer points.
+    indirect: Vec<(Source, Mem, Repr)>,
+    left_on_x87: usize,
+}
+
+fn x87_place(operand: &Bound) -> Option<u8> {
+    if let Operand::Stack(place) = operand.spelling { Some(place) } else { None }
+}
+
+/// Whether the text leaves an output somewhere other than the memory that it belongs in.
+fn needs_storing(operand: &Bound) -> bool {
+    operand.is_output() && !matches!(operand.spelling, Operand::Memory(_) | Operand::Variable(..))
 }
 
 impl Emitter<'_> {
     pub fn call_br(&mut self, inst: InstId, call: &Call, fallthrough: Block, indirect: &[Block]) -> Result<()> {
-        let Some(irmill_ir::Const::InlineAsm(asm)) = self.cx.const_kind(call.callee) else {
-            return Err(crate::unsupported(self.body.source(inst), "'callbr' of anything but assembly"));
+        let Some(Const::InlineAsm(asm)) = self.cx.const_kind(call.callee) else {
+            return Err(unsupported(self.body.source(inst), "'callbr' of anything but assembly"));
         };
         let landings: Vec<Label> = indirect.iter().map(|_| self.asm.new_label()).collect();
         let outputs = self.run_assembly(inst, call, asm, &landings)?;
@@ -69,22 +84,14 @@ impl Emitter<'_> {
     }
 
     fn try_assembly(&mut self, inst: InstId, call: &Call, asm: &InlineAsm, labels: &[Label]) -> Problem<Outputs> {
-        let constraints = constraints::parse(&self.cx.text(asm.constraints))?;
-        let mut operands = self.match_operands(inst, call, &constraints)?;
-        let mut loads = self.place_operands(&mut operands, &constraints)?;
-        let on_x87 = |operand: &&Placed| matches!(operand.spelling, Operand::Stack(_));
-        let place = |operand: &&Placed| if let Operand::Stack(place) = operand.spelling { place } else { 0 };
-        let mut stacked: Vec<_> = operands.iter().filter(|operand| !operand.is_output()).filter(on_x87).collect();
-        stacked.sort_by_key(|operand| std::cmp::Reverse(place(operand)));
-        stacked.iter().filter_map(|operand| operand.argument).for_each(|value| self.x87_push(value));
-        let is_consumed =
-            |operand: &Placed| operand.constraint.tied.is_some() || constraints.popped >> place(&operand) & 1 != 0;
-        let left_on_x87 = stacked.iter().filter(|operand| !is_consumed(operand)).count();
-        loads.sort_by_key(|load| !load.0.is_vector());
-        loads.into_iter().for_each(|(to, from, repr)| self.fetch(to, from, repr));
-
-        let spellings: Vec<_> = operands.iter().map(|operand| operand.spelling.clone()).collect();
-        if let Some(assembly) = self.assembly.assemble(self.cx, self.id, asm, &spellings)? {
+        let (constraints, ty) = (constraints::parse(&self.cx.text(asm.constraints))?, self.body[inst].ty);
+        let mut operands = constraints.bind(self.compiler.module, &self.types, self.body, call, ty)?;
+        let result = (ty != Type::VOID).then(|| self.define_slot(inst));
+        let mut placement = self.place_operands(&mut operands, &constraints, result)?;
+        let left_on_x87 = self.push_x87_inputs(&operands, constraints.popped);
+        placement.loads.sort_by_key(|load| !load.0.is_vector());
+        placement.loads.iter().for_each(|&(to, from, repr)| self.fetch(to, from, repr));
+        if let Some(assembly) = self.assembly.assemble(self.cx, self.id, asm, &operands)? {
             // Assembly that changes `rbp` runs with it pushed, twice so that the stack stays aligned.
             let pushes = if constraints.clobbered.contains(Reg::RBP) && !self.settings.naked { 2 } else { 0 };
             if pushes > 0 && !labels.is_empty() {
@@ -95,141 +102,120 @@ impl Emitter<'_> {
             (0..pushes).for_each(|_| self.asm.pop(Reg::RBP));
         }
         let mut outputs = Outputs { direct: Vec::new(), indirect: Vec::new(), left_on_x87 };
-        for operand in operands.into_iter().filter(|operand| {
-            operand.is_output() && !matches!(operand.spelling, Operand::Memory(_) | Operand::Variable(..))
-        }) {
-            let to = operand.result.unwrap_or_else(|| self.temporary_slot(operand.repr));
-            outputs.indirect.extend(operand.pointer.map(|pointer| (Source::Memory(pointer), to, operand.repr)));
+        for (operand, pointer) in operands.into_iter().zip(&placement.pointers).filter(|entry| needs_storing(&entry.0))
+        {
+            let to = placement.result_of(&operand).unwrap_or_else(|| self.temporary_slot(operand.repr));
+            outputs.indirect.extend(pointer.map(|pointer| (Source::Memory(pointer), to, operand.repr)));
             outputs.direct.push((operand, to));
         }
         outputs.direct.sort_by_key(|(operand, _)| {
-            (operand.constraint.flag.is_none(), operand.repr.class == Class::Vector, place(&operand))
+            (operand.constraint.flag.is_none(), operand.repr.class == Class::Vector, x87_place(operand).unwrap_or(0))
         });
         Ok(outputs)
     }
 
-    /// Pairs each constraint with its argument, or its part of the result.
-    fn match_operands(&mut self, inst: InstId, call: &Call, constraints: &Constraints) -> Problem<Vec<Placed>> {
-        let ty = self.body[inst].ty;
-        let slot = (ty != Type::VOID).then(|| self.define_slot(inst));
-        let direct =
-            constraints.operands.iter().filter(|operand| operand.role == Role::Output && !operand.indirect).count();
-        let (mut arguments, mut results, mut labels) = (self.body[call.args].iter().copied().enumerate(), 0.., 0..);
-        let mut operands = Vec::new();
-        for &constraint in &constraints.operands {
-            let mut operand = Placed {
-                constraint,
-                argument: None,
-                repr: Repr::POINTER,
-                result: None,
-                spelling: Operand::Hidden,
-                pointer: None,
-            };
-            if constraint.role == Role::Label {
-                operand.spelling = Operand::Label(format!("{LABEL_PREFIX}{}", labels.next().unwrap_or(0)));
-            } else if constraint.role == Role::Output && !constraint.indirect {
-                let index = results.next().unwrap_or(0);
-                let member =
-                    if direct > 1 { self.cx.member_type(ty, index).ok_or("an output has no result")? } else { ty };
-                let offset = if direct > 1 { self.types.layout.member_offset(ty, index) } else { 0 };
-                (operand.repr, operand.result) = (self.types.repr(member), slot.map(|slot| slot.offset(offset as i32)));
-            } else {
-                let (index, argument) = arguments.next().ok_or("an operand has no argument")?;
-                let pointee = self.cx.type_attr(self.cx.attrs(call.attrs).param(index), AttrKind::ElementType);
-                (operand.argument, operand.repr) =
-                    (Some(argument), self.types.repr(pointee.unwrap_or(self.type_of(argument))));
-            }
-            operands.push(operand);
-        }
-        Ok(operands)
+    /// Returns how many of them the text leaves there. `popped` is a mask of the places that it clobbers.
+    fn push_x87_inputs(&mut self, operands: &[Bound], popped: u8) -> usize {
+        let inputs = operands.iter().filter(|operand| !operand.is_output());
+        let mut stacked: Vec<_> = inputs.filter_map(|operand| Some((x87_place(operand)?, operand))).collect();
+        stacked.sort_by_key(|&(place, _)| std::cmp::Reverse(place));
+        stacked.iter().filter_map(|(_, operand)| operand.argument).for_each(|value| self.x87_push(value));
+        stacked.iter().filter(|(place, operand)| operand.constraint.tied.is_none() && popped >> place & 1 == 0).count()
     }
 
-    /// Returns what must be loaded into each register.
     fn place_operands(
         &mut self,
-        operands: &mut [Placed],
+        operands: &mut [Bound],
         constraints: &Constraints,
-    ) -> Problem<Vec<(Reg, Source, Repr)>> {
-        let clobbered = constraints.clobbered;
-        let mut registers = Registers { inputs: RegSet::EMPTY, outputs: RegSet::EMPTY, clobbered };
-        let mut loads = Vec::new();
+        result: Option<Mem>,
+    ) -> Problem<Placement> {
+        let (registers, pointers) = (Registers::new(constraints), vec![None; operands.len()]);
+        let mut placement = Placement { registers, result, loads: Vec::new(), pointers };
         for index in constraints.placing_order() {
-            let is_shared = operands.iter().any(|other| other.constraint.tied == Some(index));
-            let Placed { constraint, argument, repr, result, .. } = operands[index];
-            let is_output = constraint.role == Role::Output;
-            let spelling = if let Some(output) = constraint.tied {
-                match operands.get(output).map(|output| &output.spelling) {
-                    Some(&Operand::Register(reg, _)) => Operand::Register(reg, repr.size()),
-                    Some(place @ Operand::Stack(_)) => place.clone(),
-                    _ => return Err("an input is tied to an output that is not in a register".into()),
+            operands[index].spelling = self.spelling_of(operands, index, &mut placement)?;
+            let operand = &operands[index];
+            self.uses_ymm |= matches!(operand.spelling, Operand::Register(_, Size::Yword));
+            match (operand.argument, &operand.spelling) {
+                (Some(pointer), _) if needs_storing(operand) => {
+                    let slot = *placement.pointers[index].insert(self.temporary_slot(Repr::POINTER));
+                    let source = self.source(pointer).0;
+                    self.put(slot, source, Repr::POINTER);
                 }
-            } else if let Some(constant) = argument.and_then(|value| self.compiler.spell_immediate(constraint, value)) {
-                constant
-            } else if constraint.flag.is_some() {
-                Operand::Hidden
-            } else if let Some(place) = constraint.stack {
-                matches!(repr.bits, 32 | 64 | 80)
-                    .then_some(Operand::Stack(place))
-                    .ok_or("an x87 operand must be a float")?
-            } else if let Some(pointer) =
-                argument.filter(|_| constraint.address || constraint.indirect && constraint.memory && !is_shared)
-            {
-                let segment = self.segment_of(pointer);
-                match (self.source(pointer), self.compiler.spell_constant(pointer).filter(|_| segment.is_none())) {
-                    ((Source::Address(mem), _), _) if mem.symbol.is_none() => Operand::Memory(mem),
-                    ((Source::Address(_), _), Some(Operand::Symbol(name, offset))) => Operand::Variable(name, offset),
-                    ((source, pointer_repr), _) => {
-                        let reg = registers.pick(ANY_GENERAL, true, true)?;
-                        loads.push((reg, source, pointer_repr));
-                        Operand::Memory(Mem { segment, ..Mem::at(reg, 0) })
-                    }
+                (Some(value), &Operand::Register(reg, _)) => {
+                    placement.loads.push((reg, self.input_source(operand, value), operand.repr));
                 }
-            } else if let Some(allowed) = constraint.registers_for(repr, self.asm.avx) {
-                Operand::Register(
-                    registers.pick(allowed, !is_output || constraint.early || is_shared, is_output)?,
-                    repr.size(),
-                )
-            } else if constraint.memory {
-                let slot = result.unwrap_or_else(|| self.temporary_slot(repr));
-                if let Some((source, _)) = argument.map(|value| self.source(value)) {
-                    self.put(slot, source, repr);
-                }
-                Operand::Memory(slot)
-            } else {
-                return Err(format!("operand {index} does not satisfy its constraint"));
-            };
-            if let (&Operand::Register(reg, _), Some(value), false) = (&spelling, argument, is_output) {
-                let mut source = self.source(value).0;
-                if constraint.indirect {
-                    let copy = self.temporary_slot(repr);
-                    self.fetch(Reg::RAX, source, Repr::POINTER);
-                    self.copy(copy, Mem::at(Reg::RAX, 0), repr.bytes());
-                    source = Source::Memory(copy);
-                }
-                loads.push((reg, source, repr));
+                _ => {}
             }
-            self.uses_ymm |= matches!(spelling, Operand::Register(_, Size::Yword));
-            if let Some(pointer) =
-                argument.filter(|_| is_output && !matches!(spelling, Operand::Memory(_) | Operand::Variable(..)))
-            {
-                let slot = *operands[index].pointer.insert(self.temporary_slot(Repr::POINTER));
-                let source = self.source(pointer).0;
-                self.put(slot, source, Repr::POINTER);
-            }
-            operands[index].spelling = spelling;
         }
-        self.frame.to_save =
-            [registers.inputs, registers.outputs, clobbered].into_iter().fold(self.frame.to_save, RegSet::union);
-        if registers.outputs.contains(Reg::RBP) || registers.inputs.contains(Reg::RBP) {
+        let Registers { inputs, outputs, clobbered } = placement.registers;
+        self.frame.to_save = [inputs, outputs, clobbered].into_iter().fold(self.frame.to_save, RegSet::union);
+        if inputs.union(outputs).contains(Reg::RBP) {
             return Err("rbp is the frame pointer, and cannot hold an operand".into());
         }
         // An operand in the stack pointer only says that the assembly needs a stack.
-        loads.retain(|load| load.0 != Reg::RSP);
-        Ok(loads)
+        placement.loads.retain(|load| load.0 != Reg::RSP);
+        Ok(placement)
+    }
+
+    /// Chooses among the places that an operand's constraint allows.
+    fn spelling_of(&mut self, operands: &[Bound], index: usize, placement: &mut Placement) -> Problem<Operand> {
+        let operand @ &Bound { constraint, argument, repr, .. } = &operands[index];
+        Ok(if let Some(output) = constraint.tied {
+            match operands[output].spelling {
+                Operand::Register(reg, _) => Operand::Register(reg, repr.size()),
+                Operand::Stack(place) => Operand::Stack(place),
+                _ => return Err("an input is tied to an output that is not in a register".into()),
+            }
+        } else if let Some(constant) = self.compiler.spell_immediate(operand) {
+            constant
+        } else if constraint.flag.is_some() {
+            Operand::Hidden
+        } else if let Some(place) = constraint.stack {
+            matches!(repr.bits, 32 | 64 | 80)
+                .then_some(Operand::Stack(place))
+                .ok_or("an x87 operand must be a float")?
+        } else if let Some(pointer) = operand.pointer_to_spell() {
+            self.spell_memory(pointer, placement)?
+        } else if let Some(allowed) = constraint.registers_for(repr, self.asm.avx) {
+            Operand::Register(placement.registers.for_value(allowed, operand)?, repr.size())
+        } else if constraint.memory {
+            let slot = placement.result_of(operand).unwrap_or_else(|| self.temporary_slot(repr));
+            if let Some((source, _)) = argument.map(|value| self.source(value)) {
+                self.put(slot, source, repr);
+            }
+            Operand::Memory(slot)
+        } else {
+            return Err(format!("operand {index} does not satisfy its constraint"));
+        })
+    }
+
+    fn spell_memory(&mut self, pointer: Value, placement: &mut Placement) -> Problem<Operand> {
+        let (segment, (source, repr)) = (segment_of(self.type_of(pointer)), self.source(pointer));
+        Ok(match (source, self.compiler.spell_constant(pointer).filter(|_| segment.is_none())) {
+            (Source::Address(mem), _) if mem.symbol.is_none() => Operand::Memory(mem),
+            (Source::Address(_), Some(Operand::Symbol(name, offset))) => Operand::Variable(name, offset),
+            _ => {
+                let reg = placement.registers.for_address()?;
+                placement.loads.push((reg, source, repr));
+                Operand::Memory(Mem { segment, ..Mem::at(reg, 0) })
+            }
+        })
+    }
+
+    /// Where the value of an input in a register comes from. An indirect one is read into a slot first.
+    fn input_source(&mut self, operand: &Bound, argument: Value) -> Source {
+        let source = self.source(argument).0;
+        if !operand.constraint.indirect {
+            return source;
+        }
+        let copy = self.temporary_slot(operand.repr);
+        self.fetch(Reg::RAX, source, Repr::POINTER);
+        self.copy(copy, Mem::at(Reg::RAX, 0), operand.repr.bytes());
+        Source::Memory(copy)
     }
 
     fn store_outputs(&mut self, outputs: &Outputs) {
-        for &(Placed { constraint, repr, ref spelling, .. }, to) in &outputs.direct {
+        for &(Bound { constraint, repr, ref spelling, .. }, to) in &outputs.direct {
             match (constraint.flag, spelling) {
                 (Some(cond), _) => {
                     self.asm.unary_imm(MOV_IMM, repr.size().min(Size::Qword), to, 0);
@@ -245,12 +231,4 @@ impl Emitter<'_> {
             self.copy(Mem::at(Reg::RAX, 0), from, repr.bytes());
         }
     }
-}
-
-struct Outputs {
-    /// Each output that the assembly leaves in a register or flag, with the slot that it goes to.
-    direct: Vec<(Placed, Mem)>,
-    /// The slots that are then copied to where a pointer points.
-    indirect: Vec<(Source, Mem, Repr)>,
-    left_on_x87: usize,
 }

@@ -7,10 +7,10 @@ use super::moves::Source;
 use super::values::SCRATCH;
 use super::{Emitter, Fused};
 use crate::repr::{Class, Repr};
-use crate::scalar_forms::condition_code;
+use crate::scalar_forms::{Arithmetic, condition_code};
 use irmill_ir::{BinaryOp, CastOp, Flags, InstId, IntPredicate, Op, Value};
 use irmill_x64::forms::*;
-use irmill_x64::{Cond, Form, Reg, Rm, Size};
+use irmill_x64::{Cond, Reg, Rm, Size};
 
 impl Emitter<'_> {
     /// A constant that fits an instruction's immediate, sign-extended.
@@ -55,13 +55,13 @@ impl Emitter<'_> {
 
     /// Returns a register with `lhs op rhs`, and leaves the flags of the operation.
     #[inline]
-    pub fn arithmetic(&mut self, (form, with_immediate): (Form, Form), size: Size, lhs: Value, rhs: Value) -> Reg {
+    pub fn arithmetic(&mut self, forms: Arithmetic, size: Size, lhs: Value, rhs: Value) -> Reg {
         let reg = self.take(lhs);
         if let Some(immediate) = self.immediate(rhs) {
-            self.asm.unary_imm(with_immediate, size, reg, immediate);
+            self.asm.unary_imm(forms.with_immediate, size, reg, immediate);
         } else {
             let right = self.reg_or_memory(rhs, size);
-            self.asm.op(form, size, reg, right);
+            self.asm.op(forms.to_register, size, reg, right);
         }
         reg
     }
@@ -73,23 +73,24 @@ impl Emitter<'_> {
             (lhs, rhs) = (rhs, lhs);
         }
         let reg = match op {
-            BinaryOp::Add => self.arithmetic((ADD, ADD_IMM), size, lhs, rhs),
-            BinaryOp::Sub => self.arithmetic((SUB, SUB_IMM), size, lhs, rhs),
-            BinaryOp::And => self.arithmetic((AND, AND_IMM), size, lhs, rhs),
-            BinaryOp::Or => self.arithmetic((OR, OR_IMM), size, lhs, rhs),
-            BinaryOp::Xor => self.arithmetic((XOR, XOR_IMM), size, lhs, rhs),
-            BinaryOp::Mul => match self.immediate(rhs) {
-                Some(factor) => {
-                    let reg = self.take(lhs);
-                    self.multiply_by(reg, size, factor.into());
-                    reg
-                }
-                None => self.arithmetic((IMUL, IMUL), size, lhs, rhs),
-            },
+            _ if let Some(forms) = Arithmetic::of(op) => self.arithmetic(forms, size, lhs, rhs),
+            BinaryOp::Mul => self.multiply(size, lhs, rhs),
             _ if op.is_shift() => self.shift(op, repr, lhs, rhs),
             _ => self.divide(op, self.body[inst].flags, repr, lhs, rhs),
         };
         self.define_in(inst.index(), repr, reg);
+    }
+
+    #[inline]
+    fn multiply(&mut self, size: Size, lhs: Value, rhs: Value) -> Reg {
+        let reg = self.take(lhs);
+        if let Some(factor) = self.immediate(rhs) {
+            self.multiply_by(reg, size, factor.into());
+        } else {
+            let right = self.reg_or_memory(rhs, size);
+            self.asm.op(IMUL, size, reg, right);
+        }
+        reg
     }
 
     /// Puts a shift's count in `cl`. It must come before the instruction looks at any other operand.
@@ -222,7 +223,7 @@ impl Emitter<'_> {
             _ if self.body[inst].ty.is_vector() => self.vector_cast(inst, op, value),
             CastOp::FpExt | CastOp::FpTrunc => self.resize_float(inst, value),
             CastOp::SiToFp | CastOp::UiToFp => self.int_to_float(inst, value, op == CastOp::SiToFp),
-            CastOp::FpToSi | CastOp::FpToUi => self.float_to_int(inst, value),
+            CastOp::FpToSi | CastOp::FpToUi => self.float_to_int(inst, value, op == CastOp::FpToSi),
             _ if to.bits <= from.bits => self.reinterpret(inst, value),
             _ if to.class == Class::Memory => self.widen(inst, value, from, to),
             _ => {

@@ -2,19 +2,21 @@
 
 use super::Emitter;
 use super::moves::{Move, Source};
-use super::values::{SCRATCH, VECTOR_SCRATCH};
+use super::values::SCRATCH;
 use crate::abi::{Extension, VA_LIST_BYTES};
-use crate::frame::local;
+use crate::frame::{THREAD_GUARD, local};
 use crate::lane_forms::lane_intrinsic;
-use crate::repr::{Class, Repr};
-use crate::scalar_forms::{by_width, rounding_mode};
+use crate::repr::{Class, LARGEST_VALUE, Repr, is_special_pointer};
+use crate::scalar_forms::{
+    Arithmetic, PREFETCHES, SignChange, by_width, overflow_condition, replacing_condition, rounding_mode,
+};
 use crate::symbols::Reach;
-use crate::x86_intrinsics::{self, Usage};
+
 use crate::{Result, unsupported};
-use irmill_ir::{Call, InstId, Intrinsic, MetaArg, TlsModel, Type, Value, ValueKind};
+use irmill_ir::{InstId, Intrinsic, MetaArg, TlsModel, Value, ValueKind};
 use irmill_target::x86::Features;
 use irmill_x64::forms::*;
-use irmill_x64::{Cond, Form, Mem, Reg, RelocKind, Shape, Size, Target};
+use irmill_x64::{Cond, Mem, Reg, RelocKind, Size, Target};
 
 const LONGEST_INLINE_COPY: u64 = 96;
 
@@ -26,7 +28,6 @@ impl Emitter<'_> {
             self.lanewise(inst, form, args);
             return Ok(());
         }
-        let number = |index: usize| self.cx.as_u64(args[index]).unwrap_or(0);
         match intrinsic {
             Memcpy | MemcpyInline | Memmove | Memset | MemsetInline => self.memory_intrinsic(inst, intrinsic, args)?,
             Expect
@@ -41,21 +42,12 @@ impl Emitter<'_> {
                 self.multiply_wide(args[0], args[1]);
                 self.define(inst, Reg::RDX);
             }
-            SMin => self.extreme(inst, Cond::Greater, args),
-            SMax => self.extreme(inst, Cond::Less, args),
-            UMin => self.extreme(inst, Cond::Above, args),
-            UMax => self.extreme(inst, Cond::Below, args),
+            SMin | SMax | UMin | UMax => self.extreme(inst, replacing_condition(intrinsic), args),
             Abs | Ctlz | Cttz | Ctpop | Bswap => self.bit_operation(inst, intrinsic, args[0]),
             Fshl | Fshr => self.funnel_shift(inst, intrinsic == Fshl, args),
             Sqrt => self.square_root(inst, args[0]),
-            Fabs => self.change_sign(inst, args[0], false),
-            FMulAdd => {
-                let (repr, reg, factor, addend) =
-                    (self.result_repr(inst), self.take(args[0]), self.reg(args[1]), self.reg(args[2]));
-                self.asm.vec3(by_width(repr, [MULSS, MULSD]), Size::Xword, reg, reg, factor);
-                self.asm.vec3(by_width(repr, [ADDSS, ADDSD]), Size::Xword, reg, reg, addend);
-                self.define(inst, reg);
-            }
+            Fabs => self.change_sign(inst, args[0], SignChange::Clear),
+            Fma | FMulAdd => self.multiply_add(inst, intrinsic == Fma, args),
             _ if let Some(mode) = rounding_mode(intrinsic).filter(|_| self.settings.features.has(Features::SSE41)) => {
                 let (form, reg) = (by_width(self.result_repr(inst), [ROUNDSS, ROUNDSD]), self.take(args[0]));
                 self.asm.vec3_imm(form, Size::Xword, reg, reg, reg, mode);
@@ -63,17 +55,17 @@ impl Emitter<'_> {
             }
             RoundEven | Floor | Ceil | Trunc | NearbyInt | Rint | Round | Sin | Cos | Tan | Exp | Exp2 | Log | Log2
             | Log10 | Pow => self.call_libm(inst, intrinsic.name(), args),
-            Fma => {
-                let (reg, factor, addend) = (self.take(args[0]), self.reg(args[1]), self.reg(args[2]));
-                self.asm.vec3(
-                    by_width(self.result_repr(inst), [VFMADD213SS, VFMADD213SD]),
-                    Size::Xword,
-                    reg,
-                    factor,
-                    addend,
-                );
-                self.define(inst, reg);
-            }
+
+            _ => self.machine_intrinsic(inst, intrinsic, args)?,
+        }
+        Ok(())
+    }
+
+    /// Those that read or change the state of the machine: its stack, its threads and its modes.
+    fn machine_intrinsic(&mut self, inst: InstId, intrinsic: Intrinsic, args: &[Value]) -> Result<()> {
+        use Intrinsic::*;
+        let number = |index: usize| self.cx.as_u64(args[index]).unwrap_or(0);
+        match intrinsic {
             GetRounding => self.get_rounding(inst),
             SetRounding => self.set_rounding(args[0]),
             ThreadLocalAddress => self.thread_local_address(inst, args[0]),
@@ -91,20 +83,15 @@ impl Emitter<'_> {
             FrameAddress | ReturnAddress => self.walk_frames(inst, number(0), intrinsic == ReturnAddress),
             AddressOfReturnAddress => self.define_from(inst, Source::Address(local(8))),
             ThreadPointer => self.define_from(inst, Source::Memory(Mem::thread(0))),
-            StackGuard => self.define_from(inst, Source::Memory(crate::frame::THREAD_GUARD)),
+            StackGuard => self.define_from(inst, Source::Memory(THREAD_GUARD)),
             ReadRegister => self.read_register(inst, args[0])?,
             EhTypeIdFor => {
-                let base = self.compiler.linear(args[0]).and_then(|description| description.plus);
-                let number = self.exceptions.type_number(base.map(|base| self.compiler.target(base, &mut self.unit)));
+                let number = self.exceptions.type_number(self.compiler.symbol_of(args[0], &mut self.unit));
                 self.define_from(inst, Source::Int(number.into()));
             }
             Prefetch => {
                 let mem = self.address(args[0]);
-                self.asm.unary(
-                    [PREFETCHNTA, PREFETCHT2, PREFETCHT1, PREFETCHT0][number(2) as usize % 4],
-                    Size::Dword,
-                    mem,
-                );
+                self.asm.unary(PREFETCHES[number(2) as usize % 4], Size::Dword, mem);
             }
             ReadCycleCounter => self.wide_result(inst, RDTSC, None),
             Trap | UbsanTrap => self.asm.plain(UD2),
@@ -123,13 +110,25 @@ impl Emitter<'_> {
         self.define(inst, reg);
     }
 
+    fn multiply_add(&mut self, inst: InstId, is_fused: bool, args: &[Value]) {
+        let (repr, reg, factor, addend) =
+            (self.result_repr(inst), self.take(args[0]), self.reg(args[1]), self.reg(args[2]));
+        if is_fused {
+            self.asm.vec3(by_width(repr, [VFMADD213SS, VFMADD213SD]), Size::Xword, reg, factor, addend);
+        } else {
+            self.asm.vec3(by_width(repr, [MULSS, MULSD]), Size::Xword, reg, reg, factor);
+            self.asm.vec3(by_width(repr, [ADDSS, ADDSD]), Size::Xword, reg, reg, addend);
+        }
+        self.define(inst, reg);
+    }
+
     fn memory_intrinsic(&mut self, inst: InstId, intrinsic: Intrinsic, args: &[Value]) -> Result<()> {
         use Intrinsic::*;
         let is_fill = matches!(intrinsic, Memset | MemsetInline);
         let must_inline = matches!(intrinsic, MemcpyInline | MemsetInline);
-        let is_flat = args[..2].iter().all(|&arg| self.type_of(arg).address_space().is_none_or(|space| space < 256));
-        let limit = if must_inline || !is_flat { 1 << 20 } else { LONGEST_INLINE_COPY };
-        let length = args[2].is_constant().then(|| self.cx.as_u64(args[2])).flatten().filter(|&length| length <= limit);
+        let is_flat = !args[..2].iter().any(|&arg| is_special_pointer(self.type_of(arg)));
+        let limit = if must_inline || !is_flat { LARGEST_VALUE } else { LONGEST_INLINE_COPY };
+        let length = self.cx.as_u64(args[2]).filter(|&length| length <= limit);
         match length.map(|length| length as u32) {
             Some(length) if is_fill && self.cx.is_zero(args[1]) => {
                 let to = self.address(args[0]);
@@ -180,8 +179,8 @@ impl Emitter<'_> {
         use Intrinsic::*;
         let size = self.repr_of(lhs).size();
         let reg = match intrinsic {
-            SAddWithOverflow | UAddWithOverflow => self.arithmetic((ADD, ADD_IMM), size, lhs, rhs),
-            SSubWithOverflow | USubWithOverflow => self.arithmetic((SUB, SUB_IMM), size, lhs, rhs),
+            SAddWithOverflow | UAddWithOverflow => self.arithmetic(Arithmetic::ADD, size, lhs, rhs),
+            SSubWithOverflow | USubWithOverflow => self.arithmetic(Arithmetic::SUB, size, lhs, rhs),
             SMulWithOverflow => {
                 let (reg, right) = (self.take(lhs), self.reg(rhs));
                 self.asm.op(IMUL, size, reg, right);
@@ -192,7 +191,7 @@ impl Emitter<'_> {
                 Reg::RAX
             }
         };
-        let cond = if matches!(intrinsic, UAddWithOverflow | USubWithOverflow) { Cond::Below } else { Cond::Overflow };
+        let cond = overflow_condition(intrinsic);
         if let Some(readers) = self.field_readers(inst) {
             let flag = self.fresh(Class::General);
             self.asm.unary(SETO.when(cond), Size::Byte, flag);
@@ -312,101 +311,5 @@ impl Emitter<'_> {
             reg.ok_or_else(|| unsupported(self.body.source(inst), "reading a register other than rsp and rbp"))?;
         self.define_from(inst, Source::Reg(reg));
         Ok(())
-    }
-
-    /// For an instruction that answers in `edx:eax`.
-    fn wide_result(&mut self, inst: InstId, form: Form, selector: Option<Value>) {
-        self.claim(&[Reg::RAX, Reg::RCX, Reg::RDX]);
-        if let Some((source, repr)) = selector.map(|value| self.source(value)) {
-            self.fetch(Reg::RCX, source, repr);
-        }
-        self.asm.plain(form);
-        self.asm.unary_imm(SHL_IMM, Size::Qword, Reg::RDX, 32);
-        self.asm.op(OR, Size::Qword, Reg::RAX, Reg::RDX);
-        self.define(inst, Reg::RAX);
-    }
-
-    /// A call of an `llvm.*` function that is not one of the generic intrinsics.
-    pub fn target_intrinsic(&mut self, inst: InstId, name: &[u8], call: &Call) -> Result<()> {
-        let args = &self.body[call.args];
-        let refuse = |why: &str| {
-            unsupported(self.body.source(inst), format_args!("the intrinsic '{}'{why}", String::from_utf8_lossy(name)))
-        };
-        if x86_intrinsics::is_annotation(name) {
-            return Ok(());
-        }
-        let Some((form, usage)) = x86_intrinsics::lookup(name) else {
-            return self.inline_asm(inst, call, &x86_intrinsics::as_assembly(self.cx, name).ok_or_else(|| refuse(""))?);
-        };
-        let operands: Vec<Repr> = args.iter().map(|&arg| self.types.repr(self.type_of(arg))).collect();
-        let result = (self.body[inst].ty != Type::VOID).then(|| self.result_repr(inst));
-        let size = x86_intrinsics::operand_size(name, (form, usage), &operands, result, self.settings.features)
-            .map_err(|why| refuse(&why))?;
-        self.uses_ymm |= size == Size::Yword;
-        self.instruction_intrinsic(inst, (form, usage), size, args);
-        Ok(())
-    }
-
-    fn instruction_intrinsic(&mut self, inst: InstId, (form, usage): (Form, Usage), size: Size, args: &[Value]) {
-        let immediate = args.last().and_then(|&last| self.immediate(last)).unwrap_or(0) as u8;
-        let reg = match (usage, form.shape) {
-            (Usage::WideResult, _) => return self.wide_result(inst, form, args.first().copied()),
-            (Usage::Pointer, _) => {
-                let mem = self.address(args[0]);
-                return self.asm.unary(form, Size::Dword, mem);
-            }
-            (_, Shape::Plain) => {
-                // Some of these clear vector registers.
-                self.spill_all();
-                self.forget_registers();
-                return self.asm.plain(form);
-            }
-            (Usage::Test(cond), _) => {
-                let (left, right, reg) = (self.reg(args[0]), self.reg(args[1]), self.fresh(Class::General));
-                self.asm.mov_imm(reg, 0);
-                self.asm.vec(form, size, left, right);
-                self.asm.unary(SETO.when(cond), Size::Byte, reg);
-                reg
-            }
-            (Usage::Swapped, _) => {
-                let (reg, other) = (self.take(args[1]), self.reg(args[0]));
-                self.asm.vec3(form, size, reg, reg, other);
-                reg
-            }
-            (_, Shape::Op) => {
-                let (reg, data, width) = (self.take(args[0]), self.reg(args[1]), self.repr_of(args[1]).size());
-                self.asm.op(
-                    if width == Size::Byte { CRC32_8 } else { form },
-                    if width == Size::Byte { Size::Dword } else { width },
-                    reg,
-                    data,
-                );
-                reg
-            }
-            (_, Shape::Vec2) => {
-                let (from, reg) = (self.reg(args[0]), self.fresh(self.result_repr(inst).class));
-                match form {
-                    VCVTPS2PH => self.asm.vec_imm(form, size, from, reg, immediate),
-                    _ if form.is(Form::IMM8) => self.asm.vec_imm(form, size, reg, from, immediate),
-                    _ => self.asm.vec(form, size, reg, from),
-                }
-                reg
-            }
-            _ => {
-                let reg = self.take(args[0]);
-                let mut right = if usage == Usage::Repeated { reg } else { self.reg(args[1]) };
-                if usage == Usage::ShiftByScalar {
-                    self.asm.vec(MOVD, Size::Dword, VECTOR_SCRATCH, right);
-                    right = VECTOR_SCRATCH;
-                }
-                if form.is(Form::IMM8) {
-                    self.asm.vec3_imm(form, size, reg, reg, right, immediate)
-                } else {
-                    self.asm.vec3(form, size, reg, reg, right)
-                }
-                reg
-            }
-        };
-        self.define(inst, reg);
     }
 }

@@ -1,15 +1,17 @@
 //! Addresses, loads and stores, variables on the stack, and the members of aggregates.
 
+use super::exit::Patch;
 use super::moves::Source;
 use super::values::{Home, SCRATCH};
 use super::{Emitter, Fused};
+use crate::data::FARTHEST_FROM_SYMBOL;
 use crate::frame::{self, local};
-use crate::repr::{Class, Repr};
+use crate::native::is_ordered;
+use crate::repr::{Class, Repr, SIGNED_NARROW_SPACE, segment_of};
 use irmill_ir::{Access, Align, AtomicOrdering, GepStep, InstId, Op, Type, Value};
 use irmill_x64::forms::*;
-use irmill_x64::{Mem, Reg, Segment, Size};
+use irmill_x64::{Mem, Reg, RegSet, Size};
 
-const SIGNED_NARROW_POINTER: u32 = 270;
 /// Leaves room in a displacement for the offsets within a value.
 const FARTHEST_DISPLACEMENT: u64 = 1 << 30;
 
@@ -53,16 +55,11 @@ impl Emitter<'_> {
 
     fn rare_address(&mut self, pointer: Value) -> Mem {
         let reg = self.extended(pointer, self.extends_with_sign(pointer), Size::Qword);
-        Mem { segment: self.segment_of(pointer), ..Mem::at(reg, 0) }
-    }
-
-    pub fn segment_of(&self, pointer: Value) -> Option<Segment> {
-        let space = self.type_of(pointer).address_space()?;
-        [(256, Segment::Gs), (257, Segment::Fs)].iter().find(|row| row.0 == space).map(|row| row.1)
+        Mem { segment: segment_of(self.type_of(pointer)), ..Mem::at(reg, 0) }
     }
 
     pub fn extends_with_sign(&self, pointer: Value) -> bool {
-        self.type_of(pointer).address_space() == Some(SIGNED_NARROW_POINTER)
+        self.type_of(pointer).address_space() == Some(SIGNED_NARROW_SPACE)
     }
 
     #[inline]
@@ -71,7 +68,7 @@ impl Emitter<'_> {
         // A variable that nothing changes before the value's last use is read only where the value is needed.
         if self.states[inst.index()].undisturbed
             && frame::is_local(&mem)
-            && !crate::native::is_ordered(&self.body[inst], access)
+            && !is_ordered(&self.body[inst], access)
             && repr.fills_access()
         {
             return self.define_at(inst.index(), repr, Home::Borrowed, mem.disp);
@@ -158,7 +155,7 @@ impl Emitter<'_> {
                 },
             }
         }
-        let limit = if mem.symbol.is_some() { 1 << 24 } else { FARTHEST_DISPLACEMENT };
+        let limit = if mem.symbol.is_some() { FARTHEST_FROM_SYMBOL } else { FARTHEST_DISPLACEMENT };
         if offset.wrapping_add(mem.disp.into()).unsigned_abs() < limit {
             mem = mem.offset(offset as i32);
         } else {
@@ -195,7 +192,7 @@ impl Emitter<'_> {
         if mem.index.is_some() || mem.symbol.is_some() {
             let reg = sum.unwrap_or_else(|| self.fresh(Class::General));
             self.asm.op(LEA, Size::Qword, reg, *mem);
-            self.registers.locked = irmill_x64::RegSet::of(&[reg]);
+            self.registers.locked = RegSet::of(&[reg]);
             (*mem, *sum) = (Mem::at(reg, 0), Some(reg));
         }
     }
@@ -232,13 +229,13 @@ impl Emitter<'_> {
         self.multiply_by(reg, Size::Qword, (self.types.layout.size_of(allocated) as i64).wrapping_neg());
         // The outgoing arguments move down below the new variable; their size is patched in at the end.
         self.asm.op(LEA, Size::Qword, reg, Mem::at(Reg::RSP, i32::MAX).indexed(reg, 0));
-        self.entry.outgoing_patches.push((self.asm.len(), 1));
+        self.exits.patches.push((self.asm.len(), Patch::OutgoingSize));
         self.asm.mov_imm(SCRATCH, align.max(16).wrapping_neg());
         self.asm.op(AND, Size::Qword, reg, SCRATCH);
         self.asm.op(LEA, Size::Qword, SCRATCH, Mem::at(reg, i32::MAX));
-        self.entry.outgoing_patches.push((self.asm.len(), -1));
+        self.exits.patches.push((self.asm.len(), Patch::NegatedOutgoingSize));
         self.asm.unary_imm(AND_IMM, Size::Qword, SCRATCH, i32::MAX);
-        self.entry.alignment_patches.push(self.asm.len());
+        self.exits.patches.push((self.asm.len(), Patch::AlignmentMask));
         frame::grow_to(self.asm, SCRATCH, self.settings);
         self.frame.uses_stack = true;
         self.define(inst, reg);

@@ -10,6 +10,7 @@ mod atomic;
 mod call;
 mod control;
 mod entry;
+mod exit;
 mod float;
 mod inline_asm;
 mod integer;
@@ -17,6 +18,7 @@ mod intrinsic;
 mod memory;
 mod moves;
 mod pairs;
+mod target_intrinsic;
 mod values;
 mod vector;
 
@@ -28,11 +30,13 @@ use crate::lines::Lines;
 use crate::native::{Native, Tier};
 use crate::pool::Pool;
 use crate::repr::Types;
+use crate::scalar_forms::SignChange;
 use crate::settings::Settings;
 use crate::{Compiler, Result, unsupported};
 use analysis::{Analysis, Verdict};
 use irmill_ir::{Block, Body, Context, GlobalId, Inst, InstId, Op, Type};
 use irmill_link::Unit;
+use irmill_target::x86::Features;
 use irmill_x64::{Assembler, Cond, Label, Mem, RegSet};
 
 /// Everything that a worker reuses.
@@ -76,6 +80,7 @@ struct Emitter<'a> {
     registers: values::Registers,
     frame: Frame,
     entry: entry::Entry,
+    exits: exit::Exits,
     exceptions: Exceptions,
     pool: Pool,
     unit: Unit,
@@ -141,7 +146,7 @@ fn compile_native(
     };
     let Buffers { analysis, asm, prologue, own, callee, states, slots, moves, edges } = buffers;
     asm.clear();
-    asm.avx = settings.features.has(irmill_target::x86::Features::AVX);
+    asm.avx = settings.features.has(Features::AVX);
     slots.reset(analysis.returns_twice);
     moves.clear();
     edges.reset(body);
@@ -164,6 +169,7 @@ fn compile_native(
         registers: values::Registers::default(),
         frame: Frame::default(),
         entry: entry::Entry::default(),
+        exits: exit::Exits::default(),
         exceptions: Exceptions::default(),
         pool: Pool::default(),
         unit: Unit::default(),
@@ -218,7 +224,7 @@ impl Emitter<'_> {
             Op::Binary { op, lhs, rhs } if ty.is_int() => self.integer_binary(inst, op, lhs, rhs),
             Op::Binary { op, lhs, rhs } if ty.is_float() => self.float_binary(inst, op, lhs, rhs),
             Op::Binary { op, lhs, rhs } => self.vector_binary(inst, op, lhs, rhs),
-            Op::FNeg(value) => self.change_sign(inst, value, true),
+            Op::FNeg(value) => self.change_sign(inst, value, SignChange::Flip),
             Op::Cast { op, value } => self.cast(inst, op, value),
             Op::ICmp { predicate, lhs, rhs } if ty.is_int() => self.integer_compare(inst, predicate, lhs, rhs),
             Op::ICmp { predicate, lhs, rhs } => self.vector_compare(inst, predicate, lhs, rhs),

@@ -4,8 +4,8 @@ use super::Emitter;
 use super::values::{SCRATCH, VECTOR_SCRATCH};
 use crate::abi::Extension;
 use crate::data::{Base, Linear};
-use crate::repr::{Class, Repr};
-use crate::symbols::Reach;
+use crate::repr::{Class, Repr, cover};
+
 use irmill_ir::Value;
 use irmill_x64::forms::*;
 use irmill_x64::{Cond, Mem, Reg, RegSet, RelocKind, Rm, Size, Target};
@@ -49,10 +49,10 @@ impl Emitter<'_> {
     #[inline]
     pub fn symbol(&mut self, base: Base, offset: i32) -> Source {
         let target = self.compiler.target(base, &mut self.unit);
-        match base {
-            Base::Global(id) if self.compiler.symbols.reach(id) != Reach::Direct => Source::Table(target, offset),
-            Base::Named(_) => Source::Table(target, offset),
-            _ => Source::Address(Mem::symbol(RelocKind::Pc32, target).offset(offset)),
+        if self.compiler.is_direct(base) {
+            Source::Address(Mem::symbol(RelocKind::Pc32, target).offset(offset))
+        } else {
+            Source::Table(target, offset)
         }
     }
 
@@ -205,17 +205,10 @@ impl Emitter<'_> {
         }
     }
 
-    /// Visits the accesses that cover a range; the last may overlap the one before.
-    fn cover(&mut self, bytes: u32, mut access: impl FnMut(&mut Self, i32, Size)) {
+    /// The accesses that cover a range.
+    fn accesses(&self, bytes: u32) -> impl Iterator<Item = (i32, Size)> + use<> {
         // A wide load stalls behind the narrow stores that have usually just filled a small value.
-        let widest = if self.settings.vector_copies && bytes > 32 { Size::Xword } else { Size::Qword };
-        let mut at = 0;
-        while at < bytes {
-            let left = bytes - at;
-            let size = if at == 0 { Size::within(left) } else { Size::holding(left) }.min(widest);
-            access(self, at.min(bytes - size.bytes()) as i32, size);
-            at += size.bytes();
-        }
+        cover(bytes, if self.settings.vector_copies && bytes > 32 { Size::Xword } else { Size::Qword })
     }
 
     /// Repeats an access of `step` bytes over most of a large range, and returns how many bytes that was.
@@ -244,11 +237,11 @@ impl Emitter<'_> {
                 }
             }) as i32;
         }
-        self.cover(bytes - done as u32, |this, at, size| {
+        for (at, size) in self.accesses(bytes - done as u32) {
             let scratch = if size == Size::Xword { VECTOR_SCRATCH } else { SCRATCH };
-            this.load_reg(scratch, from.offset(done + at), size);
-            this.store_reg(to.offset(done + at), scratch, size);
-        });
+            self.load_reg(scratch, from.offset(done + at), size);
+            self.store_reg(to.offset(done + at), scratch, size);
+        }
     }
 
     /// Copies eight bytes with no register at all.
@@ -263,15 +256,17 @@ impl Emitter<'_> {
         if bytes > LONGEST_UNROLLED_COPY && to.index.is_none() && to.symbol.is_none() {
             done = self.repeat(bytes, 8, |this, moving| this.asm.unary_imm(MOV_IMM, Size::Qword, moving(to), 0));
         }
-        self.cover(bytes - done, |this, at, size| match size {
-            Size::Xword => {
+        for (at, size) in self.accesses(bytes - done) {
+            let place = to.offset(done as i32 + at);
+            if size == Size::Xword {
                 if at == 0 {
-                    this.fetch(VECTOR_SCRATCH, Source::Int(0), Repr::POINTER);
+                    self.fetch(VECTOR_SCRATCH, Source::Int(0), Repr::POINTER);
                 }
-                this.store_reg(to.offset(done as i32 + at), VECTOR_SCRATCH, size);
+                self.store_reg(place, VECTOR_SCRATCH, size);
+            } else {
+                self.asm.unary_imm(MOV_IMM, size, place, 0);
             }
-            _ => this.asm.unary_imm(MOV_IMM, size, to.offset(done as i32 + at), 0),
-        });
+        }
     }
 
     /// Performs the pending moves as if all read before any wrote. This changes the flags.

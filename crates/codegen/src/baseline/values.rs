@@ -13,7 +13,7 @@ use super::moves::Source;
 use crate::frame::local;
 use crate::repr::{Class, Repr};
 use irmill_ir::{InstId, Op, Value, ValueKind};
-use irmill_x64::{Mem, Reg, RegSet, Rm};
+use irmill_x64::{Mem, Reg, RegSet, Rm, Size};
 
 /// Never handed out, so any sequence may use them without asking.
 pub const SCRATCH: Reg = Reg::R11;
@@ -251,7 +251,7 @@ impl Emitter<'_> {
 
     /// An integer or a scalar float as an operand of the given size, which may be left in memory.
     #[inline]
-    pub fn reg_or_memory(&mut self, value: Value, size: irmill_x64::Size) -> Rm {
+    pub fn reg_or_memory(&mut self, value: Value, size: Size) -> Rm {
         match self.source(value) {
             (Source::Memory(mem), repr) if repr.size() >= size => mem.into(),
             _ => self.reg(value).into(),

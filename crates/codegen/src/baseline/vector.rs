@@ -5,7 +5,9 @@
 use super::Emitter;
 use super::moves::Source;
 use super::values::{SCRATCH, VECTOR_SCRATCH};
-use crate::lane_forms::{float_compare_code, lane_cast, lane_compare, lane_operation, lane_shift};
+use crate::lane_forms::{
+    BROADCAST, COMPARE_FLOATS, MOVE_MASK, float_compare_code, lane_cast, lane_compare, lane_operation, lane_shift,
+};
 use crate::repr::{Class, Lanes, Repr};
 use irmill_ir::{BinaryOp, CastOp, FloatPredicate, InstId, IntPredicate, Op, POISON_LANE, Type, Value};
 use irmill_target::x86::Features;
@@ -70,14 +72,7 @@ impl Emitter<'_> {
         let (lhs, rhs) = if swaps { (rhs, lhs) } else { (lhs, rhs) };
         let (lanes, repr) = (self.lanes_of(lhs), self.repr_of(lhs));
         let (mask, right) = (self.take(lhs), self.reg(rhs));
-        self.asm.vec3_imm(
-            if lanes.size == Size::Dword { CMPPS } else { CMPPD },
-            repr.vector_size(),
-            mask,
-            mask,
-            right,
-            code,
-        );
+        self.asm.vec3_imm(COMPARE_FLOATS[lanes.size as usize], repr.vector_size(), mask, mask, right, code);
         self.define_mask(inst, mask, lanes, repr);
     }
 
@@ -94,7 +89,7 @@ impl Emitter<'_> {
         }
         let bits = self.fresh(Class::General);
         self.uses_ymm |= repr.bits > 128;
-        self.asm.vec([PMOVMSKB, PMOVMSKB, MOVMSKPS, MOVMSKPD][lanes.size as usize], repr.vector_size(), bits, mask);
+        self.asm.vec(MOVE_MASK[lanes.size as usize], repr.vector_size(), bits, mask);
         self.define(inst, bits);
     }
 
@@ -138,14 +133,10 @@ impl Emitter<'_> {
         self.define(inst, mask);
     }
 
-    fn lane_bytes(&self, vector: Type) -> u32 {
-        self.types.layout.store_size(self.cx.scalar_of(vector)) as u32
-    }
-
     /// The place of a lane of a vector in memory. An index out of range gives poison, so it may mean any lane.
     fn lane_address(&mut self, vector: Mem, ty: Type, index: Value) -> Mem {
-        let (count, bytes) = (self.cx.member_count(ty), self.lane_bytes(ty));
-        if let Some(index) = index.is_constant().then(|| self.cx.as_u64(index)).flatten() {
+        let (count, bytes) = (self.cx.member_count(ty), self.types.lane_bytes(ty));
+        if let Some(index) = self.cx.as_u64(index) {
             return vector.offset((index % count) as i32 * bytes as i32);
         }
         let reg = self.take_extended(index, false, Size::Qword);
@@ -172,7 +163,7 @@ impl Emitter<'_> {
 
     pub fn shuffle(&mut self, inst: InstId, lhs: Value, rhs: Value, mask: &[u32]) {
         let ty = self.type_of(lhs);
-        let (count, bytes) = (self.cx.member_count(ty) as u32, self.lane_bytes(ty));
+        let (count, bytes) = (self.cx.member_count(ty) as u32, self.types.lane_bytes(ty));
         let lanes = || (0..).zip(mask.iter().copied()).filter(|&(_, lane)| lane != POISON_LANE);
         let (from, to) = (self.repr_of(lhs), self.result_repr(inst));
         if from.class == Class::Vector && to.class == Class::Vector && lanes().all(|(_, lane)| lane < count) {
@@ -220,12 +211,7 @@ impl Emitter<'_> {
         }
         let reg = self.take(vector);
         if is_splat && has(Features::AVX2) {
-            self.asm.vec(
-                [VPBROADCASTB, VPBROADCASTW, VPBROADCASTD, VPBROADCASTQ][bytes.ilog2() as usize],
-                size,
-                reg,
-                reg,
-            );
+            self.asm.vec(BROADCAST[bytes.ilog2() as usize], size, reg, reg);
         } else if bytes >= 4 {
             self.asm.vec_imm(PSHUFD, size, reg, reg, (0..4).map(|index| (source(4, index) as u8) << (2 * index)).sum());
         } else if is_splat {

@@ -4,6 +4,7 @@ use super::layout::{Layout, is_worth_copying};
 use super::machine::{Anchor, Constant, Function, Inst, Kind, Operand, Var, span, traits};
 use super::stack::Stack;
 use crate::output::Output;
+use crate::repr::Class;
 use crate::scalar_forms::NO_TRACK;
 use irmill_link::Reloc;
 use irmill_x64::forms::*;
@@ -220,7 +221,7 @@ impl Emitter<'_, '_> {
             Constant::Int(value) => self.asm.mov_imm(to, value),
             Constant::Address(place) => self.asm.op(LEA, Size::Qword, to, self.stack.address(&place)),
             Constant::Load(place) => {
-                let load = Inst::load(inst.to, to.is_vector(), place, inst.size);
+                let load = Inst::load(inst.to, Class::of(to), place, inst.size);
                 self.encode(load.form, load.size, to, self.rm(&place), 0);
             }
             Constant::Zeros => self.asm.vec3(XORPS, Size::Xword, to, to, to),

@@ -13,6 +13,8 @@ const COLD: f32 = 1.0 / 200.0;
 /// A loop is aligned if its first block runs so many times more often than it is fallen into.
 const ALIGNED_RATIO: f32 = 5.0;
 const ALIGNED_FREQUENCY: f32 = 4.0;
+/// What a jump costs, where taking a branch costs one.
+const JUMP_COST: f32 = 1.3;
 const LONGEST_COPIED_RETURN: usize = 2;
 const LONGEST_COPIED_DISPATCH: usize = 24;
 
@@ -26,6 +28,7 @@ pub struct Layout {
     /// For the first block of a chain its last, and for the last its first.
     other_end: Vec<u32>,
     has_previous: Vec<bool>,
+    /// What falling through would save, inverted so that the most sorts first, and the two blocks.
     edges: Vec<(u32, u32, u32)>,
 }
 
@@ -104,8 +107,8 @@ impl Layout {
             stack.extend(successors.iter().map(|edge| edge.to));
             // Falling through saves a whole jump, but only the taking of a branch. A loop keeps its test at the bottom.
             let (candidates, worth) = match code[code.len() - 1].kind {
-                Kind::Jump => (successors, 1.3),
-                Kind::Invoke => (&successors[..1], 1.3),
+                Kind::Jump => (successors, JUMP_COST),
+                Kind::Invoke => (&successors[..1], JUMP_COST),
                 Kind::Branch(_) => (successors, 1.0),
                 _ => continue,
             };

@@ -7,6 +7,8 @@
 //!   its block, except for the results of a call or of unwinding.
 //! - Flags are no variable. Only moves may stand between the instruction that sets them and those that read them.
 
+use crate::repr::Class;
+use crate::scalar_forms::Arithmetic;
 use irmill_asm::Assembly;
 use irmill_ir::NodeId;
 use irmill_x64::forms::*;
@@ -53,13 +55,21 @@ impl Var {
 pub struct VarInfo {
     /// How much of it a move or a spill must keep.
     pub size: Size,
-    pub is_vector: bool,
+    /// General or vector.
+    pub class: Class,
     /// A terminator reads it, so it may not be merged with a variable that outlives the block.
     pub stays_apart: bool,
     /// All bits from this one up are zero.
     pub significant: u8,
     /// The constant that is its only definition, which can be made again in place of a spill.
     pub constant: Option<u32>,
+}
+
+impl VarInfo {
+    #[inline]
+    pub fn is_vector(&self) -> bool {
+        self.class == Class::Vector
+    }
 }
 
 /// What the registers and displacement of an operand are added to.
@@ -73,8 +83,7 @@ pub enum Anchor {
     Incoming,
     /// The end of the area for outgoing arguments.
     AboveOutgoing,
-    Fs,
-    Gs,
+    Segment(Segment),
     Symbol(RelocKind, Target),
 }
 
@@ -132,8 +141,7 @@ impl From<Mem> for Operand {
     fn from(mem: Mem) -> Operand {
         let anchor = match (mem.symbol, mem.segment) {
             (Some((kind, target)), _) => Anchor::Symbol(kind, target),
-            (_, Some(Segment::Fs)) => Anchor::Fs,
-            (_, Some(Segment::Gs)) => Anchor::Gs,
+            (_, Some(segment)) => Anchor::Segment(segment),
             _ => Anchor::Zero,
         };
         Operand::anchored(anchor).offset(mem.disp)
@@ -181,8 +189,9 @@ pub enum Kind {
     Plain,
     /// The piece of assembly numbered `imm`.
     Assembly,
-    /// The slot `imm` comes into use, or goes out of it.
-    Lifetime(bool),
+    /// The slot `imm` comes into use.
+    LifetimeStart,
+    LifetimeEnd,
     /// Of the symbol that `right` is anchored at, or through `right`.
     Call,
     /// The address of the thread-local that `right` is anchored at.
@@ -272,31 +281,49 @@ impl Inst {
         }
     }
 
+    /// `form(right)`, with no variable for the result yet.
+    #[inline]
+    pub fn produce(form: Form, size: Size, right: impl Into<Operand>) -> Inst {
+        Inst { right: right.into(), ..Inst::of(Kind::Produce, form, size) }
+    }
+
+    /// `form(left)` for a form whose second operand is the destination, with no variable for that yet.
+    #[inline]
+    pub fn extract(form: Form, size: Size, left: Var) -> Inst {
+        Inst { left, ..Inst::of(Kind::Extract, form, size) }
+    }
+
+    /// An instruction without a result. Unless it is pinned, it stays only if something reads the flags that it sets.
+    #[inline]
+    pub fn consume(form: Form, size: Size, left: Var, right: impl Into<Operand>, imm: i32) -> Inst {
+        Inst { left, right: right.into(), imm, ..Inst::of(Kind::Consume, form, size) }
+    }
+
     pub fn copy(to: Var, from: Var, size: Size) -> Inst {
         Inst { to, right: from.into(), ..Inst::of(Kind::Copy, NOP, size) }
     }
 
     /// Reads exactly `size` bytes. A vector register takes no fewer than four.
-    pub fn load(to: Var, is_vector: bool, from: Operand, size: Size) -> Inst {
-        let (form, size) = match (is_vector, size) {
-            (false, Size::Byte) => (MOVZX_8, Size::Dword),
-            (false, Size::Word) => (MOVZX_16, Size::Dword),
-            (false, _) => (MOV, size),
-            (true, Size::Dword) => (MOVSS, size),
-            (true, Size::Qword) => (MOVSD, size),
-            (true, _) => (MOVUPS, size),
+    pub fn load(to: Var, class: Class, from: Operand, size: Size) -> Inst {
+        let (form, size) = match (class, size) {
+            (Class::General, Size::Byte) => (MOVZX_8, Size::Dword),
+            (Class::General, Size::Word) => (MOVZX_16, Size::Dword),
+            (Class::General, _) => (MOV, size),
+            (_, Size::Dword) => (MOVSS, size),
+            (_, Size::Qword) => (MOVSD, size),
+            (_, _) => (MOVUPS, size),
         };
-        Inst { to, right: from, ..Inst::of(Kind::Produce, form, size) }
+        Inst { to, ..Inst::produce(form, size, from) }
     }
 
-    pub fn store(to: Operand, from: Var, is_vector: bool, size: Size) -> Inst {
-        let form = match (is_vector, size) {
-            (false, _) => MOV_TO,
-            (true, Size::Dword) => MOVSS_TO,
-            (true, Size::Qword) => MOVSD_TO,
-            (true, _) => MOVUPS_TO,
+    pub fn store(to: Operand, from: Var, class: Class, size: Size) -> Inst {
+        let form = match (class, size) {
+            (Class::General, _) => MOV_TO,
+            (_, Size::Dword) => MOVSS_TO,
+            (_, Size::Qword) => MOVSD_TO,
+            (_, _) => MOVUPS_TO,
         };
-        Inst { left: from, right: to, traits: traits::PINNED, ..Inst::of(Kind::Consume, form, size) }
+        Inst::consume(form, size, from, to, 0).with(traits::PINNED)
     }
 
     #[inline]
@@ -359,11 +386,12 @@ impl Inst {
 
     /// The same operation with memory as its destination.
     pub fn in_memory(&self) -> Option<Form> {
-        const PAIRS: [(Form, Form); 5] = [(ADD, ADD_TO), (SUB, SUB_TO), (AND, AND_TO), (OR, OR_TO), (XOR, XOR_TO)];
         match self.form.shape {
             _ if self.kind != Kind::Combine || self.right.is_memory() => None,
             Shape::Unary => Some(self.form),
-            _ => PAIRS.iter().find(|pair| pair.0 == self.form).map(|pair| pair.1),
+            _ => {
+                Arithmetic::WITH_RESULT.iter().find(|forms| forms.to_register == self.form).map(|forms| forms.to_memory)
+            }
         }
     }
 }
@@ -442,9 +470,9 @@ impl Function {
         self.needs = Needs::default();
         self.vars.clear();
         self.vars.extend((0..Var::PHYSICAL).map(|index| {
-            let is_vector = Reg::from_index(index as u8).is_vector();
-            let size = if is_vector { Size::Yword } else { Size::Qword };
-            VarInfo { size, is_vector, stays_apart: true, significant: 64, constant: None }
+            let class = Class::of(Reg::from_index(index as u8));
+            let size = if class == Class::Vector { Size::Yword } else { Size::Qword };
+            VarInfo { size, class, stays_apart: true, significant: 64, constant: None }
         }));
     }
 

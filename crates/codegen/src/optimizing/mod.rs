@@ -18,6 +18,7 @@ use crate::output::Output;
 use crate::settings::Settings;
 use irmill_ir::{Body, GlobalId};
 use irmill_link::Unit;
+use irmill_target::x86::Features;
 use irmill_x64::Assembler;
 
 const MOST_INSTRUCTIONS: usize = 1 << 19;
@@ -59,7 +60,7 @@ pub fn compile(
     layout.compute(function);
     let stack = stack::Stack::new(function, settings, compiler.module.function(id).convention)?;
     asm.clear();
-    asm.avx = settings.features.has(irmill_target::x86::Features::AVX);
+    asm.avx = settings.features.has(Features::AVX);
     let (first_label, protects_branches) = (asm.new_labels(function.blocks.len()), compiler.flags.protects_branches);
     let aligns_loops = settings.align >= 16;
     let labels = emit::Emitter {

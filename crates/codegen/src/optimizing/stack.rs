@@ -17,7 +17,7 @@ use crate::settings::Settings;
 use irmill_ir::Convention;
 use irmill_link::Cfi;
 use irmill_x64::forms::*;
-use irmill_x64::{Assembler, Mem, Reg, RegSet, Segment, Size};
+use irmill_x64::{Assembler, Cond, Mem, Reg, RegSet, Size};
 
 const LARGEST_FRAME: u64 = 1 << 29;
 
@@ -98,8 +98,7 @@ impl Stack {
             Anchor::Incoming if self.needs.frame_pointer => from(Reg::RBP, frame::FIRST_ARGUMENT),
             Anchor::Incoming => from(Reg::RSP, (self.size + self.pushed()) as i32),
             Anchor::AboveOutgoing => from(Reg::RSP, self.outgoing as i32),
-            Anchor::Fs => Mem { segment: Some(Segment::Fs), ..mem },
-            Anchor::Gs => Mem { segment: Some(Segment::Gs), ..mem },
+            Anchor::Segment(segment) => Mem { segment: Some(segment), ..mem },
             Anchor::Symbol(kind, target) => Mem { symbol: Some((kind, target)), ..mem },
         }
     }
@@ -131,7 +130,7 @@ impl Stack {
             steps.extend(follows_rsp.then_some((again, Cfi::Cfa { register: Reg::R11.dwarf_number(), offset: depth })));
             frame::probe(asm, interval);
             asm.op(CMP, Size::Qword, Reg::RSP, Reg::R11);
-            asm.jump_if(irmill_x64::Cond::NotEqual, again);
+            asm.jump_if(Cond::NotEqual, again);
             steps.extend(follows_rsp.then_some((asm.here(), Cfi::CfaRegister(Reg::RSP.dwarf_number()))));
         }
         for _ in (0..probes).take_while(|_| probes <= MOST_UNROLLED_PROBES) {

@@ -43,17 +43,20 @@ pub struct Liveness {
     pub predecessors: Groups<u32>,
     pub uses: Groups<Use>,
     pairs: Vec<(u32, Use)>,
-    /// For each block, the last variable that was live into it, live out of it, and defined in it.
-    marks: Vec<[u32; 3]>,
+    marks: Vec<Marks>,
     touched: Vec<u32>,
     stack: Vec<u32>,
     /// How many blocks the walks have visited.
     pub work: usize,
 }
 
-const IN: usize = 0;
-const OUT: usize = 1;
-const DEFINED: usize = 2;
+/// The last variable that was found to be live into a block, live out of it, and defined in it.
+#[derive(Clone, Copy, Default)]
+struct Marks {
+    live_in: u32,
+    live_out: u32,
+    defined: u32,
+}
 
 impl Liveness {
     pub fn index_blocks(&mut self, function: &Function) {
@@ -63,7 +66,7 @@ impl Liveness {
         }
         let edges = |from| function.successors(from).iter().map(move |edge| (edge.to, from));
         self.predecessors.fill(function.blocks.len(), (0..function.blocks.len() as u32).flat_map(edges));
-        refill(&mut self.marks, function.blocks.len(), [0; 3]);
+        refill(&mut self.marks, function.blocks.len(), Marks::default());
         self.work = 0;
     }
 
@@ -92,20 +95,20 @@ impl Liveness {
             if self.touched.last() != Some(&block) {
                 self.touched.push(block);
                 if mention.reads() {
-                    self.marks[block as usize][IN] = var.0;
+                    self.marks[block as usize].live_in = var.0;
                     self.stack.push(block);
                 }
             }
             if mention.writes() {
-                self.marks[block as usize][DEFINED] = var.0;
+                self.marks[block as usize].defined = var.0;
             }
         }
         while let Some(block) = self.stack.pop() {
             for &before in self.predecessors.of(block as usize) {
                 let marks = &mut self.marks[before as usize];
-                marks[OUT] = var.0;
-                if marks[IN] != var.0 && marks[DEFINED] != var.0 {
-                    marks[IN] = var.0;
+                marks.live_out = var.0;
+                if marks.live_in != var.0 && marks.defined != var.0 {
+                    marks.live_in = var.0;
                     self.touched.push(before);
                     self.stack.push(before);
                 }
@@ -123,7 +126,7 @@ impl Liveness {
                 }
                 extend(&mut segments, start, mention.extent().end);
             }
-            if marks[OUT] == var.0 {
+            if marks.live_out == var.0 {
                 extend(&mut segments, start, 2 * insts.end);
             }
         }
@@ -136,16 +139,16 @@ impl Liveness {
         self.touched.clear();
         for same_block in markers.chunk_by(|&a, &b| self.block_of[a as usize] == self.block_of[b as usize]) {
             let last = same_block[same_block.len() - 1] as usize;
-            self.marks[self.block_of[last] as usize][DEFINED] = stamp;
+            self.marks[self.block_of[last] as usize].defined = stamp;
             self.touched.push(self.block_of[last]);
-            if function.insts[last].kind == Kind::Lifetime(true) {
+            if function.insts[last].kind == Kind::LifetimeStart {
                 self.stack.push(self.block_of[last]);
             }
         }
         while let Some(block) = self.stack.pop() {
             for edge in function.successors(block) {
                 let marks = &mut self.marks[edge.to as usize];
-                if std::mem::replace(&mut marks[IN], stamp) != stamp && marks[DEFINED] != stamp {
+                if std::mem::replace(&mut marks.live_in, stamp) != stamp && marks.defined != stamp {
                     self.touched.push(edge.to);
                     self.stack.push(edge.to);
                 }
@@ -156,10 +159,10 @@ impl Liveness {
         let (mut markers, mut segments) = (markers.iter().peekable(), Segments::new());
         for &block in &self.touched {
             let insts = &function.blocks[block as usize].insts;
-            let mut start = (self.marks[block as usize][IN] == stamp).then_some(insts.start);
+            let mut start = (self.marks[block as usize].live_in == stamp).then_some(insts.start);
             while let Some(&marker) = markers.next_if(|&&marker| marker < insts.end) {
                 extend(&mut segments, 2 * start.unwrap_or(marker), 2 * marker);
-                start = (function.insts[marker as usize].kind == Kind::Lifetime(true)).then_some(marker);
+                start = (function.insts[marker as usize].kind == Kind::LifetimeStart).then_some(marker);
             }
             extend(&mut segments, 2 * start.unwrap_or(insts.end), 2 * insts.end);
         }

@@ -7,6 +7,9 @@ use crate::optimizing::machine::{Constant, Function, Kind, Var, field, span, tra
 use irmill_x64::forms::{CMP, MOVSXD, TEST};
 use irmill_x64::{Form, Shape, Size};
 
+/// A call takes at least so many registers of either class.
+const CLOBBERED_BY_CALL: u32 = 9;
+
 impl Allocator {
     pub(super) fn split_locally(&mut self, function: &Function, index: u32) {
         let piece = &self.pieces[index as usize];
@@ -48,7 +51,7 @@ impl Allocator {
         let between = || within(segments, first.extent().start, second.extent().end);
         self.block_at(2 * first.inst) == self.block_at(2 * second.inst)
             && second.reads()
-            && (self.fixed[usize::from(self.is_vector)].taken(between()).count_ones() < 9
+            && (self.fixed[usize::from(self.is_vector)].taken(between()).count_ones() < CLOBBERED_BY_CALL
                 || self.usable & !self.unsaved & !self.busy.taken(between()) != 0)
     }
 
@@ -78,7 +81,7 @@ impl Allocator {
                     && !inst.form.is(Form::REGISTER_ONLY)
                     && inst.form.shape != Shape::VecShift
             }
-            (Kind::MoveIf(_), RIGHT) => can_read && !info.is_vector,
+            (Kind::MoveIf(_), RIGHT) => can_read && !info.is_vector(),
             (Kind::Consume, LEFT) => can_read && inst.form == CMP,
             (Kind::Consume, fields) if fields == LEFT | RIGHT => can_read && inst.form == TEST,
             (Kind::Combine, fields) if fields == TO | LEFT => inst.size == info.size && inst.in_memory().is_some(),

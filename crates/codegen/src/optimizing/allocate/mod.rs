@@ -29,6 +29,7 @@ use irmill_ir::refill;
 use irmill_x64::{Reg, RegSet};
 use liveness::{Liveness, Use};
 use ranges::{Occupancy, Segment, Segments};
+use region::Motive;
 use std::collections::BinaryHeap;
 use std::ops::Range;
 
@@ -159,7 +160,7 @@ impl Allocator {
         let mut order = Vec::new();
         self.wanted.reset(2 * function.insts.len());
         for web in (0..function.vars.len() as u32).map(Var) {
-            if function.vars[web.index()].is_vector != is_vector || self.lives[web.index()].is_empty() {
+            if function.vars[web.index()].is_vector() != is_vector || self.lives[web.index()].is_empty() {
                 continue;
             }
             let first = self.uses.len() as u32;
@@ -184,7 +185,7 @@ impl Allocator {
                 if self.pieces[piece as usize].weight.is_infinite() {
                     return Err(Declined("an instruction needs more registers than there are"));
                 }
-                if !self.take_free(function, piece) && !self.split_region(function, piece, 0.0) {
+                if !self.take_free(function, piece) && !self.split_region(function, piece, Motive::NoRegister) {
                     self.split_locally(function, piece);
                 }
             } else {
@@ -207,9 +208,9 @@ impl Allocator {
         };
         let hint = hint.filter(|reg| !taken(reg));
         hint.inspect(|reg| segments.iter().for_each(|&segment| self.wanted.take(1 << reg.number(), segment)));
-        let rank =
-            if self.is_local(segments) { u64::from(!segments[0].start) } else { 1 << 33 | u64::from(length(segments)) };
-        rank | u64::from(hint.is_some()) << 34
+        let (is_hinted, crosses_blocks) = (hint.is_some(), !self.is_local(segments));
+        let rank = if crosses_blocks { length(segments) } else { !segments[0].start };
+        u64::from(is_hinted) << 33 | u64::from(crosses_blocks) << 32 | u64::from(rank)
     }
 
     fn is_local(&self, segments: &[Segment]) -> bool {
@@ -308,7 +309,7 @@ impl Allocator {
             (&self.pieces[piece as usize], self.unsaved >> best.1 & 1 != 0);
         if must_save && !is_run && weight * (length(segments) as f32 + LENGTH_BIAS) < SAVING_COST / 4.0 {
             self.split_locally(function, piece);
-        } else if !must_save || !self.split_region(function, piece, SAVING_COST) {
+        } else if !must_save || !self.split_region(function, piece, Motive::AvoidSaving) {
             self.assign(function, piece, best.1);
         }
         true

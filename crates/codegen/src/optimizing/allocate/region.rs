@@ -20,6 +20,15 @@ const ABSENT: u32 = u32::MAX;
 
 type PerRegister = [f32; 16];
 
+/// Why a piece is split.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Motive {
+    /// No register is free all along.
+    NoRegister,
+    /// One is, but it would have to be saved. The piece is split only if that costs less.
+    AvoidSaving,
+}
+
 /// What a piece does in one block.
 struct Visit {
     block: u32,
@@ -197,24 +206,26 @@ impl Regions {
 }
 
 impl Allocator {
-    /// With a `tolerance`, the piece could have a register all along, and is split only if that costs less.
-    pub(super) fn split_region(&mut self, function: &Function, index: u32, tolerance: f32) -> bool {
+    /// Returns whether it has split the piece.
+    pub(super) fn split_region(&mut self, function: &Function, index: u32, motive: Motive) -> bool {
         let piece = &self.pieces[index as usize];
         if piece.regions_left == 0 || piece.uses.is_empty() || self.allowance == 0 || self.is_local(&piece.segments) {
             return false;
         }
-        if tolerance > 0.0 && 2.0 * self.calls_crossed(index) > tolerance {
+        let avoids_saving = motive == Motive::AvoidSaving;
+        if avoids_saving && 2.0 * self.calls_crossed(index) > SAVING_COST {
             return false;
         }
         let most =
-            self.grow_regions(function, index, if tolerance > 0.0 { self.usable & !self.unsaved } else { self.usable });
+            self.grow_regions(function, index, if avoids_saving { self.usable & !self.unsaved } else { self.usable });
         let mut gains = self.regions.gains();
         add_where(&mut gains, self.unsaved, -SAVING_COST);
         let (savings, mut best) = (self.preferences(function, index), None);
-        let mut least = if tolerance > 0.0 { (most - tolerance).max(0.0) } else { 0.0 };
+        let mut least = if avoids_saving { (most - SAVING_COST).max(0.0) } else { 0.0 };
+        // The moves that a register saves only break ties.
+        let worth_of_moves = if avoids_saving { 0.001 } else { 0.1 };
         for number in self.order().filter(|&number| gains[usize::from(number)] > 0.0) {
-            let worth =
-                gains[usize::from(number)] + if tolerance > 0.0 { 0.001 } else { 0.1 } * savings[usize::from(number)];
+            let worth = gains[usize::from(number)] + worth_of_moves * savings[usize::from(number)];
             if worth > least {
                 (least, best) = (worth, Some(number));
             }
@@ -226,9 +237,9 @@ impl Allocator {
         self.assign(function, inner, number);
         if !rest.is_empty() {
             let outer = self.carve(function, index, rest, rounds);
-            match tolerance > 0.0 {
-                true => self.split_locally(function, outer),
-                false => self.failed.push((self.pieces[outer as usize].weight.to_bits(), outer)),
+            match motive {
+                Motive::AvoidSaving => self.split_locally(function, outer),
+                Motive::NoRegister => self.failed.push((self.pieces[outer as usize].weight.to_bits(), outer)),
             }
         }
         true

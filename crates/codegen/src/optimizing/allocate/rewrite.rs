@@ -160,7 +160,7 @@ impl Rewriter {
                     self.perform(function, group, inst.traits & traits::KEEPS_FLAGS, &mut out);
                 }
                 match inst.kind {
-                    Kind::Label | Kind::Undefined | Kind::Lifetime(_) => {}
+                    Kind::Label | Kind::Undefined | Kind::LifetimeStart | Kind::LifetimeEnd => {}
                     Kind::Copy if inst.to == inst.right.base => {}
                     _ if self.folded[index as usize] == Var::NONE => out.push(*inst),
                     _ => out.extend(self.with_slot(function, inst, self.folded[index as usize])),
@@ -186,13 +186,13 @@ impl Rewriter {
         let info = function.vars[web.index()];
         match info.constant {
             Some(index) => Inst { to, imm: index as i32, size: info.size, ..Inst::new(Kind::Constant) },
-            None => Inst::load(to, info.is_vector, self.home(function, web), info.size),
+            None => Inst::load(to, info.class, self.home(function, web), info.size),
         }
     }
 
     fn spill(&self, function: &Function, web: Var, from: Var) -> Inst {
         let info = function.vars[web.index()];
-        Inst::store(self.home(function, web), from, info.is_vector, info.size)
+        Inst::store(self.home(function, web), from, info.class, info.size)
     }
 
     fn perform(&self, function: &Function, mut moves: &mut [Move], traits: u16, out: &mut Vec<Inst>) {

@@ -29,13 +29,14 @@ pub fn share(function: &mut Function, slots: impl Iterator<Item = (u32, Segments
 
 /// Shares the variables that have lifetime markers, the largest first.
 pub fn share_variables(function: &mut Function, liveness: &mut Liveness, allowance: usize) {
-    let is_marker = |&index: &u32| matches!(function.insts[index as usize].kind, Kind::Lifetime(_));
+    let is_marker =
+        |&index: &u32| matches!(function.insts[index as usize].kind, Kind::LifetimeStart | Kind::LifetimeEnd);
     let slot_of = |index: u32| function.insts[index as usize].imm as u32;
     let mut markers: Vec<u32> = (0..function.insts.len() as u32).filter(is_marker).collect();
     markers.sort_by_key(|&index| slot_of(index));
     let mut lives = Vec::new();
     for own in markers.chunk_by(|&a, &b| slot_of(a) == slot_of(b)) {
-        let starts = own.iter().any(|&index| function.insts[index as usize].kind == Kind::Lifetime(true));
+        let starts = own.iter().any(|&index| function.insts[index as usize].kind == Kind::LifetimeStart);
         if starts && !function.needs.has_stray_markers && liveness.work < allowance {
             lives.push((slot_of(own[0]), liveness.of_slot(function, own, !slot_of(own[0]))));
         }

@@ -2,23 +2,23 @@
 
 use super::Selector;
 use super::values::Held;
+use crate::data::FARTHEST_FROM_SYMBOL;
 use crate::optimizing::machine::{Anchor, Constant, Operand, Var};
+use crate::repr::{Class, segment_of};
 use irmill_ir::{BinaryOp, CastOp, Flags, GepStep, InstId, Op, Type, Value};
 use irmill_x64::Size;
 use irmill_x64::forms::*;
 
-/// These leave room in a displacement for the frame, and for the offsets within a value.
+/// Leaves room in a displacement for the frame, and for the offsets within a value.
 const FARTHEST_DISPLACEMENT: u64 = 1 << 29;
-const FARTHEST_FROM_SYMBOL: u64 = 1 << 24;
 
 impl Selector<'_, '_> {
     /// The memory that a pointer points at.
     pub fn address(&mut self, pointer: Value) -> Operand {
-        let anchor = match self.type_of(pointer).address_space() {
-            Some(256) => Anchor::Gs,
-            Some(257) => Anchor::Fs,
-            _ if self.repr_of(pointer).bits == 64 => return self.flat_address(pointer),
-            _ => {
+        let anchor = match segment_of(self.type_of(pointer)) {
+            Some(segment) => Anchor::Segment(segment),
+            None if self.repr_of(pointer).bits == 64 => return self.flat_address(pointer),
+            None => {
                 self.decline("it has a narrow pointer");
                 Anchor::Zero
             }
@@ -42,7 +42,7 @@ impl Selector<'_, '_> {
             Operand { anchor: Anchor::Zero, shift: 0, disp: 0, base, index } if base.is_virtual() => {
                 self.combine(ADD, Size::Qword, base, index)
             }
-            _ if place.is_constant() => self.constant(Constant::Address(place), false, Size::Qword),
+            _ if place.is_constant() => self.constant(Constant::Address(place), Class::General, Size::Qword),
             _ => self.produce(LEA, Size::Qword, place),
         }
     }

@@ -3,22 +3,27 @@
 
 use super::Selector;
 use super::values::{Held, Parts};
-use crate::constraints::{self, ANY_GENERAL, Constraint, Registers, Role};
+use crate::constraints::{self, Bound, Registers, Role};
 use crate::optimizing::machine::{Inst, Kind, Operand};
 use crate::repr::{Class, Repr};
 use irmill_asm::template::Operand as Spelling;
-use irmill_ir::{AttrKind, Call, InlineAsm, InstId, Type, Value};
+use irmill_ir::{Call, InlineAsm, InstId, Type};
 use irmill_target::x86::Features;
-use irmill_x64::{Mem, Reg, RegSet};
+use irmill_x64::{Mem, Reg};
 
-struct Placed {
-    constraint: Constraint,
-    /// The call's argument for it, which for an indirect operand is an address.
-    argument: Option<Value>,
-    repr: Repr,
-    spelling: Spelling,
-    /// Where an indirect output in a register is stored afterwards.
-    destination: Option<Operand>,
+/// Where the operands are before and after the text.
+struct Placement {
+    registers: Registers,
+    /// What must be in each register.
+    inputs: Vec<(Reg, Held, Repr)>,
+    /// For each operand that is an indirect output in a register, where it is stored afterwards.
+    destinations: Vec<Option<Operand>>,
+}
+
+/// Whether an operand needs nothing that only the baseline tier has.
+fn is_plain(operand: &Bound) -> bool {
+    let is_large_result = operand.result_offset.is_some() && operand.repr.class == Class::Memory;
+    operand.constraint.role != Role::Label && operand.constraint.stack.is_none() && !is_large_result
 }
 
 impl Selector<'_, '_> {
@@ -27,117 +32,87 @@ impl Selector<'_, '_> {
             .unwrap_or_else(|| self.decline("its inline assembly has unusual operands"))
     }
 
-    /// Pairs each constraint with its argument, or its part of the result.
-    fn match_operands(&mut self, ty: Type, call: &Call, constraints: &[Constraint]) -> Option<Vec<Placed>> {
-        let mut results = if ty == Type::VOID { Default::default() } else { self.shape(ty) }.into_iter();
-        let (mut arguments, mut operands) = (self.body[call.args].iter().copied().enumerate(), Vec::new());
-        for &constraint in constraints {
-            let (argument, repr) = if constraint.role == Role::Output && !constraint.indirect {
-                (None, results.next()?.1)
-            } else {
-                let (index, argument) = arguments.next()?;
-                let pointee = self.cx.type_attr(self.cx.attrs(call.attrs).param(index), AttrKind::ElementType);
-                (Some(argument), self.types.repr(pointee.unwrap_or(self.type_of(argument))))
-            };
-            operands.push(Placed { constraint, argument, repr, spelling: Spelling::Hidden, destination: None });
-        }
-        let is_plain = |constraint: &Constraint| constraint.role != Role::Label && constraint.stack.is_none();
-        (results.next().is_none() && constraints.iter().all(is_plain)).then_some(operands)
-    }
-
-    /// Gives an operand its spelling, and returns what must be in a register for it.
-    fn place_operand(
-        &mut self,
-        operands: &mut [Placed],
-        index: usize,
-        registers: &mut Registers,
-    ) -> Option<Option<(Reg, Held, Repr)>> {
-        let is_shared = operands.iter().any(|other| other.constraint.tied == Some(index));
-        let Placed { constraint, argument, repr, .. } = operands[index];
-        let (is_output, allowed) =
-            (constraint.role == Role::Output, constraint.registers_for(repr, self.has(Features::AVX)));
-        let reg = if let Some(output) = constraint.tied {
-            let Spelling::Register(reg, _) = operands.get(output)?.spelling else { return None };
-            reg
-        } else if let Some(constant) = argument.and_then(|value| self.compiler.spell_immediate(constraint, value)) {
-            operands[index].spelling = constant;
-            return Some(None);
-        } else if constraint.flag.is_some() {
-            return Some(None);
-        } else if let Some(pointer) =
-            argument.filter(|_| constraint.address || constraint.indirect && constraint.memory && !is_shared)
-        {
-            let reg = registers
-                .pick(ANY_GENERAL, true, true)
-                .ok()
-                .filter(|_| self.type_of(pointer) == Type::PTR && !pointer.is_constant())?;
-            operands[index].spelling = Spelling::Memory(Mem::at(reg, 0));
-            return Some(Some((reg, self.sources(pointer)[0], Repr::POINTER)));
-        } else {
-            registers.pick(allowed?, !is_output || constraint.early || is_shared, is_output).ok()?
-        };
-        operands[index].spelling = Spelling::Register(reg, repr.size());
-        let (Some(value), true) = (argument, repr.class != Class::Memory) else {
-            return (repr.class != Class::Memory).then_some(None);
-        };
-        if is_output {
-            operands[index].destination = Some(self.address(value));
-            return Some(None);
-        }
-        let place = constraint.indirect.then(|| self.address(value));
-        let var = match place {
-            Some(place) => self.load_part(place, repr),
-            None => self.var(value),
-        };
-        let carried = Repr { class: if reg.is_vector() { Class::Vector } else { Class::General }, ..repr };
-        Some(Some((reg, self.in_class(var, carried).into(), carried)))
-    }
-
     fn try_assembly(&mut self, ty: Type, call: &Call, asm: &InlineAsm) -> Option<Held> {
         let constraints = constraints::parse(&self.cx.text(asm.constraints)).ok()?;
-        let mut operands = self.match_operands(ty, call, &constraints.operands)?;
-        let mut registers =
-            Registers { inputs: RegSet::EMPTY, outputs: RegSet::EMPTY, clobbered: constraints.clobbered };
-        let mut inputs = Vec::new();
+        let operands = constraints.bind(self.compiler.module, &self.types, self.body, call, ty).ok();
+        let mut operands = operands.filter(|operands| operands.iter().all(is_plain))?;
+        let (registers, destinations) = (Registers::new(&constraints), vec![None; operands.len()]);
+        let mut placement = Placement { registers, inputs: Vec::new(), destinations };
         for index in constraints.placing_order() {
-            inputs.extend(self.place_operand(&mut operands, index, &mut registers)?);
+            operands[index].spelling = self.place_operand(&operands, index, &mut placement)?;
         }
-        let writes = registers.outputs.union(registers.clobbered);
-        if !writes.union(registers.inputs).intersection(RegSet::of(&[Reg::RSP, Reg::RBP])).is_empty()
-            || constraints.popped != 0
-        {
+        let writes = placement.registers.outputs.union(placement.registers.clobbered);
+        let named = writes.union(placement.registers.inputs);
+        if named.contains(Reg::RSP) || named.contains(Reg::RBP) || constraints.popped != 0 {
             return None;
         }
-        let spellings: Vec<_> = operands.iter().map(|operand| operand.spelling.clone()).collect();
-        let assembly = self.output.assembly.assemble(self.cx, self.id, asm, &spellings).ok()?;
+        let assembly = self.output.assembly.assemble(self.cx, self.id, asm, &operands).ok()?;
         if let Some(assembly) = &assembly {
             // The text may push, call, or count on the frame pointer; and its unwind steps would count on one too.
             let text = self.cx.text(asm.text);
             self.function.needs.uses_stack |= !text.starts_with(".p2align") || text.contains([';', '\n']);
             self.function.needs.frame_pointer |= text.contains("bp") || !assembly.loose_steps.is_empty();
         }
+        let inst = Inst { imm: self.function.assembly.len() as i32, writes, ..Inst::new(Kind::Assembly) };
         self.function.assembly.push(assembly);
-        let inst = self.fill_registers(
-            Inst { imm: self.function.assembly.len() as i32 - 1, writes, ..Inst::new(Kind::Assembly) },
-            &inputs,
-        );
+        let inst = self.fill_registers(inst, &placement.inputs);
         self.push(inst);
-        let outputs: Vec<&Placed> = operands.iter().filter(|operand| operand.constraint.role == Role::Output).collect();
-        let take = |operand: &&Placed| match (operand.constraint.flag, &operand.spelling) {
-            (Some(cond), _) => Some(self.set(cond)),
-            (_, &Spelling::Register(reg, size)) => Some(self.take(reg, size)),
-            _ => None,
+        self.take_outputs(&operands, &placement.destinations)
+    }
+
+    /// Chooses an operand's place, and returns its spelling.
+    fn place_operand(&mut self, operands: &[Bound], index: usize, placement: &mut Placement) -> Option<Spelling> {
+        let operand @ &Bound { constraint, argument, repr, .. } = &operands[index];
+        let reg = if let Some(output) = constraint.tied {
+            let Spelling::Register(reg, _) = operands[output].spelling else { return None };
+            reg
+        } else if let Some(constant) = self.compiler.spell_immediate(operand) {
+            return Some(constant);
+        } else if constraint.flag.is_some() {
+            return Some(Spelling::Hidden);
+        } else if let Some(pointer) = operand.pointer_to_spell() {
+            let is_computed = self.type_of(pointer) == Type::PTR && !pointer.is_constant();
+            let reg = placement.registers.for_address().ok().filter(|_| is_computed)?;
+            placement.inputs.push((reg, self.sources(pointer)[0], Repr::POINTER));
+            return Some(Spelling::Memory(Mem::at(reg, 0)));
+        } else {
+            placement.registers.for_value(constraint.registers_for(repr, self.has(Features::AVX))?, operand).ok()?
         };
-        let (taken, mut parts): (Vec<_>, _) = (outputs.iter().map(take).collect(), Parts::new());
-        for (operand, var) in outputs.into_iter().zip(taken).filter_map(|(operand, var)| Some((operand, var?))) {
-            let var = if operand.constraint.flag.is_some() {
-                self.zero_extend(var, 8)
-            } else {
-                self.in_class(var, operand.repr)
+        match argument {
+            _ if repr.class == Class::Memory => return None,
+            None => {}
+            Some(pointer) if operand.is_output() => placement.destinations[index] = Some(self.address(pointer)),
+            Some(value) => {
+                let var = match constraint.indirect.then(|| self.address(value)) {
+                    Some(place) => self.load_part(place, repr),
+                    None => self.var(value),
+                };
+                let carried = Repr { class: Class::of(reg), ..repr };
+                placement.inputs.push((reg, self.in_class(var, carried).into(), carried));
+            }
+        }
+        Some(Spelling::Register(reg, repr.size()))
+    }
+
+    /// Empties the flags and the registers before anything can change them, and then stores or holds each output.
+    fn take_outputs(&mut self, operands: &[Bound], destinations: &[Option<Operand>]) -> Option<Held> {
+        let mut taken = Vec::new();
+        for (operand, &destination) in operands.iter().zip(destinations).filter(|entry| entry.0.is_output()) {
+            match (operand.constraint.flag, &operand.spelling) {
+                (Some(cond), _) => taken.push((operand, destination, self.set(cond))),
+                (_, &Spelling::Register(reg, size)) => taken.push((operand, destination, self.take(reg, size))),
+                _ => {}
+            }
+        }
+        let mut parts = Parts::new();
+        for (operand, destination, var) in taken {
+            let var = match operand.constraint.flag {
+                Some(_) => self.zero_extend(var, 8),
+                None => self.in_class(var, operand.repr),
             };
-            match (operand.argument, operand.destination) {
-                (None, _) => parts.push(var),
-                (_, place) => self.store_part(place?, var, operand.repr),
+            match operand.argument {
+                None => parts.push(var),
+                Some(_) => self.store_part(destination?, var, operand.repr),
             }
         }
         Some(self.hold(&parts))

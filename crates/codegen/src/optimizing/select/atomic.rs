@@ -3,6 +3,8 @@
 use super::Selector;
 use super::values::{Held, Parts};
 use crate::optimizing::machine::{Inst, Operand, Var, traits};
+use crate::repr::Class;
+use crate::scalar_forms::Arithmetic;
 use irmill_ir::{AtomicOrdering, InstId, RmwOp, SyncScope, Value};
 use irmill_x64::forms::*;
 use irmill_x64::{Cond, Form, Reg, RegSet, Size};
@@ -13,7 +15,7 @@ impl Selector<'_, '_> {
     /// `xchg` or `xadd`.
     pub fn exchange(&mut self, form: Form, size: Size, value: Var, place: Operand) -> Var {
         let lock = if form == XCHG { 0 } else { traits::LOCKED };
-        self.define(false, size, self.combination(form, size, value, place, 0).with(traits::PINNED | lock))
+        self.define(Class::General, size, self.combination(form, size, value, place, 0).with(traits::PINNED | lock))
     }
 
     fn locked(&mut self, inst: Inst) {
@@ -22,24 +24,20 @@ impl Selector<'_, '_> {
 
     pub fn atomic_update(&mut self, inst: InstId, op: RmwOp, pointer: Value, value: Value) -> Held {
         let (repr, place) = (self.repr_of(value), self.address(pointer));
-        let (form, in_place, with_immediate) = match op {
-            RmwOp::Sub => (SUB, SUB_TO, SUB_IMM),
-            RmwOp::And => (AND, AND_TO, AND_IMM),
-            RmwOp::Or => (OR, OR_TO, OR_IMM),
-            RmwOp::Xor => (XOR, XOR_TO, XOR_IMM),
-            _ => (ADD, ADD_TO, ADD_IMM),
+        let Some(forms) = Arithmetic::of_update(op) else {
+            let operand = self.var(value);
+            return self.exchange(XCHG, repr.size(), operand, place).into();
         };
-        if self.plan.usages[inst.index()].count == 0 && op != RmwOp::Xchg {
+        if self.plan.usages[inst.index()].count == 0 {
             let update = match self.immediate(value) {
-                Some(imm) => Self::test(with_immediate, repr.size(), Var::NONE, place, imm),
-                None => Self::test(in_place, repr.size(), self.var(value), place, 0),
+                Some(imm) => Inst::consume(forms.with_immediate, repr.size(), Var::NONE, place, imm),
+                None => Inst::consume(forms.to_memory, repr.size(), self.var(value), place, 0),
             };
             self.locked(update);
             return Held::Nothing;
         }
         let operand = self.var(value);
         Held::Var(match op {
-            RmwOp::Xchg => self.exchange(XCHG, repr.size(), operand, place),
             RmwOp::Add => self.exchange(XADD, repr.size(), operand, place),
             RmwOp::Sub => {
                 let negated = self.modify(NEG, repr.word(), operand, 0);
@@ -49,7 +47,7 @@ impl Selector<'_, '_> {
                 let (first, old) = (self.load_part(place, repr), self.var_for(repr));
                 self.copy(old, first);
                 let again = self.start_loop();
-                let new = self.combine(form, repr.word(), old, operand);
+                let new = self.combine(forms.to_register, repr.word(), old, operand);
                 self.swap_if_equal(repr.size(), place, old, new);
                 self.copy(old, Var::of(Reg::RAX));
                 self.leave_if(Cond::NotEqual, again, CHANCE_OF_RETRY);
@@ -62,7 +60,7 @@ impl Selector<'_, '_> {
     fn swap_if_equal(&mut self, size: Size, place: Operand, expected: Var, new: Var) {
         let rax = RegSet::of(&[Reg::RAX]);
         self.copy(Var::of(Reg::RAX), expected);
-        self.locked(Inst { reads: rax, writes: rax, ..Self::test(CMPXCHG, size, new, place, 0) });
+        self.locked(Inst { reads: rax, writes: rax, ..Inst::consume(CMPXCHG, size, new, place, 0) });
     }
 
     pub fn compare_exchange(&mut self, pointer: Value, expected: Value, new: Value) -> Held {
@@ -76,7 +74,7 @@ impl Selector<'_, '_> {
                 .zip([expected[0], expected[1], low, high])
                 .for_each(|(reg, var)| self.copy(Var::of(reg), var));
             let (reads, writes) = (RegSet::of(&regs), RegSet::of(&regs[..2]));
-            self.locked(Inst { reads, writes, ..Self::test(CMPXCHG16B, Size::Qword, Var::NONE, place, 0) });
+            self.locked(Inst { reads, writes, ..Inst::consume(CMPXCHG16B, Size::Qword, Var::NONE, place, 0) });
             parts.extend([Reg::RAX, Reg::RDX].map(|reg| self.take(reg, Size::Qword)));
         } else {
             self.swap_if_equal(size, place, expected[0], new[0]);
@@ -89,7 +87,7 @@ impl Selector<'_, '_> {
     /// Only a store followed by a load can pass each other on x86, and only a sequentially consistent fence forbids it.
     pub fn fence(&mut self, ordering: AtomicOrdering, scope: SyncScope) -> Held {
         if ordering == AtomicOrdering::SeqCst && scope != SyncScope::SINGLE_THREAD {
-            self.locked(Self::test(OR_IMM, Size::Dword, Var::NONE, Operand::at(Var::of(Reg::RSP)), 0));
+            self.locked(Inst::consume(OR_IMM, Size::Dword, Var::NONE, Operand::at(Var::of(Reg::RSP)), 0));
         }
         Held::Nothing
     }

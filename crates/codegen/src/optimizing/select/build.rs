@@ -3,6 +3,7 @@
 use super::Selector;
 use crate::optimizing::machine::{Block, Edge, Inst, Kind, Operand, Var, VarInfo, traits};
 use crate::repr::{Class, Repr};
+use irmill_target::x86::Features;
 use irmill_x64::forms::*;
 use irmill_x64::{Cond, Form, Reg, Shape, Size};
 
@@ -19,16 +20,17 @@ fn commutes(form: Form) -> bool {
 
 impl Selector<'_, '_> {
     #[inline]
-    pub fn new_var(&mut self, is_vector: bool, size: Size) -> Var {
-        let size = size.max(Size::Dword);
+    pub fn new_var(&mut self, class: Class, size: Size) -> Var {
+        // Once a function is declined, a value of any class may be asked for.
+        let (class, size) = (if class == Class::Vector { class } else { Class::General }, size.max(Size::Dword));
         self.function.needs.uses_ymm |= size == Size::Yword;
-        self.function.vars.push(VarInfo { size, is_vector, stays_apart: false, significant: 64, constant: None });
+        self.function.vars.push(VarInfo { size, class, stays_apart: false, significant: 64, constant: None });
         Var(self.function.vars.len() as u32 - 1)
     }
 
     #[inline]
     pub fn var_for(&mut self, repr: Repr) -> Var {
-        self.new_var(repr.class == Class::Vector, repr.size())
+        self.new_var(repr.class, repr.size())
     }
 
     #[inline]
@@ -56,27 +58,27 @@ impl Selector<'_, '_> {
 
     /// Gives an instruction a new variable for its result. Writing 32 bits of a general register clears the others.
     #[inline]
-    pub fn define(&mut self, is_vector: bool, size: Size, inst: Inst) -> Var {
-        let to = self.new_var(is_vector, size);
+    pub fn define(&mut self, class: Class, size: Size, inst: Inst) -> Var {
+        let to = self.new_var(class, size);
         self.push(Inst { to, ..inst });
-        if inst.size == Size::Dword && !is_vector { self.bounded(to, 32) } else { to }
+        if inst.size == Size::Dword && class != Class::Vector { self.bounded(to, 32) } else { to }
     }
 
     /// `form(right)` in a general register.
     #[inline]
     pub fn produce(&mut self, form: Form, size: Size, right: impl Into<Operand>) -> Var {
-        self.define(false, size, Inst { right: right.into(), ..Inst::of(Kind::Produce, form, size) })
+        self.define(Class::General, size, Inst::produce(form, size, right))
     }
 
     /// `form(right, imm)` in a vector register.
     pub fn produce_vector(&mut self, form: Form, size: Size, right: impl Into<Operand>, imm: u8) -> Var {
-        self.define(true, size, Inst { right: right.into(), imm: imm.into(), ..Inst::of(Kind::Produce, form, size) })
+        self.define(Class::Vector, size, Inst { imm: imm.into(), ..Inst::produce(form, size, right) })
     }
 
     #[inline]
     pub fn combination(&self, form: Form, size: Size, left: Var, right: Operand, imm: i32) -> Inst {
         let has_three_operands = matches!(form.shape, Shape::Vec3 | Shape::VecShift)
-            && (form.is(Form::VEX_ONLY) || self.has(irmill_target::x86::Features::AVX) && !form.is(Form::LEGACY_ONLY));
+            && (form.is(Form::VEX_ONLY) || self.has(Features::AVX) && !form.is(Form::LEGACY_ONLY));
         let traits =
             if has_three_operands { 0 } else { traits::TIED } | if commutes(form) { traits::COMMUTES } else { 0 };
         Inst { left, right, imm, traits, ..Inst::of(Kind::Combine, form, size) }
@@ -90,7 +92,7 @@ impl Selector<'_, '_> {
 
     #[inline]
     pub fn combine_imm(&mut self, form: Form, size: Size, left: Var, right: impl Into<Operand>, imm: i32) -> Var {
-        self.define(self.info(left).is_vector, size, self.combination(form, size, left, right.into(), imm))
+        self.define(self.info(left).class, size, self.combination(form, size, left, right.into(), imm))
     }
 
     /// A form that changes one register, by an immediate or by nothing.
@@ -99,14 +101,9 @@ impl Selector<'_, '_> {
         self.combine_imm(form, size, value, Operand::NONE, imm)
     }
 
-    /// An instruction that only sets flags.
-    pub fn test(form: Form, size: Size, left: Var, right: impl Into<Operand>, imm: i32) -> Inst {
-        Inst { left, right: right.into(), imm, ..Inst::of(Kind::Consume, form, size) }
-    }
-
     /// An instruction that changes memory, or something else that no variable stands for.
     pub fn effect(&mut self, form: Form, size: Size, left: Var, right: impl Into<Operand>, imm: i32) {
-        self.push(Self::test(form, size, left, right, imm).with(traits::PINNED));
+        self.push(Inst::consume(form, size, left, right, imm).with(traits::PINNED));
     }
 
     pub fn plain(&mut self, form: Form) {
@@ -120,31 +117,31 @@ impl Selector<'_, '_> {
 
     /// A new variable with what a physical register holds.
     pub fn take(&mut self, reg: Reg, size: Size) -> Var {
-        let to = self.new_var(reg.is_vector(), size);
+        let to = self.new_var(Class::of(reg), size);
         self.copy(to, Var::of(reg));
         to
     }
 
     /// A copy that a terminator can read.
     pub fn kept_apart(&mut self, from: Var) -> Var {
-        let to = self.new_var(false, Size::Qword);
+        let to = self.new_var(Class::General, Size::Qword);
         self.function.vars[to.index()].stays_apart = true;
         self.copy(to, from);
         to
     }
 
     pub fn undefined(&mut self, repr: Repr) -> Var {
-        self.define(repr.class == Class::Vector, repr.size(), Inst::new(Kind::Undefined))
+        self.define(repr.class, repr.size(), Inst::new(Kind::Undefined))
     }
 
     pub fn set(&mut self, cond: Cond) -> Var {
-        self.define(false, Size::Byte, Inst::of(Kind::Set(cond), NOP, Size::Byte))
+        self.define(Class::General, Size::Byte, Inst::of(Kind::Set(cond), NOP, Size::Byte))
     }
 
     pub fn move_if(&mut self, cond: Cond, size: Size, chosen: impl Into<Operand>, otherwise: Var) -> Var {
-        let (is_vector, right) = (self.info(otherwise).is_vector, chosen.into());
+        let (class, right) = (self.info(otherwise).class, chosen.into());
         let inst = Inst { left: otherwise, right, ..Inst::of(Kind::MoveIf(cond), NOP, size) };
-        let var = self.define(is_vector, size, inst.with(traits::TIED | traits::COMMUTES));
+        let var = self.define(class, size, inst.with(traits::TIED | traits::COMMUTES));
         if right.is_memory() {
             var
         } else {

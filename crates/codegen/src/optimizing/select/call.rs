@@ -6,15 +6,19 @@ use super::values::{Held, Parts, Shape};
 use crate::abi::{self, CALLEE_SAVED, Caller, Extension, HIDDEN_RESULT, Piece, Place};
 use crate::data::Linear;
 use crate::optimizing::machine::{Inst, Kind, Operand, Var, traits};
-use crate::repr::{Class, Repr};
+use crate::output::Output;
+use crate::repr::{Class, Repr, low_bits};
 use crate::symbols::Callee;
-use irmill_ir::{AttrKind, Block, Call, Const, Convention, Flags, InstId, Op, TailKind, Type, Value};
+use irmill_ir::{AttrKind, Block, Call, Const, Convention, InstId, Op, TailKind, Type, Value};
 use irmill_x64::{Reg, RegSet, RelocKind, Size};
 use smallvec::SmallVec;
 use std::borrow::Cow;
 
 const CLOBBERED: RegSet =
     RegSet::GENERAL.union(RegSet::VECTOR).without(CALLEE_SAVED).without(RegSet::of(&[Reg::RSP, Reg::RBP]));
+
+/// How many instructions that emit nothing may stand between a tail call and the return.
+const FARTHEST_RETURN: usize = 16;
 
 /// Values that are ready to go where a calling convention wants them.
 #[derive(Default)]
@@ -41,7 +45,7 @@ impl Selector<'_, '_> {
             Callee::Intrinsic(intrinsic) => self.intrinsic(inst, intrinsic, &self.body[call.args]),
             Callee::NamedIntrinsic => self.target_intrinsic(inst, call),
             _ if let Some(Const::InlineAsm(asm)) = self.cx.const_kind(call.callee) => self.inline_asm(inst, call, asm),
-            _ => match self.prepare(inst, call, true) {
+            _ => match self.prepare(inst, call) {
                 Some(prepared) if prepared.inst.kind == Kind::TailCall => {
                     self.end(prepared.inst, &[]);
                     Held::Nothing
@@ -74,7 +78,7 @@ impl Selector<'_, '_> {
                     && (extension != Extension::None || repr.bits == 1);
                 let held = match self.number(value) {
                     Some(number) if extends && extension == Extension::Sign => {
-                        Held::Int(number as u64 & u64::MAX >> (64 - repr.word().bits()))
+                        Held::Int(number as u64 & low_bits(repr.word().bits()))
                     }
                     None if extends => self.extended(value, extension == Extension::Sign, repr.word()).into(),
                     _ => self.sources(value)[0],
@@ -138,7 +142,8 @@ impl Selector<'_, '_> {
         self.push(inst);
     }
 
-    fn prepare(&mut self, inst: InstId, call: &Call, may_jump: bool) -> Option<Prepared> {
+    /// Puts the arguments of a `call` or an `invoke` in place. `None` if this tier cannot.
+    fn prepare(&mut self, inst: InstId, call: &Call) -> Option<Prepared> {
         let (body, module, ty) = (self.body, self.compiler.module, self.body[inst].ty);
         let (args, varargs) = (&body[call.args], self.cx.signature(call.ty).varargs);
         let caller = Caller { types: self.types, convention: call.convention, varargs, source: body.source(inst) };
@@ -157,18 +162,8 @@ impl Selector<'_, '_> {
             (SmallVec::<[Piece; 8]>::from_slice(&self.callee.arguments), SmallVec::from_slice(&self.callee.results));
         let (stack_bytes, stack_align, vectors) =
             (self.callee.stack_bytes, self.callee.stack_align, self.callee.vector_used);
-        let must_jump = call.tail == TailKind::MustTail;
-        let jumps =
-            may_jump && stack_bytes == 0 && !(varargs && must_jump) && (must_jump || self.is_sibling_call(inst, call));
-        if !jumps
-            && (must_jump
-                || may_jump
-                    && call.tail == TailKind::Tail
-                    && call.convention == Convention::TAIL
-                    && self.returns_next(inst))
-        {
-            return None;
-        }
+        let kind = self.kind_of_call(inst, call, varargs)?;
+        let jumps = kind == Kind::TailCall;
         let (mut transfer, mut result_area) = (Transfer::default(), None);
         for same in pieces.chunk_by(|a, b| a.owner == b.owner) {
             match (same[0].owner, same[0].place) {
@@ -185,28 +180,7 @@ impl Selector<'_, '_> {
         if varargs {
             transfer.registers.push((Reg::RAX, Held::Int(vectors.into()), Repr::general(32)));
         }
-        let mut machine = Inst::new(if jumps { Kind::TailCall } else { Kind::Call });
-        match call.callee.is_constant().then(|| self.compiler.linear(call.callee)).flatten() {
-            Some(Linear { plus: Some(base), constant: 0, .. }) => {
-                machine.right = Operand::symbol(RelocKind::Plt32, self.compiler.target(base, &mut self.output.unit))
-            }
-            _ if jumps => {
-                // The epilogue restores every other register that holds no argument.
-                let is_free = |&reg: &Reg| transfer.registers.iter().all(|entry| entry.0 != reg);
-                let reg = [Reg::RAX, Reg::R11].into_iter().find(is_free)?;
-                transfer.registers.push((reg, self.sources(call.callee)[0], Repr::POINTER));
-                machine.right = Var::of(reg).into();
-            }
-            _ => {
-                machine.right = if may_jump && transfer.copied.is_empty() {
-                    self.operand(call.callee, Size::Qword)
-                } else {
-                    self.var(call.callee).into()
-                };
-                machine.traits = traits::INDIRECT
-                    | if self.cx.has_attr(own.function, AttrKind::NoCfCheck) { traits::NO_TRACK } else { 0 };
-            }
-        }
+        let mut machine = self.with_callee(kind, call, &mut transfer)?;
         if jumps {
             self.check_guard();
         } else {
@@ -216,16 +190,49 @@ impl Selector<'_, '_> {
             (needs.outgoing, needs.align) = (needs.outgoing.max(stack_bytes), needs.align.max(stack_align));
         }
         self.store_arguments(&transfer);
-        if !may_jump && machine.has(traits::INDIRECT) {
+        if kind == Kind::Invoke && machine.has(traits::INDIRECT) {
             machine.right = self.kept_apart(machine.right.base).into();
         }
         self.tables.recent.clear();
         Some(Prepared { inst: self.fill_registers(machine, &transfer.registers), results, result_area })
     }
 
+    /// The instruction for a call whose pieces have just been placed. `None` if it must be a jump, but cannot be here.
+    fn kind_of_call(&self, inst: InstId, call: &Call, varargs: bool) -> Option<Kind> {
+        let (is_must_tail, has_stack_arguments) = (call.tail == TailKind::MustTail, self.callee.stack_bytes > 0);
+        let is_promised = call.tail == TailKind::Tail && call.convention == Convention::TAIL;
+        match self.body[inst].op {
+            _ if is_must_tail => (!has_stack_arguments && !varargs).then_some(Kind::TailCall),
+            Op::Invoke { .. } => Some(Kind::Invoke),
+            _ if !has_stack_arguments && self.is_sibling_call(inst, call) => Some(Kind::TailCall),
+            _ if is_promised && self.returns_next(inst) => None,
+            _ => Some(Kind::Call),
+        }
+    }
+
+    /// An instruction of some kind that goes to the callee. The target of an indirect jump joins the transfer.
+    fn with_callee(&mut self, kind: Kind, call: &Call, transfer: &mut Transfer) -> Option<Inst> {
+        let known = call.callee.is_constant().then(|| self.compiler.linear(call.callee)).flatten();
+        if let Some(Linear { plus: Some(base), constant: 0, .. }) = known {
+            let right = Operand::symbol(RelocKind::Plt32, self.compiler.target(base, &mut self.output.unit));
+            return Some(Inst { right, ..Inst::new(kind) });
+        }
+        if kind == Kind::TailCall {
+            // The epilogue restores every other register that holds no argument.
+            let is_free = |&reg: &Reg| transfer.registers.iter().all(|entry| entry.0 != reg);
+            let reg = [Reg::RAX, Reg::R11].into_iter().find(is_free)?;
+            transfer.registers.push((reg, self.sources(call.callee)[0], Repr::POINTER));
+            return Some(Inst { right: Var::of(reg).into(), ..Inst::new(kind) });
+        }
+        let may_load = kind == Kind::Call && transfer.copied.is_empty();
+        let right = if may_load { self.operand(call.callee, Size::Qword) } else { self.var(call.callee).into() };
+        let is_untracked = self.cx.has_attr(self.cx.attrs(call.attrs).function, AttrKind::NoCfCheck);
+        Some(Inst { right, ..Inst::new(kind) }.with(traits::INDIRECT | if is_untracked { traits::NO_TRACK } else { 0 }))
+    }
+
     fn store_arguments(&mut self, transfer: &Transfer) {
         let outgoing = |at: u32| Operand::at(Var::of(Reg::RSP)).offset(at as i32);
-        transfer.copied.iter().for_each(|&(at, from, bytes)| self.copy_memory(outgoing(at), from, bytes, false));
+        transfer.copied.iter().for_each(|&(at, from, bytes)| self.copy_memory(outgoing(at), from, bytes));
         for &(at, held, repr) in &transfer.on_stack {
             let repr = if repr.class == Class::General { Repr::general(repr.word().bits()) } else { repr };
             match held {
@@ -254,7 +261,7 @@ impl Selector<'_, '_> {
     fn returns_next(&self, call: InstId) -> bool {
         let (body, mut result, mut at) = (self.body, Value::from(call), call);
         let mut may_leave = true;
-        for _ in 0..16 {
+        for _ in 0..FARTHEST_RETURN {
             at = match (body.next_inst(at), body[at].op) {
                 (Some(next), _) => next,
                 (_, Op::Br(to)) if std::mem::take(&mut may_leave) => {
@@ -294,23 +301,17 @@ impl Selector<'_, '_> {
     pub fn invoke(&mut self, inst: InstId, call: &Call, normal: Block, unwind: Block) {
         let (pad, is_plain) = (self.body.first_non_phi(unwind), self.compiler.callee(call.callee) == Callee::Function);
         let prepared = (is_plain && call.bundles.is_none() && !self.compiler.returns_twice(call))
-            .then(|| self.prepare(inst, call, false));
+            .then(|| self.prepare(inst, call));
         let (Op::LandingPad(clauses), Some(prepared)) = (self.body[pad].op, prepared.flatten()) else {
             self.decline("it invokes something other than a plain function");
             return;
         };
-        let (compiler, unit) = (self.compiler, &mut self.output.unit);
-        let describe = |clause| Some(compiler.target(compiler.linear(clause)?.plus?, unit));
-        let action = self.output.exceptions.action(
-            self.cx,
-            &self.body[clauses],
-            self.body[pad].flags.has(Flags::CLEANUP),
-            describe,
-        );
+        let Output { exceptions, unit, .. } = &mut *self.output;
+        let action = exceptions.action(self.compiler, unit, &self.body[pad], &self.body[clauses]);
         let (returned, landing) = (self.new_block(), self.edge(unwind));
         let shares =
             [(returned, self.frequencies.of_edge(self.block, 0)), (landing, self.frequencies.of_edge(self.block, 1))];
-        self.end(Inst { kind: Kind::Invoke, imm: action as i32, ..prepared.inst }, &shares);
+        self.end(Inst { imm: action as i32, ..prepared.inst }, &shares);
         self.start(returned);
         self.tables.held[inst.index()] = self.receive_result(self.body[inst].ty, &prepared);
         self.move_phis(normal);

@@ -3,8 +3,8 @@
 use super::Selector;
 use super::values::{Held, Parts};
 use crate::optimizing::machine::{Inst, Kind, Operand, Var, traits};
-use crate::repr::{Class, Repr};
-use crate::scalar_forms::condition_code;
+use crate::repr::{Class, Repr, low_bits};
+use crate::scalar_forms::{Arithmetic, condition_code};
 use irmill_ir::{BinaryOp, CastOp, InstId, IntPredicate, Op, Type, Value};
 use irmill_x64::forms::*;
 use irmill_x64::{Cond, Size};
@@ -50,7 +50,9 @@ impl Selector<'_, '_> {
             Kind::Combine => {
                 (test.form, test.left, test.right) == (TEST, last.to, last.to.into())
                     && matches!(cond, Cond::Equal | Cond::NotEqual | Cond::Sign | Cond::NoSign)
-                    && [ADD, ADD_IMM, SUB, SUB_IMM, AND, AND_IMM, OR, OR_IMM, XOR, XOR_IMM].contains(&last.form)
+                    && Arithmetic::WITH_RESULT
+                        .iter()
+                        .any(|forms| [forms.to_register, forms.with_immediate].contains(&last.form))
             }
             _ => false,
         });
@@ -67,7 +69,7 @@ impl Selector<'_, '_> {
             _ if let Some(negated) = self.with_constant(value, BinaryOp::Xor, -1) => self.condition(negated).negated(),
             Some(Op::Cast { op: CastOp::Trunc, value }) if self.repr_of(value).class == Class::General => {
                 let byte = self.operand(value, Size::Byte);
-                self.run_test(Self::test(TEST_IMM, Size::Byte, Var::NONE, byte, 1), Cond::NotEqual)
+                self.run_test(Inst::consume(TEST_IMM, Size::Byte, Var::NONE, byte, 1), Cond::NotEqual)
             }
             _ => {
                 if let Held::Comparison(index) = self.held(value) {
@@ -77,9 +79,9 @@ impl Selector<'_, '_> {
                 match self.function.insts.last() {
                     Some(&Inst { kind: Kind::Set(cond), to, .. }) if to == var => cond,
                     _ if self.significant(var) <= 1 => {
-                        self.run_test(Self::test(TEST, Size::Dword, var, var, 0), Cond::NotEqual)
+                        self.run_test(Inst::consume(TEST, Size::Dword, var, var, 0), Cond::NotEqual)
                     }
-                    _ => self.run_test(Self::test(TEST_IMM, Size::Byte, Var::NONE, var, 1), Cond::NotEqual),
+                    _ => self.run_test(Inst::consume(TEST_IMM, Size::Byte, Var::NONE, var, 1), Cond::NotEqual),
                 }
             }
         }
@@ -107,7 +109,11 @@ impl Selector<'_, '_> {
         if self.function.insts[length - 2].kind == Kind::Consume {
             self.function.insts.swap(length - 2, length - 1);
         }
-        let set = self.define(false, Size::Dword, Inst { left: zero, ..Inst::new(Kind::Set(cond)).with(traits::TIED) });
+        let set = self.define(
+            Class::General,
+            Size::Dword,
+            Inst { left: zero, ..Inst::new(Kind::Set(cond)).with(traits::TIED) },
+        );
         self.bounded(set, 1)
     }
 
@@ -134,11 +140,11 @@ impl Selector<'_, '_> {
         if !repr.is_exact() {
             let (size, signed) = (repr.word(), predicate.is_signed());
             let (left, right) = (self.extended(lhs, signed, size), self.extended(rhs, signed, size));
-            return (Self::test(CMP, size, left, right, 0), cond);
+            return (Inst::consume(CMP, size, left, right, 0), cond);
         }
         let Some(imm) = self.immediate(rhs) else {
             let (left, right) = (self.var(lhs), self.operand(rhs, size));
-            return (Self::test(CMP, size, left, right, 0), cond);
+            return (Inst::consume(CMP, size, left, right, 0), cond);
         };
         let against_zero = match (cond, imm) {
             (Cond::Equal | Cond::NotEqual | Cond::Greater | Cond::LessEqual, 0) => Some(cond),
@@ -153,8 +159,8 @@ impl Selector<'_, '_> {
             return self.bit_test(repr, lhs, rhs, cond);
         }
         match (self.operand(lhs, size), against_zero) {
-            (left, Some(cond)) if !left.is_memory() => (Self::test(TEST, size, left.base, left, 0), cond),
-            (left, _) => (Self::test(CMP_IMM, size, Var::NONE, left, imm), cond),
+            (left, Some(cond)) if !left.is_memory() => (Inst::consume(TEST, size, left.base, left, 0), cond),
+            (left, _) => (Inst::consume(CMP_IMM, size, Var::NONE, left, imm), cond),
         }
     }
 
@@ -171,25 +177,25 @@ impl Selector<'_, '_> {
         let picked = [(lhs, rhs), (rhs, lhs)].into_iter().find_map(against_bit);
         if let Some((value, position)) = picked.or(shifted(lhs, BinaryOp::LShr).filter(|_| is_one(rhs))) {
             let (value, position) = (self.var(value), self.shift_count(position, repr.word()));
-            return (Self::test(BT, repr.word(), position, value, 0).with(traits::NO_MEMORY), carry);
+            return (Inst::consume(BT, repr.word(), position, value, 0).with(traits::NO_MEMORY), carry);
         }
-        let Some(mask) = self.number(rhs).map(|mask| mask as u64 & u64::MAX >> (64 - repr.bits)) else {
+        let Some(mask) = self.number(rhs).map(|mask| mask as u64 & low_bits(repr.bits)) else {
             let (left, right) = (self.var(lhs), self.operand(rhs, repr.size()));
-            return (Self::test(TEST, repr.size(), left, right, 0), cond);
+            return (Inst::consume(TEST, repr.size(), left, right, 0), cond);
         };
         let first_byte = mask.trailing_zeros() % 64 / 8;
         if let Some(pointer) = self.foldable_load(lhs, repr.bytes()).filter(|_| mask >> (8 * first_byte) <= 0xff) {
             let byte = self.address(pointer).offset(first_byte as i32);
-            return (Self::test(TEST_IMM, Size::Byte, Var::NONE, byte, (mask >> (8 * first_byte)) as i32), cond);
+            return (Inst::consume(TEST_IMM, Size::Byte, Var::NONE, byte, (mask >> (8 * first_byte)) as i32), cond);
         }
         let var = self.var(lhs);
         match mask {
-            0..=0xff => (Self::test(TEST_IMM, Size::Byte, Var::NONE, var, mask as i32), cond),
-            0x100..=0xffff_ffff => (Self::test(TEST_IMM, Size::Dword, Var::NONE, var, mask as i32), cond),
+            0..=0xff => (Inst::consume(TEST_IMM, Size::Byte, Var::NONE, var, mask as i32), cond),
+            0x100..=0xffff_ffff => (Inst::consume(TEST_IMM, Size::Dword, Var::NONE, var, mask as i32), cond),
             _ if mask.is_power_of_two() => {
-                (Self::test(BT_IMM, Size::Qword, Var::NONE, var, mask.ilog2() as i32), carry)
+                (Inst::consume(BT_IMM, Size::Qword, Var::NONE, var, mask.ilog2() as i32), carry)
             }
-            _ => (Self::test(TEST, Size::Qword, var, self.int(mask), 0), cond),
+            _ => (Inst::consume(TEST, Size::Qword, var, self.int(mask), 0), cond),
         }
     }
 

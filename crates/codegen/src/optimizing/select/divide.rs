@@ -1,8 +1,9 @@
 //! Division. By a constant it is a multiplication by a rounded reciprocal (Granlund and Montgomery).
 
 use super::Selector;
+use super::values::Held;
 use crate::optimizing::machine::{Inst, Kind, Operand, Var, traits};
-use crate::repr::Repr;
+use crate::repr::{Repr, low_bits};
 use irmill_ir::{BinaryOp, Flags, Value};
 use irmill_x64::forms::*;
 use irmill_x64::{Cond, Form, Reg, RegSet, Size};
@@ -31,19 +32,17 @@ impl Selector<'_, '_> {
             let widen = Inst::of(Kind::Plain, if size == Size::Qword { CQO } else { CDQ }, size);
             self.push(Inst { reads: RegSet::of(&[Reg::RAX]), writes: RegSet::of(&[Reg::RDX]), ..widen });
         } else if form == DIV {
-            self.assign(Var::of(Reg::RDX), super::Held::Int(0), Repr::POINTER);
+            self.assign(Var::of(Reg::RDX), Held::Int(0), Repr::POINTER);
         }
         let reads = if form == DIV || form == IDIV { both } else { RegSet::of(&[Reg::RAX]) };
-        self.push(Inst { reads, writes: both, ..Self::test(form, size, Var::NONE, right, 0).with(traits::PINNED) });
+        self.push(Inst { reads, writes: both, ..Inst::consume(form, size, Var::NONE, right, 0).with(traits::PINNED) });
     }
 
     pub fn divide(&mut self, op: BinaryOp, flags: Flags, repr: Repr, lhs: Value, rhs: Value) -> Var {
         let (size, signed) = (repr.word(), matches!(op, BinaryOp::SDiv | BinaryOp::SRem));
         let wants_quotient = matches!(op, BinaryOp::UDiv | BinaryOp::SDiv);
         let dividend = self.extended(lhs, signed, size);
-        let known = self
-            .number(rhs)
-            .map(|divisor| if signed { divisor } else { divisor & (u64::MAX >> (64 - repr.bits)) as i64 });
+        let known = self.number(rhs).map(|divisor| if signed { divisor } else { divisor & low_bits(repr.bits) as i64 });
         let Some(divisor) = known.filter(|&divisor| divisor > 0 || signed && divisor != 0 && divisor != i64::MIN)
         else {
             let divisor = self.extended(rhs, signed, size);
@@ -76,7 +75,7 @@ impl Selector<'_, '_> {
 
     /// For a dividend of which so many bits count.
     fn unsigned_quotient(&mut self, dividend: Var, divisor: u64, bits: u32) -> Var {
-        let (dividend, largest) = (self.zero_extend(dividend, bits.max(32)), u64::MAX >> (64 - bits));
+        let (dividend, largest) = (self.zero_extend(dividend, bits.max(32)), low_bits(bits));
         let (factor, shift) = reciprocal(divisor, largest, 0);
         if shift < 64 && factor >> 63 == 0 && (factor * u128::from(largest)) >> 64 == 0 {
             let product = self.multiply_by(dividend, Size::Qword, factor as i64);
@@ -101,7 +100,7 @@ impl Selector<'_, '_> {
     fn signed_quotient(&mut self, dividend: Var, divisor: u64, size: Size) -> Var {
         if divisor.is_power_of_two() && divisor <= 1 << 31 {
             let biased = self.modify(ADD_IMM, size, dividend, (divisor - 1) as i32);
-            self.push(Self::test(TEST, size, dividend, dividend, 0));
+            self.push(Inst::consume(TEST, size, dividend, dividend, 0));
             let rounded = self.move_if(Cond::NoSign, size, dividend, biased);
             return self.shift_by(BinaryOp::AShr, size, rounded, divisor.ilog2());
         }

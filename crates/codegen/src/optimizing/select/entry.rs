@@ -1,20 +1,20 @@
 //! The two ends of a function: parameters, variables, the stack protector, and returns.
 
 use super::Selector;
+use super::call::Transfer;
 use super::plan::Timing;
 use super::values::{Held, Parts, Shape};
-use crate::abi::{self, ARGUMENT_REGS, Caller, HIDDEN_RESULT, Piece, Place, VECTOR_ARGUMENTS, VECTORS_IN_SAVE_AREA};
+use crate::abi::{self, Caller, HIDDEN_RESULT, Piece, Place, SAVE_AREA_BYTES};
 use crate::frame::{Probe, THREAD_GUARD};
 use crate::optimizing::machine::{Anchor, Inst, Kind, Operand, Var};
 use crate::protector::needs_guard;
 use crate::repr::{Class, Repr};
 use crate::settings::FramePointer;
 use irmill_ir::{Align, AttrKind, AttrSet, Op, Type, Value};
-use irmill_target::x86::Features;
+
 use irmill_x64::forms::*;
 use irmill_x64::{Cond, Reg, RegSet, Size};
 
-const SAVE_AREA_BYTES: u32 = 176;
 const LARGEST_VARIABLE: u64 = 1 << 28;
 const LARGEST_ALIGNMENT: u64 = 4096;
 
@@ -30,22 +30,19 @@ pub struct Entry {
 
 impl Selector<'_, '_> {
     pub fn enter(&mut self) {
-        let (global, function) = (&self.compiler.module[self.id], self.compiler.module.function(self.id));
-        let (signature, attrs) = (self.cx.signature(global.ty), self.cx.attrs(function.attrs));
+        let (global, caller) =
+            (&self.compiler.module[self.id], Caller::of_function(self.types, self.compiler.module, self.id));
+        let (result, attrs) =
+            (self.cx.signature(global.ty).ret, self.cx.attrs(self.compiler.module.function(self.id).attrs));
         self.declare_blocks();
         self.start(self.body.entry().index() as u32);
-        let saves_more = abi::preserved(function.convention).without(abi::CALLEE_SAVED) != RegSet::EMPTY;
+        let saves_more = abi::preserved(caller.convention).without(abi::CALLEE_SAVED) != RegSet::EMPTY;
         if self.settings.naked || self.settings.saves_all_registers || saves_more {
             self.decline("it is naked, or must preserve more registers than C does");
         }
-        let caller = Caller {
-            types: self.types,
-            convention: function.convention,
-            varargs: signature.varargs,
-            source: global.source,
-        };
+
         let params = self.body.params.iter().enumerate().map(|(index, &ty)| (ty, [attrs.param(index), AttrSet::NONE]));
-        if !self.own.place_all(&caller, signature.ret, [attrs.ret, AttrSet::NONE], params) {
+        if !self.own.place_all(&caller, result, [attrs.ret, AttrSet::NONE], params) {
             self.decline("its parameters need converting");
             return;
         }
@@ -54,7 +51,7 @@ impl Selector<'_, '_> {
             .iter()
             .map(|piece| if let Place::Reg(reg) = piece.place { self.take(reg, piece.repr.size()) } else { Var::NONE })
             .collect();
-        if signature.varargs {
+        if caller.varargs {
             self.save_variadic_registers();
         }
         let mut first = 0;
@@ -121,7 +118,7 @@ impl Selector<'_, '_> {
         let (body, layout) = (self.body, self.types.layout);
         for inst in body.insts(body.entry()).filter(|inst| self.plan.usages[inst.index()].timing != Timing::Never) {
             if let Op::Alloca { allocated, count, align } = body[inst].op
-                && let Some(count) = count.is_constant().then(|| self.cx.as_u64(count)).flatten()
+                && let Some(count) = self.cx.as_u64(count)
             {
                 let bytes = layout.size_of(allocated).saturating_mul(count).max(1);
                 self.tables.held[inst.index()] = Held::Address(
@@ -157,7 +154,7 @@ impl Selector<'_, '_> {
             let again = self.start_loop();
             self.effect(OR_IMM, Size::Qword, Var::NONE, Operand::at(rsp), 0);
             self.effect(SUB_IMM, Size::Qword, Var::NONE, rsp, self.settings.probe_interval as i32);
-            self.push(Self::test(CMP, Size::Qword, rsp, bottom, 0));
+            self.push(Inst::consume(CMP, Size::Qword, rsp, bottom, 0));
             self.leave_if(Cond::Above, again, 0.5);
         }
         self.move_stack_pointer(bottom);
@@ -172,24 +169,19 @@ impl Selector<'_, '_> {
     fn save_variadic_registers(&mut self) {
         let area = self.variable(SAVE_AREA_BYTES.into(), 16);
         self.entry.save_area = Some(area);
-        for (at, reg) in (0..).step_by(8).zip(ARGUMENT_REGS).skip(self.own.general_used.into()) {
-            self.push(Inst::store(area.offset(at), Var::of(reg), false, Size::Qword));
+        for (reg, at) in self.own.variadic_general_registers() {
+            self.push(Inst::store(area.offset(at), Var::of(reg), Class::General, Size::Qword));
         }
-        for number in self.own.vector_used..if self.has(Features::SSE) { VECTOR_ARGUMENTS } else { 0 } {
-            self.push(Inst::store(
-                area.offset(VECTORS_IN_SAVE_AREA + 16 * i32::from(number)),
-                Var::of(Reg::xmm(number)),
-                true,
-                Size::Xword,
-            ));
+        for (reg, at) in self.own.variadic_vector_registers(self.settings.features) {
+            self.push(Inst::store(area.offset(at), Var::of(reg), Class::Vector, Size::Xword));
         }
     }
 
     pub fn va_start(&mut self, list: Value) -> Held {
         let Some(area) = self.entry.save_area else { return self.decline("it has a stray 'va_start'") };
-        let (list, vectors) = (self.address(list), VECTORS_IN_SAVE_AREA + 16 * i32::from(self.own.vector_used));
-        self.write_number(list, 8 * i64::from(self.own.general_used), Size::Dword);
-        self.write_number(list.offset(4), vectors.into(), Size::Dword);
+        let (list, [general, vector]) = (self.address(list), self.own.variadic_offsets());
+        self.write_number(list, general.into(), Size::Dword);
+        self.write_number(list.offset(4), vector.into(), Size::Dword);
         for (at, place) in [(8, Operand::anchored(Anchor::Incoming).offset(self.own.stack_bytes as i32)), (16, area)] {
             let pointer = self.address_var(place);
             self.store_part(list.offset(at), pointer, Repr::POINTER);
@@ -205,12 +197,12 @@ impl Selector<'_, '_> {
             self.load_part(THREAD_GUARD.into(), Repr::POINTER),
         );
         self.entry.smashed = Some(smashed);
-        self.push(Self::test(CMP, Size::Qword, guard, Operand::anchored(Anchor::Slot(slot)), 0));
+        self.push(Inst::consume(CMP, Size::Qword, guard, Operand::anchored(Anchor::Slot(slot)), 0));
         self.leave_if(Cond::NotEqual, smashed, 0.0);
     }
 
     pub fn ret(&mut self, value: Option<Value>) {
-        let (mut transfer, pieces) = (super::call::Transfer::default(), self.own.results.clone());
+        let (mut transfer, pieces) = (Transfer::default(), self.own.results.clone());
         match (value, self.entry.result_pointer) {
             (Some(value), Some(pointer)) if self.own.hidden_result => self.write(Operand::at(pointer), value),
             (Some(value), _) => self.send(value, &pieces, &mut transfer),

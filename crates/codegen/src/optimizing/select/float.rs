@@ -4,10 +4,21 @@ use super::Selector;
 use super::values::{Held, Parts};
 use crate::optimizing::machine::{Constant, Inst, Kind, Operand, Var};
 use crate::repr::{Class, Repr};
-use crate::scalar_forms::{ROUND_TOWARD_ZERO, by_width, float_condition_code};
+use crate::scalar_forms::{
+    FloatArithmetic, ROUND_TOWARD_ZERO, SignChange, by_width, conversion_size, float_condition_code, libm_name,
+    x87_load_form, x87_store_form,
+};
 use irmill_ir::{BinaryOp, FloatPredicate, Op, Type, Value};
 use irmill_x64::forms::*;
 use irmill_x64::{Cond, Form, Reg, Size};
+
+fn float_type(repr: Repr) -> Type {
+    match repr.bits {
+        80 => Type::X86_FP80,
+        64 => Type::DOUBLE,
+        _ => Type::FLOAT,
+    }
+}
 
 impl Selector<'_, '_> {
     fn x87_memory(&mut self, form: Form, place: Operand) {
@@ -18,28 +29,15 @@ impl Selector<'_, '_> {
         self.push(Inst { imm: index, ..Inst::of(Kind::Plain, form, Size::Qword) });
     }
 
-    fn float_type(repr: Repr) -> Type {
-        if repr.bits == 80 {
-            Type::X86_FP80
-        } else if repr.bits == 64 {
-            Type::DOUBLE
-        } else {
-            Type::FLOAT
-        }
-    }
-
     pub fn x87_push(&mut self, parts: &[Var], repr: Repr) {
-        let (scratch, shape) = (self.scratch(16), self.shape(Self::float_type(repr)));
-        parts
-            .iter()
-            .zip(shape)
-            .for_each(|(&part, (offset, repr))| self.store_part(scratch.offset(offset as i32), part, repr));
-        self.x87_memory(if repr.bits == 80 { FLD_80 } else { by_width(repr, [FLD_32, FLD_64]) }, scratch);
+        let scratch = self.scratch(16);
+        self.store_parts(scratch, parts, float_type(repr));
+        self.x87_memory(x87_load_form(repr), scratch);
     }
 
     pub fn x87_pop(&mut self, repr: Repr) -> Parts {
-        let (scratch, shape) = (self.scratch(16), self.shape(Self::float_type(repr)));
-        self.x87_memory(if repr.bits == 80 { FSTP_80 } else { by_width(repr, [FSTP_32, FSTP_64]) }, scratch);
+        let (scratch, shape) = (self.scratch(16), self.shape(float_type(repr)));
+        self.x87_memory(x87_store_form(repr), scratch);
         shape.into_iter().map(|(offset, repr)| self.load_part(scratch.offset(offset as i32), repr)).collect()
     }
 
@@ -57,12 +55,8 @@ impl Selector<'_, '_> {
     }
 
     pub fn float_binary(&mut self, op: BinaryOp, ty: Type, lhs: Value, rhs: Value) -> Held {
-        let (sse, x87) = match op {
-            BinaryOp::FAdd => ([ADDSS, ADDSD], FADDP),
-            BinaryOp::FSub => ([SUBSS, SUBSD], FSUBP),
-            BinaryOp::FMul => ([MULSS, MULSD], FMULP),
-            BinaryOp::FRem => return self.call_libm("fmod", &[lhs, rhs]),
-            _ => ([DIVSS, DIVSD], FDIVP),
+        let Some(FloatArithmetic { sse, x87 }) = FloatArithmetic::of(op) else {
+            return self.call_libm("fmod", &[lhs, rhs]);
         };
         let repr = self.types.repr(ty);
         if repr.class == Class::Memory {
@@ -74,19 +68,19 @@ impl Selector<'_, '_> {
         self.combine(by_width(repr, sse), repr.size(), left, right).into()
     }
 
-    pub fn call_libm(&mut self, name: &str, args: &[Value]) -> Held {
+    pub fn call_libm(&mut self, name: &'static str, args: &[Value]) -> Held {
         let repr = self.repr_of(args[0]);
         let arguments: Vec<_> =
             (0..).zip(args).map(|(number, &arg)| (Reg::xmm(number), self.sources(arg)[0], repr)).collect();
-        self.call_runtime(format!("{name}{}", if repr.bits == 32 { "f" } else { "" }), &arguments);
+        self.call_runtime(libm_name(name, repr), &arguments);
         self.take(Reg::XMM0, repr.size()).into()
     }
 
-    /// Flips the sign of a float or of each lane, or clears it.
-    pub fn change_sign(&mut self, ty: Type, value: Value, flip: bool) -> Held {
+    /// Of a float, or of each lane.
+    pub fn change_sign(&mut self, ty: Type, value: Value, change: SignChange) -> Held {
         if ty == Type::X86_FP80 {
             let limbs = self.parts(value);
-            let top = if flip {
+            let top = if change == SignChange::Flip {
                 self.modify(XOR_IMM, Size::Dword, limbs[1], 0x8000)
             } else {
                 self.modify(AND_IMM, Size::Dword, limbs[1], 0x7fff)
@@ -94,14 +88,10 @@ impl Selector<'_, '_> {
             return self.hold(&[limbs[0], top]);
         }
         let (lane, size) = (self.types.repr(self.cx.scalar_of(ty)).size(), self.types.repr(ty).vector_size());
-        let (var, sign) = (self.var(value), 1u64 << (lane.bits() - 1));
-        let mask = self.every_lane(lane, size, if flip { sign } else { !sign });
-        self.define(
-            true,
-            self.types.repr(ty).size(),
-            self.combination(if flip { XORPS } else { ANDPS }, size, var, mask.into(), 0),
-        )
-        .into()
+        let (var, (form, mask)) = (self.var(value), change.by_mask(lane.bits()));
+        let mask = self.every_lane(lane, size, mask);
+        let inst = self.combination(form, size, var, mask.into(), 0);
+        self.define(Class::Vector, self.types.repr(ty).size(), inst).into()
     }
 
     pub fn square_root(&mut self, ty: Type, value: Value) -> Held {
@@ -144,7 +134,7 @@ impl Selector<'_, '_> {
             self.x87_stack(FSTP, 0);
         } else {
             let (left, right) = (self.var(lhs), self.operand(rhs, repr.size()));
-            self.push(Self::test(by_width(repr, [UCOMISS, UCOMISD]), repr.size(), left, right, 0));
+            self.push(Inst::consume(by_width(repr, [UCOMISS, UCOMISD]), repr.size(), left, right, 0));
         }
         cond
     }
@@ -152,7 +142,7 @@ impl Selector<'_, '_> {
     pub fn float_condition(&mut self, predicate: FloatPredicate, lhs: Value, rhs: Value) -> Cond {
         self.float_test(predicate, lhs, rhs).unwrap_or_else(|| {
             let (equal, ordered) = (self.set(Cond::Equal), self.set(Cond::NoParity));
-            self.push(Self::test(TEST, Size::Byte, equal, ordered, 0));
+            self.push(Inst::consume(TEST, Size::Byte, equal, ordered, 0));
             if predicate == FloatPredicate::Oeq { Cond::NotEqual } else { Cond::Equal }
         })
     }
@@ -163,22 +153,15 @@ impl Selector<'_, '_> {
             return self.x87_operation(None, &[value], ty);
         }
         let var = self.var(value);
-        self.define(
-            true,
-            to.size(),
-            self.combination(by_width(from, [CVTSS2SD, CVTSD2SS]), from.size(), var, var.into(), 0),
-        )
-        .into()
+        let inst = self.combination(by_width(from, [CVTSS2SD, CVTSD2SS]), from.size(), var, var.into(), 0);
+        self.define(Class::Vector, to.size(), inst).into()
     }
 
     /// An unsigned source has fewer than 64 bits, so every source fits a signed 64-bit integer.
     pub fn int_to_float(&mut self, value: Value, ty: Type, signed: bool) -> Held {
         let repr = self.types.repr(ty);
-        let size = if self.repr_of(value).bits + u32::from(!signed) > 32 || repr.class == Class::Memory {
-            Size::Qword
-        } else {
-            Size::Dword
-        };
+        let size =
+            if repr.class == Class::Memory { Size::Qword } else { conversion_size(self.repr_of(value).bits, signed) };
         let integer = self.extended(value, signed, size);
         if repr.class == Class::Memory {
             let scratch = self.scratch(16);
@@ -187,15 +170,11 @@ impl Selector<'_, '_> {
             return self.x87_operation(None, &[], ty);
         }
         // The conversion keeps the register's other lanes, and would wait for them.
-        let zeros = self.new_var(true, repr.size());
+        let zeros = self.new_var(Class::Vector, repr.size());
         let clear = self.constant_inst(Constant::Zeros, zeros, Size::Xword);
         self.push(clear);
-        self.define(
-            true,
-            repr.size(),
-            self.combination(by_width(repr, [CVTSI2SS, CVTSI2SD]), size, zeros, integer.into(), 0),
-        )
-        .into()
+        let inst = self.combination(by_width(repr, [CVTSI2SS, CVTSI2SD]), size, zeros, integer.into(), 0);
+        self.define(Class::Vector, repr.size(), inst).into()
     }
 
     pub fn float_to_int(&mut self, value: Value, to: Repr, signed: bool) -> Var {
@@ -213,7 +192,7 @@ impl Selector<'_, '_> {
             return self.load_part(result, Repr::POINTER);
         }
         // Out of range is poison, but programs lean on x86's answer, which depends on the width.
-        let size = if to.bits + u32::from(!signed) > 32 { Size::Qword } else { Size::Dword };
+        let size = conversion_size(to.bits, signed);
         let float = self.operand(value, from.size());
         self.produce(by_width(from, [CVTTSS2SI, CVTTSD2SI]), size, float)
     }

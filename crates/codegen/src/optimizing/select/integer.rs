@@ -2,9 +2,10 @@
 
 use super::Selector;
 use super::values::Held;
-use crate::optimizing::machine::{Anchor, Inst, Kind, Operand, Var};
-use crate::repr::{Class, Repr};
-use irmill_ir::{BinaryOp, CastOp, InstId, IntPredicate, Op, Type, Value};
+use crate::optimizing::machine::{Anchor, Inst, Operand, Var};
+use crate::repr::{Class, Repr, low_bits};
+use crate::scalar_forms::Arithmetic;
+use irmill_ir::{BinaryOp, CastOp, InstId, IntPredicate, Op, Value};
 use irmill_target::x86::Features;
 use irmill_x64::forms::*;
 use irmill_x64::{Form, Reg, RegSet, Size};
@@ -56,7 +57,7 @@ impl Selector<'_, '_> {
         }
         if let Some(number) = self.number(value) {
             let kept = if signed { size.bits() } else { bits };
-            return self.int(number as u64 & u64::MAX >> (64 - kept));
+            return self.int(number as u64 & low_bits(kept));
         }
         if let Some((pointer, (form, size))) = self.foldable_load(value, bits / 8).zip(extension(bits, signed, size)) {
             let place = self.address(pointer);
@@ -80,11 +81,7 @@ impl Selector<'_, '_> {
                 self.produce(LEA, size, Operand::at(var).indexed(var, odd.ilog2() as u8))
             }
             (_, Ok(imm)) => {
-                return self.define(
-                    false,
-                    size,
-                    Inst { right: var.into(), imm, ..Inst::of(Kind::Produce, IMUL_IMM, size) },
-                );
+                return self.define(Class::General, size, Inst { imm, ..Inst::produce(IMUL_IMM, size, var) });
             }
             _ => {
                 let factor = self.int(factor as u64);
@@ -107,19 +104,30 @@ impl Selector<'_, '_> {
         self.bounded(shifted, bound.min(64))
     }
 
+    /// The operands of an operation that commutes, with a constant or a load in the second place if there is one.
+    fn commuted(&self, size: Size, lhs: Value, rhs: Value) -> (Value, Value) {
+        let swaps = lhs.is_constant() || self.foldable_load(lhs, size.bytes()).is_some() && !rhs.is_constant();
+        if swaps { (rhs, lhs) } else { (lhs, rhs) }
+    }
+
     /// `lhs op rhs`, with the flags of the operation.
-    pub fn arithmetic(&mut self, (form, with_immediate): (Form, Form), size: Size, lhs: Value, rhs: Value) -> Var {
-        let swaps =
-            form != SUB && (lhs.is_constant() || self.foldable_load(lhs, size.bytes()).is_some() && !rhs.is_constant());
-        let (lhs, rhs) = if swaps { (rhs, lhs) } else { (lhs, rhs) };
+    pub fn arithmetic(&mut self, forms: Arithmetic, size: Size, lhs: Value, rhs: Value) -> Var {
+        let (lhs, rhs) = if forms == Arithmetic::SUB { (lhs, rhs) } else { self.commuted(size, lhs, rhs) };
         let left = self.var(lhs);
-        match self.immediate(rhs).filter(|_| form != IMUL) {
-            Some(imm) => self.modify(with_immediate, size, left, imm),
+        match self.immediate(rhs) {
+            Some(imm) => self.modify(forms.with_immediate, size, left, imm),
             None => {
                 let right = self.operand(rhs, size);
-                self.combine(form, size, left, right)
+                self.combine(forms.to_register, size, left, right)
             }
         }
+    }
+
+    /// `lhs * rhs`, with the flags of a signed product.
+    pub fn multiply(&mut self, size: Size, lhs: Value, rhs: Value) -> Var {
+        let (lhs, rhs) = self.commuted(size, lhs, rhs);
+        let (left, right) = (self.var(lhs), self.operand(rhs, size));
+        self.combine(IMUL, size, left, right)
     }
 
     pub fn integer_binary(&mut self, inst: InstId, op: BinaryOp, lhs: Value, rhs: Value) -> Var {
@@ -140,8 +148,8 @@ impl Selector<'_, '_> {
                 let var = self.var(rhs);
                 self.modify(NEG, size, var, 0)
             }
-            (BinaryOp::Sub, _) => self.arithmetic((SUB, SUB_IMM), size, lhs, rhs),
-            (BinaryOp::And, Some(mask)) => self.mask_with(lhs, mask as u64 & u64::MAX >> (64 - repr.bits), size),
+            (BinaryOp::Sub, _) => self.arithmetic(Arithmetic::SUB, size, lhs, rhs),
+            (BinaryOp::And, Some(mask)) => self.mask_with(lhs, mask as u64 & low_bits(repr.bits), size),
             (BinaryOp::And, None) => self.and(size, lhs, rhs),
             (BinaryOp::Xor, Some(-1)) if repr.bits == 1 => {
                 let var = self.var(lhs);
@@ -153,15 +161,15 @@ impl Selector<'_, '_> {
                 self.modify(NOT, size, var, 0)
             }
             (BinaryOp::Or | BinaryOp::Xor, _) => {
-                let var =
-                    self.arithmetic(if op == BinaryOp::Or { (OR, OR_IMM) } else { (XOR, XOR_IMM) }, size, lhs, rhs);
+                let forms = if op == BinaryOp::Or { Arithmetic::OR } else { Arithmetic::XOR };
+                let var = self.arithmetic(forms, size, lhs, rhs);
                 self.bounded(var, self.bounds_of_last().into_iter().max().unwrap_or(64))
             }
             (BinaryOp::Mul, Some(factor)) => {
                 let var = self.var(lhs);
                 self.multiply_by(var, size, factor)
             }
-            (BinaryOp::Mul, None) => self.arithmetic((IMUL, IMUL), size, lhs, rhs),
+            (BinaryOp::Mul, None) => self.multiply(size, lhs, rhs),
             _ if op.is_shift() => self.shift(op, repr, lhs, rhs),
             _ => self.divide(op, self.body[inst].flags, repr, lhs, rhs),
         }
@@ -191,7 +199,7 @@ impl Selector<'_, '_> {
         };
         let (other, less, greater) = carry((rhs, lhs)).or_else(|| carry((lhs, rhs)).filter(|_| op == BinaryOp::Add))?;
         let (other, width) = (self.var(other), self.repr_of(less).size());
-        let test = Self::test(CMP, width, self.var(less), self.operand(greater, width), 0);
+        let test = Inst::consume(CMP, width, self.var(less), self.operand(greater, width), 0);
         self.push(test);
         Some(self.modify(if op == BinaryOp::Add { ADC_IMM } else { SBB_IMM }, size, other, 0))
     }
@@ -223,7 +231,7 @@ impl Selector<'_, '_> {
             (Some(scaled), _) => (second, scaled),
             _ if disp != 0 => (first, (second, 0)),
             _ => {
-                let sum = self.arithmetic((ADD, ADD_IMM), size, first, second);
+                let sum = self.arithmetic(Arithmetic::ADD, size, first, second);
                 return self.bounded(sum, (self.bounds_of_last().into_iter().max().unwrap_or(64) + 1).min(64));
             }
         };
@@ -277,7 +285,7 @@ impl Selector<'_, '_> {
                 return self.combine(form, size, first, second);
             }
         }
-        let var = self.arithmetic((AND, AND_IMM), size, lhs, rhs);
+        let var = self.arithmetic(Arithmetic::AND, size, lhs, rhs);
         self.bounded(var, self.bounds_of_last().into_iter().min().unwrap_or(64))
     }
 
@@ -307,13 +315,13 @@ impl Selector<'_, '_> {
     /// Emits an instruction that takes its count from `cl`.
     pub fn with_count(&mut self, count: Var, inst: Inst) -> Var {
         self.copy(Var::of(Reg::RCX), count);
-        self.define(false, inst.size, Inst { reads: RegSet::of(&[Reg::RCX]), ..inst })
+        self.define(Class::General, inst.size, Inst { reads: RegSet::of(&[Reg::RCX]), ..inst })
     }
 
     fn shift(&mut self, op: BinaryOp, repr: Repr, value: Value, count: Value) -> Var {
         let size = repr.word();
         let var = if op == BinaryOp::Shl { self.var(value) } else { self.extended(value, op == BinaryOp::AShr, size) };
-        if let Some(count) = count.is_constant().then(|| self.cx.as_u64(count)).flatten() {
+        if let Some(count) = self.cx.as_u64(count) {
             return self.shift_by(op, size, var, count as u32 % size.bits());
         }
         let (by_cl, by_any) = match op {
@@ -330,7 +338,7 @@ impl Selector<'_, '_> {
     }
 
     pub fn cast(&mut self, inst: InstId, op: CastOp, value: Value) -> Held {
-        let ty: Type = self.body[inst].ty;
+        let ty = self.body[inst].ty;
         let (from, to) = (self.repr_of(value), self.types.repr(ty));
         match op {
             CastOp::Bitcast => self.reinterpret(value, ty),

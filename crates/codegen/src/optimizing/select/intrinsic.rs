@@ -6,8 +6,10 @@ use crate::abi::VA_LIST_BYTES;
 use crate::frame::THREAD_GUARD;
 use crate::native::{Native, is_word};
 use crate::optimizing::machine::{Anchor, Constant, Inst, Kind, Operand, Var, traits};
-use crate::repr::Repr;
-use crate::scalar_forms::{by_width, rounding_mode};
+use crate::repr::{Class, Repr};
+use crate::scalar_forms::{
+    Arithmetic, PREFETCHES, SignChange, by_width, overflow_condition, replacing_condition, rounding_mode,
+};
 use crate::symbols::{Callee, Reach};
 use irmill_ir::{BinaryOp, Body, InstId, Intrinsic, Op, TlsModel, Type, Value};
 use irmill_target::x86::Features;
@@ -31,7 +33,7 @@ impl Selector<'_, '_> {
         use Intrinsic::*;
         let ty = self.body[inst].ty;
         let repr = if ty == Type::VOID { Repr::POINTER } else { self.types.repr(ty) };
-        let number = |index: usize| self.cx.as_u64(args[index]).unwrap_or(0);
+
         let var = match intrinsic {
             Memcpy | MemcpyInline | Memmove | Memset | MemsetInline => return self.memory_intrinsic(intrinsic, args),
             Expect
@@ -43,7 +45,7 @@ impl Selector<'_, '_> {
                 let parts = self.parts(args[0]);
                 return self.hold(&parts);
             }
-            Fabs => return self.change_sign(ty, args[0], false),
+            Fabs => return self.change_sign(ty, args[0], SignChange::Clear),
             _ if args.first().is_some_and(|&arg| self.type_of(arg).is_vector()) => {
                 return self.vector_intrinsic(intrinsic, ty, args);
             }
@@ -54,15 +56,8 @@ impl Selector<'_, '_> {
                 let overflows = self.set(cond);
                 return self.hold(&[result, overflows]);
             }
-            UAddSat | USubSat => {
-                let limit = self.int(if intrinsic == UAddSat { u64::MAX } else { 0 });
-                let (result, cond) = self.checked_arithmetic(
-                    if intrinsic == UAddSat { UAddWithOverflow } else { USubWithOverflow },
-                    args[0],
-                    args[1],
-                );
-                self.move_if(cond, repr.word(), limit, result)
-            }
+            UAddSat => self.saturating(UAddWithOverflow, u64::MAX, repr, args),
+            USubSat => self.saturating(USubWithOverflow, 0, repr, args),
             UMulFix => {
                 let (left, right) = (self.var(args[0]), self.operand(args[1], Size::Qword));
                 self.wide_operation(MUL, Size::Qword, left, right);
@@ -70,10 +65,7 @@ impl Selector<'_, '_> {
                 self.take(Reg::RDX, Size::Qword)
             }
             UCmp | SCmp => self.three_way(intrinsic == SCmp, repr, args),
-            SMin => self.extreme(Cond::Greater, repr, args),
-            SMax => self.extreme(Cond::Less, repr, args),
-            UMin => self.extreme(Cond::Above, repr, args),
-            UMax => self.extreme(Cond::Below, repr, args),
+            SMin | SMax | UMin | UMax => self.extreme(replacing_condition(intrinsic), repr, args),
             Abs => {
                 let value = self.extended(args[0], true, repr.word());
                 let negated = self.modify(NEG, repr.word(), value, 0);
@@ -86,15 +78,7 @@ impl Selector<'_, '_> {
             }
             Ctlz => self.leading_zeros(repr, args[0], args[1] == Value::TRUE),
             Cttz => self.trailing_zeros(repr, args[0], args[1] == Value::TRUE),
-            Bswap => {
-                let left = self.var(args[0]);
-                let swapped = self.define(
-                    false,
-                    repr.word(),
-                    Inst { left, ..Inst::of(Kind::Bswap, NOP, repr.word()).with(traits::TIED) },
-                );
-                self.shift_by(BinaryOp::LShr, repr.word(), swapped, repr.word().bits() - repr.bits)
-            }
+            Bswap => self.swap_bytes(repr, args[0]),
             Fshl | Fshr => self.funnel_shift(intrinsic == Fshl, repr.word(), args),
             Sqrt => return self.square_root(ty, args[0]),
             Fma | FMulAdd => {
@@ -108,12 +92,22 @@ impl Selector<'_, '_> {
             | Log10 | Pow => {
                 return self.call_libm(intrinsic.name(), args);
             }
+            _ => return self.machine_intrinsic(intrinsic, repr, args),
+        };
+        var.into()
+    }
+
+    /// Those that read the state of the machine: its stack and its threads.
+    fn machine_intrinsic(&mut self, intrinsic: Intrinsic, repr: Repr, args: &[Value]) -> Held {
+        use Intrinsic::*;
+        let is_own_frame = args.first().is_none_or(|&depth| self.cx.as_u64(depth).unwrap_or(0) == 0);
+        let var = match intrinsic {
             ThreadLocalAddress => self.thread_local_address(args[0]),
             StackSave | StackAddress => {
                 self.function.needs.uses_stack = true;
                 self.produce(MOV, Size::Qword, Var::of(Reg::RSP))
             }
-            FrameAddress | ReturnAddress | AddressOfReturnAddress if args.is_empty() || number(0) == 0 => {
+            FrameAddress | ReturnAddress | AddressOfReturnAddress if is_own_frame => {
                 self.function.needs.frame_pointer |= intrinsic == FrameAddress;
                 let place =
                     Operand::anchored(Anchor::Incoming).offset(if intrinsic == FrameAddress { -16 } else { -8 });
@@ -122,8 +116,7 @@ impl Selector<'_, '_> {
             ThreadPointer => self.load_part(Mem::thread(0).into(), repr),
             StackGuard => self.load_part(THREAD_GUARD.into(), repr),
             EhTypeIdFor => {
-                let base = self.compiler.linear(args[0]).and_then(|description| description.plus);
-                let target = base.map(|base| self.compiler.target(base, &mut self.output.unit));
+                let target = self.compiler.symbol_of(args[0], &mut self.output.unit);
                 return Held::Int(self.output.exceptions.type_number(target).into());
             }
             VaStart => return self.va_start(args[0]),
@@ -137,7 +130,7 @@ impl Selector<'_, '_> {
         match intrinsic {
             VaCopy => {
                 let (to, from) = (self.address(args[0]), self.address(args[1]));
-                self.copy_memory(to, from, VA_LIST_BYTES, false);
+                self.copy_memory(to, from, VA_LIST_BYTES);
             }
             StackRestore => {
                 let saved = self.var(args[0]);
@@ -145,13 +138,7 @@ impl Selector<'_, '_> {
             }
             Prefetch => {
                 let (place, locality) = (self.address(args[0]), self.number(args[2]).unwrap_or(0) as usize % 4);
-                self.effect(
-                    [PREFETCHNTA, PREFETCHT2, PREFETCHT1, PREFETCHT0][locality],
-                    Size::Dword,
-                    Var::NONE,
-                    place,
-                    0,
-                );
+                self.effect(PREFETCHES[locality], Size::Dword, Var::NONE, place, 0);
             }
             Trap | UbsanTrap => self.plain(UD2),
             DebugTrap => self.plain(INT3),
@@ -166,30 +153,40 @@ impl Selector<'_, '_> {
         use Intrinsic::*;
         let size = self.repr_of(lhs).size();
         let result = match intrinsic {
-            SAddWithOverflow | UAddWithOverflow => self.arithmetic((ADD, ADD_IMM), size, lhs, rhs),
-            SSubWithOverflow | USubWithOverflow => self.arithmetic((SUB, SUB_IMM), size, lhs, rhs),
-            SMulWithOverflow => self.arithmetic((IMUL, IMUL), size, lhs, rhs),
+            SAddWithOverflow | UAddWithOverflow => self.arithmetic(Arithmetic::ADD, size, lhs, rhs),
+            SSubWithOverflow | USubWithOverflow => self.arithmetic(Arithmetic::SUB, size, lhs, rhs),
+            SMulWithOverflow => self.multiply(size, lhs, rhs),
             _ => {
                 let (left, right) = (self.var(lhs), self.operand(rhs, size));
                 self.wide_operation(MUL, size, left, right);
                 self.take(Reg::RAX, size)
             }
         };
-        (result, if matches!(intrinsic, UAddWithOverflow | USubWithOverflow) { Cond::Below } else { Cond::Overflow })
+        (result, overflow_condition(intrinsic))
+    }
+
+    /// A checked operation whose result is `limit` where it overflows.
+    fn saturating(&mut self, checked: Intrinsic, limit: u64, repr: Repr, args: &[Value]) -> Var {
+        let limit = self.int(limit);
+        let (result, cond) = self.checked_arithmetic(checked, args[0], args[1]);
+        self.move_if(cond, repr.word(), limit, result)
+    }
+
+    fn swap_bytes(&mut self, repr: Repr, value: Value) -> Var {
+        let (left, size) = (self.var(value), repr.word());
+        let swapped =
+            self.define(Class::General, size, Inst { left, ..Inst::of(Kind::Bswap, NOP, size).with(traits::TIED) });
+        self.shift_by(BinaryOp::LShr, size, swapped, size.bits() - repr.bits)
     }
 
     fn compare_extended(&mut self, signed: bool, args: &[Value]) -> [Var; 2] {
-        let size = self.repr_of(args[0]).word();
+        let repr = self.repr_of(args[0]);
+        let size = repr.word();
         let [left, right] = [args[0], args[1]].map(|arg| self.extended(arg, signed, size));
-        self.push(
-            match self
-                .immediate(args[1])
-                .filter(|_| self.repr_of(args[0]).bits >= 32 && self.repr_of(args[0]).is_exact())
-            {
-                Some(imm) => Self::test(CMP_IMM, size, Var::NONE, left, imm),
-                None => Self::test(CMP, size, left, right, 0),
-            },
-        );
+        self.push(match self.immediate(args[1]).filter(|_| repr.bits >= 32 && repr.is_exact()) {
+            Some(imm) => Inst::consume(CMP_IMM, size, Var::NONE, left, imm),
+            None => Inst::consume(CMP, size, left, right, 0),
+        });
         [left, right]
     }
 
@@ -221,7 +218,7 @@ impl Selector<'_, '_> {
         // `bsr` of zero leaves any bits in its register, so only the last step may be relied on to clear them.
         let none =
             (!zero_is_poison).then(|| self.int(if repr.is_exact() { 2 * bits as u64 - 1 } else { u32::MAX.into() }));
-        let highest = self.define(false, size, Inst { right: value.into(), ..Inst::of(Kind::Produce, BSR, size) });
+        let highest = self.define(Class::General, size, Inst::produce(BSR, size, value));
         self.function.vars[highest.index()].significant = 64;
         let highest = none.map_or(highest, |none| self.move_if(Cond::Equal, Size::Dword, none, highest));
         if repr.is_exact() {
@@ -275,7 +272,7 @@ impl Selector<'_, '_> {
         };
         match known {
             Some(0) => kept_var,
-            Some(_) => self.define(false, size, inst),
+            Some(_) => self.define(Class::General, size, inst),
             None => {
                 let count = self.shift_count(args[2], size);
                 self.with_count(count, inst)
@@ -289,7 +286,7 @@ impl Selector<'_, '_> {
             (forms.map(|forms| by_width(lane, forms)), [0, 1, 2].map(|at| self.var(args[at])));
         if self.has(Features::FMA) {
             return self.define(
-                true,
+                Class::Vector,
                 size,
                 Inst {
                     left,
@@ -314,7 +311,7 @@ impl Selector<'_, '_> {
             self.push(call);
             return self.take(Reg::RAX, Size::Qword);
         }
-        let thread = self.constant(Constant::Load(Mem::thread(0).into()), false, Size::Qword);
+        let thread = self.constant(Constant::Load(Mem::thread(0).into()), Class::General, Size::Qword);
         match model {
             TlsModel::LocalExec => self.produce(
                 LEA,

@@ -13,7 +13,9 @@ mod atomic;
 mod build;
 mod call;
 mod condition;
+mod constants;
 mod control;
+mod copies;
 mod divide;
 mod entry;
 mod float;
@@ -29,16 +31,18 @@ mod wide;
 
 use super::Declined;
 use super::frequency::Frequencies;
-use super::machine::{Constant, Function, Inst, Kind, Var};
+use super::machine::{Constant, Function, Inst, Kind, Operand, Var};
 use crate::Compiler;
 use crate::abi::Assignment;
 use crate::native::{Native, Tier};
 use crate::output::Output;
 use crate::repr::Types;
+use crate::scalar_forms::SignChange;
 use crate::settings::Settings;
 use crate::symbols::Callee;
 use irmill_analysis::Loops;
-use irmill_ir::{Block, Body, Cfg, Context, Dominators, GlobalId, InstId, Intrinsic, NodeId, Op, Value, refill};
+use irmill_ir::{Block, Body, Cfg, Context, Dominators, GlobalId, InstId, Intrinsic, NodeId, Op, Type, Value, refill};
+use irmill_target::x86::Features;
 use irmill_x64::{Cond, Size};
 use plan::{Plan, Timing};
 use rustc_hash::FxHashMap;
@@ -69,7 +73,7 @@ struct Tables {
     /// Constants that variables hold since the last call or label, and those that were hoisted to the end of a block.
     recent: Vec<(Constant, Size, Var)>,
     invariants: FxHashMap<(Block, Constant, Size), Var>,
-    pooled: FxHashMap<Vec<u8>, super::machine::Operand>,
+    pooled: FxHashMap<Vec<u8>, Operand>,
     /// Where each block's terminator starts in the code.
     exits: Vec<u32>,
     edges: control::Edges,
@@ -233,9 +237,9 @@ impl Selector<'_, '_> {
             self.compiler.callee(self.body[call].callee)
             && let Some(&pointer) = self.body[self.body[call].args].last().filter(|pointer| !pointer.is_constant())
         {
+            let kind = if marker == Intrinsic::LifetimeStart { Kind::LifetimeStart } else { Kind::LifetimeEnd };
             match self.slot_of(pointer) {
-                Some(slot) => self
-                    .push(Inst { imm: slot as i32, ..Inst::new(Kind::Lifetime(marker == Intrinsic::LifetimeStart)) }),
+                Some(slot) => self.push(Inst { imm: slot as i32, ..Inst::new(kind) }),
                 None => self.function.needs.has_stray_markers = true,
             }
         }
@@ -252,7 +256,7 @@ impl Selector<'_, '_> {
             Op::Binary { op, lhs, rhs } if ty.is_vector() => self.vector_binary(op, ty, lhs, rhs),
             Op::Binary { op, lhs, rhs } if ty.is_float() => self.float_binary(op, ty, lhs, rhs),
             Op::Binary { op, lhs, rhs } => self.integer_binary(inst, op, lhs, rhs).into(),
-            Op::FNeg(value) => self.change_sign(ty, value, true),
+            Op::FNeg(value) => self.change_sign(ty, value, SignChange::Flip),
             Op::Cast { op, value } => self.cast(inst, op, value),
             Op::ICmp { predicate, lhs, rhs } if ty.is_vector() => self.vector_compare(predicate, lhs, rhs),
             Op::FCmp { predicate, lhs, rhs } if ty.is_vector() => self.vector_float_compare(predicate, lhs, rhs),
@@ -273,12 +277,12 @@ impl Selector<'_, '_> {
     }
 
     #[inline]
-    fn type_of(&self, value: Value) -> irmill_ir::Type {
+    fn type_of(&self, value: Value) -> Type {
         self.body.type_of(self.compiler.module, value)
     }
 
     #[inline]
-    fn has(&self, feature: irmill_target::x86::Features) -> bool {
+    fn has(&self, feature: Features) -> bool {
         self.settings.features.has(feature)
     }
 }

@@ -9,7 +9,7 @@ use crate::optimizing::frequency::Frequencies;
 use crate::phis::PhiMoves;
 use crate::symbols::Callee;
 use irmill_analysis::Loops;
-use irmill_ir::{BinaryOp, Body, CastOp, Cfg, InstId, IntrinsicEffects, Op, Value, refill};
+use irmill_ir::{BinaryOp, Body, CastOp, Cfg, Inst, InstId, IntrinsicEffects, Op, Value, refill};
 
 /// Bounds the recursion of selection.
 const DEEPEST_TREE: u8 = 24;
@@ -148,20 +148,10 @@ impl Walk<'_> {
     fn visit(&mut self, inst: InstId, epoch: &mut u32, frequency: f32) {
         let (body, native) = (self.body, self.native);
         let (details, usage) = (&body[inst], &mut self.usages[inst.index()]);
-        let (is_pure, can_move) = match details.op {
-            Op::Load { access, .. } => (!is_ordered(details, access), true),
-            Op::Binary { op, .. } => (true, op != BinaryOp::FRem),
-            Op::Gep { .. } | Op::Phi(_) | Op::Alloca { .. } | Op::ExtractValue { .. } => (true, false),
-            Op::Call(call) if native.does_nothing(&body[call]) => return,
-            Op::Call(call) => match native.compiler.callee(body[call].callee) {
-                Callee::Intrinsic(intrinsic) => (intrinsic.effects() == IntrinsicEffects::Pure, false),
-                _ => (false, false),
-            },
-            Op::Store { .. } | Op::AtomicRmw { .. } | Op::CmpXchg { .. } | Op::Fence { .. } | Op::VaArg(_) => {
-                (false, false)
-            }
-            op => (!op.is_terminator() && !op.is_pad(), true),
-        };
+        if native.does_nothing_at(body, details) {
+            return;
+        }
+        let Freedom { is_pure, can_move } = freedom_of(native, body, details);
         self.is_native &= details.ty.is_ptr()
             || details.ty.is_int()
             || usage.count == 0 && is_pure
@@ -189,8 +179,16 @@ impl Walk<'_> {
             Timing::AtUse => (usage.epoch, usage.depth + 1, usage.frequency),
             _ => (*epoch, 0, frequency),
         };
+        if !details.op.is_phi() {
+            self.note_operands(inst);
+            self.is_native &= super::takes(native, body, details);
+        }
+    }
+
+    #[inline]
+    fn note_operands(&mut self, inst: InstId) {
+        let (body, native, details) = (self.body, self.native, &self.body[inst]);
         match details.op {
-            Op::Phi(_) => return,
             Op::Load { ptr, .. } => self.note(ptr, AS_ADDRESS),
             Op::Store { value, ptr, .. } => {
                 self.note(ptr, AS_ADDRESS);
@@ -211,7 +209,29 @@ impl Walk<'_> {
             Op::Call(_) | Op::Invoke { .. } => body.for_each_operand(inst, |value| self.note(value, AS_CARGO)),
             _ => body.for_each_operand(inst, |value| self.note(value, AS_OTHER)),
         }
-        self.is_native &= super::takes(native, body, details);
+    }
+}
+
+struct Freedom {
+    /// It may go if nothing uses it, and it changes no memory.
+    is_pure: bool,
+    /// If it is pure, its only user may compute it.
+    can_move: bool,
+}
+
+#[inline]
+fn freedom_of(native: &Native, body: &Body, inst: &Inst) -> Freedom {
+    let fixed = |is_pure| Freedom { is_pure, can_move: false };
+    match inst.op {
+        Op::Load { access, .. } => Freedom { is_pure: !is_ordered(inst, access), can_move: true },
+        Op::Binary { op: BinaryOp::FRem, .. } => fixed(true),
+        Op::Gep { .. } | Op::Phi(_) | Op::Alloca { .. } | Op::ExtractValue { .. } => fixed(true),
+        Op::Call(call) => match native.compiler.callee(body[call].callee) {
+            Callee::Intrinsic(intrinsic) => fixed(intrinsic.effects() == IntrinsicEffects::Pure),
+            _ => fixed(false),
+        },
+        Op::Store { .. } | Op::AtomicRmw { .. } | Op::CmpXchg { .. } | Op::Fence { .. } | Op::VaArg(_) => fixed(false),
+        op => Freedom { is_pure: !op.is_terminator() && !op.is_pad(), can_move: true },
     }
 }
 

@@ -3,6 +3,8 @@
 
 use super::Selector;
 use crate::optimizing::machine::{Constant, Inst, Kind, Operand, Table, Var, traits};
+use crate::repr::{Class, low_bits};
+use crate::scalar_forms::Arithmetic;
 use irmill_ir::{Block, Edge, Op, Value};
 use irmill_x64::forms::*;
 use irmill_x64::{Cond, Form, Size};
@@ -48,7 +50,7 @@ fn targets_of(ranges: &[Range]) -> Vec<(u32, f32)> {
 impl Selector<'_, '_> {
     pub fn switch(&mut self, value: Value, default: Block, cases: &[Edge]) {
         let repr = self.repr_of(value);
-        let (size, largest) = (repr.word(), u64::MAX >> (64 - repr.bits));
+        let (size, largest) = (repr.word(), low_bits(repr.bits));
         let numbers = || cases.iter().map(|case| self.number(case.value).expect("a case is an integer"));
         // Keys are unsigned, so cases around zero are moved up to lie together.
         let (least, most) = (numbers().min().unwrap_or(0), numbers().max().unwrap_or(0));
@@ -70,7 +72,7 @@ impl Selector<'_, '_> {
         let key = self.extended(value, bias != 0, size);
         let (key, high) = match bias {
             0 => (key, largest.min(u64::MAX.checked_shr(64 - self.significant(key)).unwrap_or(0))),
-            _ => (self.minus(key, size, bias as u64), u64::MAX >> (64 - size.bits())),
+            _ => (self.minus(key, size, bias as u64), low_bits(size.bits())),
         };
         ranges.retain(|range| range.low <= high);
         let never = self.body[self.body.first_non_phi(default)].op == Op::Unreachable && !ranges.is_empty();
@@ -79,10 +81,10 @@ impl Selector<'_, '_> {
     }
 
     /// The form with an immediate if the number fits one, and otherwise the other with a register.
-    fn with_number(&mut self, (form, with_immediate): (Form, Form), size: Size, number: u64) -> (Form, Operand, i32) {
+    fn with_number(&mut self, forms: Arithmetic, size: Size, number: u64) -> (Form, Operand, i32) {
         match size == Size::Dword || i32::try_from(number as i64).is_ok() {
-            true => (with_immediate, Operand::NONE, number as i32),
-            false => (form, self.int(number).into(), 0),
+            true => (forms.with_immediate, Operand::NONE, number as i32),
+            false => (forms.to_register, self.int(number).into(), 0),
         }
     }
 
@@ -90,15 +92,15 @@ impl Selector<'_, '_> {
         if number == 0 {
             return key;
         }
-        let (form, right, imm) = self.with_number((ADD, ADD_IMM), size, number.wrapping_neg());
+        let (form, right, imm) = self.with_number(Arithmetic::ADD, size, number.wrapping_neg());
         self.combine_imm(form, size, key, right, imm)
     }
 
     fn compare_key(&mut self, key: Var, size: Size, number: u64) {
-        let test = match self.with_number((CMP, CMP_IMM), size, number) {
-            _ if number == 0 => Self::test(TEST, size, key, key, 0),
-            (CMP_IMM, _, imm) => Self::test(CMP_IMM, size, Var::NONE, key, imm),
-            (form, right, _) => Self::test(form, size, key, right, 0),
+        let test = match self.with_number(Arithmetic::COMPARE, size, number) {
+            _ if number == 0 => Inst::consume(TEST, size, key, key, 0),
+            (CMP_IMM, _, imm) => Inst::consume(CMP_IMM, size, Var::NONE, key, imm),
+            (form, right, _) => Inst::consume(form, size, key, right, 0),
         };
         self.push(test);
     }
@@ -183,7 +185,7 @@ impl Selector<'_, '_> {
         self.chain(search, steps.collect(), |this, &bits| {
             let bits = this.int(bits);
             this.push(
-                Self::test(BT, if high - low < 32 { Size::Dword } else { Size::Qword }, index, bits, 0)
+                Inst::consume(BT, if high - low < 32 { Size::Dword } else { Size::Qword }, index, bits, 0)
                     .with(traits::NO_MEMORY),
             );
             Cond::Below
@@ -204,7 +206,7 @@ impl Selector<'_, '_> {
         );
         let place = self.output.pool.reserve(4 * blocks.len(), 4);
         self.function.tables.push(Table { at: place.disp as u32, blocks });
-        let table = self.constant(Constant::Address(place.into()), false, Size::Qword);
+        let table = self.constant(Constant::Address(place.into()), Class::General, Size::Qword);
         let distance = self.produce(MOVSXD, Size::Qword, Operand::at(table).indexed(index, 2));
         let address = self.combine(ADD, Size::Qword, distance, table);
         let right = self.kept_apart(address).into();

@@ -3,7 +3,7 @@
 use super::Selector;
 use super::values::Held;
 use super::vector::Format;
-use crate::optimizing::machine::{Inst, Kind, Var, traits};
+use crate::optimizing::machine::{Inst, Kind, Operand, Var, traits};
 use crate::repr::{Class, Repr};
 use crate::x86_intrinsics::{self, Usage};
 use irmill_ir::{Call, InstId, Type, Value};
@@ -47,44 +47,26 @@ impl Selector<'_, '_> {
         let inst = match (usage, form.shape) {
             (Usage::WideResult, _) => return self.wide_result(form, args.first().copied()).into(),
             (Usage::Pointer, _) => {
-                Self::test(form, Size::Dword, Var::NONE, self.address(args[0]), 0).with(traits::PINNED)
+                Inst::consume(form, Size::Dword, Var::NONE, self.address(args[0]), 0).with(traits::PINNED)
             }
             (_, Shape::Plain) => {
                 let writes = if form == VZEROUPPER || form == VZEROALL { RegSet::VECTOR } else { RegSet::EMPTY };
                 Inst { writes, ..Inst::of(Kind::Plain, form, size) }
             }
             (Usage::Test(cond), _) => {
-                let test = Self::test(form, size, self.var(args[0]), self.var(args[1]), 0);
+                let test = Inst::consume(form, size, self.var(args[0]), self.var(args[1]), 0);
                 self.push(test);
                 let byte = self.set(cond);
                 return self.zero_extend(byte, 8).into();
             }
             (_, Shape::Op) => {
-                let (left, data, width) = (self.var(args[0]), self.var(args[1]), operands[1].size());
-                let (form, size) = if width == Size::Byte { (CRC32_8, Size::Dword) } else { (form, width) };
+                let (left, data) = (self.var(args[0]), self.var(args[1]));
+                let (form, size) = x86_intrinsics::crc32_form(operands[1].size());
                 self.combination(form, size, left, data.into(), 0)
             }
-            (_, Shape::Vec2) if form == VCVTPS2PH => {
-                Inst { left: self.var(args[0]), imm, ..Inst::of(Kind::Extract, form, size) }
-            }
-            (_, Shape::Vec2) => Inst { right: self.var(args[0]).into(), imm, ..Inst::of(Kind::Produce, form, size) },
-            (Usage::ShiftByScalar, _) => {
-                let (left, by_constant) = (self.var(args[0]), SHIFTS.iter().find(|pair| pair.0 == form));
-                match by_constant.zip(self.immediate(args[1])) {
-                    Some((pair, count)) => {
-                        self.combination(pair.1, size, left, Var::NONE.into(), (count as u32).min(255) as i32)
-                    }
-                    None => {
-                        let count = self.var(args[1]);
-                        let count = self.define(
-                            true,
-                            Size::Xword,
-                            Inst { right: count.into(), ..Inst::of(Kind::Produce, MOVD, Size::Dword) },
-                        );
-                        self.combination(form, size, left, count.into(), 0)
-                    }
-                }
-            }
+            (_, Shape::Vec2) if form == VCVTPS2PH => Inst { imm, ..Inst::extract(form, size, self.var(args[0])) },
+            (_, Shape::Vec2) => Inst { imm, ..Inst::produce(form, size, self.var(args[0])) },
+            (Usage::ShiftByScalar, _) => self.shift_by_scalar(form, size, args[0], args[1]),
             _ => {
                 let order = match usage {
                     Usage::Swapped => [1, 0],
@@ -98,12 +80,22 @@ impl Selector<'_, '_> {
             }
         };
         match result {
-            Some(repr) => self.define(repr.class == Class::Vector, repr.size(), inst).into(),
+            Some(repr) => self.define(repr.class, repr.size(), inst).into(),
             None => {
                 self.push(inst);
                 Held::Nothing
             }
         }
+    }
+
+    fn shift_by_scalar(&mut self, form: Form, size: Size, vector: Value, count: Value) -> Inst {
+        let (left, forms) = (self.var(vector), SHIFTS.iter().find(|pair| pair.0 == form));
+        if let Some((&(_, by_constant), count)) = forms.zip(self.immediate(count)) {
+            return self.combination(by_constant, size, left, Operand::NONE, (count as u32).min(255) as i32);
+        }
+        let count = self.var(count);
+        let count = self.define(Class::Vector, Size::Xword, Inst::produce(MOVD, Size::Dword, count));
+        self.combination(form, size, left, count.into(), 0)
     }
 
     /// With AVX the mask may be in any register, so these need no assembly.

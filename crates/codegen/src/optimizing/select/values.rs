@@ -5,18 +5,17 @@
 
 use super::Selector;
 use super::plan::Timing;
-use crate::data::{Base, Linear};
-use crate::optimizing::machine::{Anchor, Constant, Inst, Kind, Operand, Var};
+
+use crate::optimizing::machine::{Constant, Inst, Kind, Operand, Var};
 use crate::repr::{Class, Repr};
-use crate::symbols::Reach;
-use irmill_ir::{Block, Op, Type, Value, ValueKind};
-use irmill_target::x86::Features;
+
+use irmill_ir::{Op, Type, Value, ValueKind};
+
+use irmill_x64::Size;
 use irmill_x64::forms::*;
-use irmill_x64::{RelocKind, Size};
 use smallvec::{SmallVec, smallvec};
 
 const MOST_PARTS: usize = 128;
-const MOST_RECENT_CONSTANTS: usize = 6;
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Held {
@@ -73,7 +72,7 @@ impl Selector<'_, '_> {
             }
         } else {
             let (class, step) = match self.types.lanes(ty) {
-                Some(_) => (Class::Vector, if self.has(Features::AVX) { 256 } else { 128 }),
+                Some(_) => (Class::Vector, self.types.vector_bits()),
                 None => (Class::General, 64),
             };
             let chunk = |bit: u32| (offset + bit / 8, Repr { class, bits: step.min(repr.bits - bit) });
@@ -116,146 +115,6 @@ impl Selector<'_, '_> {
         .then(|| self.body[inst].op)
     }
 
-    /// The sign-extended value of an integer constant or a null pointer.
-    #[inline]
-    pub fn number(&self, value: Value) -> Option<i64> {
-        match value.as_small_int() {
-            Some((_, small)) => Some(small),
-            None if !value.is_constant() || value.as_global().is_some() => None,
-            None if value == Value::NULL => Some(0),
-            None => self.cx.as_i64(value),
-        }
-    }
-
-    #[inline]
-    pub fn immediate(&self, value: Value) -> Option<i32> {
-        self.number(value)?.try_into().ok()
-    }
-
-    fn held_constant(&mut self, value: Value) -> Held {
-        let (ty, repr) = (self.type_of(value), self.repr_of(value));
-        match self.compiler.linear(value) {
-            Some(Linear { plus: Some(base), constant, .. }) => return self.symbol(base, constant as i32),
-            Some(Linear { constant, .. }) if repr.class == Class::General => {
-                return Held::Int(constant as u64 & u64::MAX >> (64 - repr.bits));
-            }
-            _ if !ty.is_first_class() || ty == Type::METADATA || ty == Type::TOKEN => {
-                return self.decline("it has a token");
-            }
-            _ => {}
-        }
-        let shape = self.shape(ty);
-        let bytes = match self.declined.is_some() || self.cx.is_undef_or_poison(value) {
-            true => vec![0; repr.bytes() as usize],
-            false => self.compiler.bytes_of(value, repr.bytes()),
-        };
-        let of_part = |(offset, repr): (u32, Repr)| (&bytes[offset as usize..][..repr.bytes() as usize], repr);
-        if let [(bytes, repr)] = shape.iter().copied().map(of_part).collect::<SmallVec<[_; 1]>>()[..] {
-            return self.held_bytes(bytes, repr);
-        }
-        let mut parts = Parts::new();
-        for (bytes, repr) in shape.into_iter().map(of_part) {
-            let held = self.held_bytes(bytes, repr);
-            parts.push(self.materialize(held, repr));
-        }
-        self.hold(&parts)
-    }
-
-    pub fn held_bytes(&mut self, bytes: &[u8], repr: Repr) -> Held {
-        let size = repr.size().max(Size::Dword);
-        if repr.class == Class::General {
-            Held::Int(bytes.iter().rev().fold(0, |all, &byte| all << 8 | u64::from(byte)))
-        } else if bytes.iter().all(|&byte| byte == 0) {
-            self.constant(Constant::Zeros, true, size.max(Size::Xword)).into()
-        } else if bytes.iter().all(|&byte| byte == 0xff) && (size != Size::Yword || self.has(Features::AVX2)) {
-            self.constant(Constant::Ones, true, size.max(Size::Xword)).into()
-        } else {
-            Held::Unchanging(self.pooled(bytes))
-        }
-    }
-
-    /// A place in the pool that can be read as a whole register.
-    pub fn pooled(&mut self, bytes: &[u8]) -> Operand {
-        if let Some(&place) = self.tables.pooled.get(bytes) {
-            return place;
-        }
-        let mut padded = bytes.to_vec();
-        padded.resize(bytes.len().next_power_of_two(), 0);
-        let place = self.output.pool.vector(&padded).into();
-        self.tables.pooled.insert(bytes.to_vec(), place);
-        place
-    }
-
-    pub fn symbol(&mut self, base: Base, offset: i32) -> Held {
-        let target = self.compiler.target(base, &mut self.output.unit);
-        let is_direct = match base {
-            Base::Global(id) => self.compiler.symbols.reach(id) == Reach::Direct,
-            _ => matches!(base, Base::Block(..)),
-        };
-        let entry = Operand::symbol(RelocKind::GotPc32Load, target);
-        match offset {
-            _ if is_direct => Held::Address(Operand::symbol(RelocKind::Pc32, target).offset(offset)),
-            0 => self.constant(Constant::Load(entry), false, Size::Qword).into(),
-            _ => Held::Address(Operand::at(self.constant(Constant::Load(entry), false, Size::Qword)).offset(offset)),
-        }
-    }
-
-    /// The block before the loops around the current one at whose end a constant is made much less often.
-    fn place_before_loops(&self) -> Option<Block> {
-        let (mut best, mut inside) = (None, self.loops.innermost(self.block));
-        let mut limit = self.frequencies.of(self.block) / 2.0;
-        for _ in 0..3 {
-            let Some(id) = inside else { break };
-            let above = self.dominators.parent(self.loops[id].header)?;
-            if self.frequencies.of(above) < limit {
-                (best, limit) = (Some(above), self.frequencies.of(above) / 2.0);
-            }
-            inside = self.loops[id].parent;
-        }
-        best
-    }
-
-    pub fn constant_inst(&mut self, constant: Constant, to: Var, size: Size) -> Inst {
-        self.function.constants.push(constant);
-        Inst { to, size, imm: self.function.constants.len() as i32 - 1, ..Inst::new(Kind::Constant) }
-    }
-
-    /// A variable with a constant. One that takes a long instruction is made outside loops, and shared.
-    pub fn constant(&mut self, constant: Constant, is_vector: bool, size: Size) -> Var {
-        let is_cheap = match constant {
-            Constant::Int(value) => value >> 32 == 0 || i32::try_from(value as i64).is_ok(),
-            Constant::Address(place) => !matches!(place.anchor, Anchor::Symbol(..)),
-            _ => false,
-        };
-        let above = if is_cheap { None } else { self.place_before_loops() };
-        let known = match above {
-            Some(above) => self.tables.invariants.get(&(above, constant, size)).copied(),
-            None if is_cheap => None,
-            None => self.tables.recent.iter().find(|entry| (entry.0, entry.1) == (constant, size)).map(|entry| entry.2),
-        };
-        if let Some(var) = known.filter(|&var| self.info(var).is_vector == is_vector) {
-            return var;
-        }
-        let var = self.new_var(is_vector, size);
-        let inst = self.constant_inst(constant, var, size);
-        self.function.vars[var.index()].constant = Some(inst.imm as u32);
-        if let Some(above) = above {
-            self.tables.invariants.insert((above, constant, size), var);
-            self.hoisted.push((self.tables.exits[above.index()], inst));
-        } else {
-            if self.tables.recent.len() == MOST_RECENT_CONSTANTS {
-                self.tables.recent.remove(0);
-            }
-            self.tables.recent.extend((!is_cheap).then_some((constant, size, var)));
-            self.push(inst);
-        }
-        if let Constant::Int(value) = constant { self.bounded(var, 64 - value.leading_zeros()) } else { var }
-    }
-
-    pub fn int(&mut self, value: u64) -> Var {
-        self.constant(Constant::Int(value), false, if value >> 32 == 0 { Size::Dword } else { Size::Qword })
-    }
-
     /// Puts something that is held in one part into a variable.
     #[inline]
     pub fn materialize(&mut self, held: Held, repr: Repr) -> Var {
@@ -263,9 +122,7 @@ impl Selector<'_, '_> {
             Held::Var(var) => var,
             Held::Int(value) => self.int(value),
             Held::Address(place) => self.address_var(place),
-            Held::Unchanging(place) => {
-                self.constant(Constant::Load(place), repr.class == Class::Vector, repr.size().max(Size::Dword))
-            }
+            Held::Unchanging(place) => self.constant(Constant::Load(place), repr.class, repr.size().max(Size::Dword)),
             Held::Comparison(index) => {
                 let cond = self.repeat_comparison(index);
                 self.set(cond)
@@ -363,11 +220,11 @@ impl Selector<'_, '_> {
     /// The low bits of a variable in the class that a representation has.
     pub fn in_class(&mut self, var: Var, repr: Repr) -> Var {
         let size = repr.word().min(self.info(var).size);
-        match (self.info(var).is_vector, repr.class == Class::Vector) {
-            (false, true) => {
-                self.define(true, repr.size(), Inst { right: var.into(), ..Inst::of(Kind::Produce, MOVD, size) })
+        match (self.info(var).class, repr.class) {
+            (Class::General, Class::Vector) => self.define(Class::Vector, repr.size(), Inst::produce(MOVD, size, var)),
+            (Class::Vector, Class::General | Class::Memory) => {
+                self.define(Class::General, size, Inst::extract(MOVD_TO, size, var))
             }
-            (true, false) => self.define(false, size, Inst { left: var, ..Inst::of(Kind::Extract, MOVD_TO, size) }),
             _ => var,
         }
     }

@@ -3,7 +3,7 @@
 use super::Selector;
 use super::values::{Held, Parts, Shape};
 use crate::repr::Repr;
-use irmill_ir::{Op, Type, Value};
+use irmill_ir::{CastOp, Op, Type, Value};
 
 impl Selector<'_, '_> {
     /// Extends with zeros to more than 64 bits.
@@ -33,7 +33,7 @@ impl Selector<'_, '_> {
 
     /// A limb of a wide integer, if a vector is only that integer's bits.
     pub fn limb_of(&mut self, vector: Value, lane: usize) -> Option<Held> {
-        let Op::Cast { op: irmill_ir::CastOp::Bitcast, value } = self.body.def(vector)?.op else { return None };
+        let Op::Cast { op: CastOp::Bitcast, value } = self.body.def(vector)?.op else { return None };
         let is_limbs = self.type_of(value).is_int() && self.cx.scalar_of(self.type_of(vector)) == Type::I64;
         // An operand that the cast has read from memory itself cannot be read again here.
         (is_limbs && (self.tree(value).is_none() || self.tree(vector).is_some()))

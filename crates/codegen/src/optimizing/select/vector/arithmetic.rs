@@ -3,28 +3,14 @@
 use super::super::Selector;
 use super::super::values::Held;
 use super::{Format, is_mask, splat_source};
-use crate::lane_forms::{lane_intrinsic, lane_operation};
-use crate::optimizing::machine::{Inst, Kind, Var, traits};
-use crate::repr::Repr;
-use crate::scalar_forms::rounding_mode;
+use crate::lane_forms::{ADD_LANES, SUBTRACT_LANES, intrinsic_on_lanes, lane_intrinsic, lane_operation};
+use crate::optimizing::machine::{Inst, Var, traits};
+use crate::repr::{Class, Repr};
+use crate::scalar_forms::{by_width, rounding_mode};
 use irmill_ir::{BinaryOp, CastOp, IntPredicate, Intrinsic, Op, Type, Value};
 use irmill_target::x86::Features;
 use irmill_x64::forms::*;
 use irmill_x64::{Form, Shape, Size};
-
-const ADD_LANES: [Form; 4] = [PADDB, PADDW, PADDD, PADDQ];
-const SUB_LANES: [Form; 4] = [PSUBB, PSUBW, PSUBD, PSUBQ];
-
-/// The form that takes the least or the greatest of each pair of lanes, if the CPU has it.
-pub fn extreme_form(features: Features, lane: Size, signed: bool, greatest: bool) -> Option<Form> {
-    let forms =
-        [[[PMINUB, PMINUW, PMINUD], [PMAXUB, PMAXUW, PMAXUD]], [[PMINSB, PMINSW, PMINSD], [PMAXSB, PMAXSW, PMAXSD]]];
-    let is_in_sse2 = lane == if signed { Size::Word } else { Size::Byte };
-    forms[usize::from(signed)][usize::from(greatest)]
-        .get(lane as usize)
-        .copied()
-        .filter(|_| is_in_sse2 || features.has(Features::SSE41))
-}
 
 impl Selector<'_, '_> {
     fn add_lanes(&mut self, format: Format, left: Var, right: Var) -> Var {
@@ -32,7 +18,7 @@ impl Selector<'_, '_> {
     }
 
     pub(super) fn subtract_lanes(&mut self, format: Format, left: Var, right: Var) -> Var {
-        self.combine(format.pick(SUB_LANES), format.size, left, right)
+        self.combine(format.pick(SUBTRACT_LANES), format.size, left, right)
     }
 
     /// A form on two values, with a load in the second place if they commute.
@@ -182,25 +168,21 @@ impl Selector<'_, '_> {
         self.combine(PAND, format.size, shifted, own_bits)
     }
 
-    pub(super) fn extreme_of_values(
-        &mut self,
-        format: Format,
-        signed: bool,
-        greatest: bool,
-        lhs: Value,
-        rhs: Value,
-    ) -> Var {
-        if let Some(form) = extreme_form(self.settings.features, format.lane, signed, greatest) {
+    /// `extreme` is `llvm.smin` or one of its kin.
+    pub(super) fn extreme_of_values(&mut self, format: Format, extreme: Intrinsic, lhs: Value, rhs: Value) -> Var {
+        if let Some(form) = intrinsic_on_lanes(self.settings.features, extreme, format.lane) {
             return self.lanewise(form, format.size, lhs, rhs);
         }
         let (left, right) = (self.var(lhs), self.var(rhs));
-        self.extreme_lanes(format, signed, greatest, left, right)
+        self.extreme_lanes(format, extreme, left, right)
     }
 
-    fn extreme_lanes(&mut self, format: Format, signed: bool, greatest: bool, left: Var, right: Var) -> Var {
-        if let Some(form) = extreme_form(self.settings.features, format.lane, signed, greatest) {
+    fn extreme_lanes(&mut self, format: Format, extreme: Intrinsic, left: Var, right: Var) -> Var {
+        if let Some(form) = intrinsic_on_lanes(self.settings.features, extreme, format.lane) {
             return self.combine(form, format.size, left, right);
         }
+        let signed = matches!(extreme, Intrinsic::SMin | Intrinsic::SMax);
+        let greatest = matches!(extreme, Intrinsic::SMax | Intrinsic::UMax);
         if format.lane == Size::Word {
             let excess = self.combine(PSUBUSW, format.size, left, right);
             return if greatest {
@@ -227,29 +209,18 @@ impl Selector<'_, '_> {
                 let operand = self.vector_operand(args[0], format.size);
                 self.produce_vector(form, format.size, operand, 0)
             }
-            (SMin | SMax | UMin | UMax, _) => self.extreme_of_values(
-                format,
-                matches!(intrinsic, SMin | SMax),
-                matches!(intrinsic, SMax | UMax),
-                args[0],
-                args[1],
-            ),
+            (SMin | SMax | UMin | UMax, _) => self.extreme_of_values(format, intrinsic, args[0], args[1]),
             (Fma | FMulAdd, _) => {
                 self.multiply_add(lane, format.size, [[VFMADD213PS, VFMADD213PD], [MULPS, MULPD], [ADDPS, ADDPD]], args)
             }
             _ if let Some(mode) = rounding_mode(intrinsic) => {
                 let operand = self.vector_operand(args[0], format.size);
-                self.produce_vector(
-                    if format.lane == Size::Dword { ROUNDPS } else { ROUNDPD },
-                    format.size,
-                    operand,
-                    mode,
-                )
+                self.produce_vector(by_width(lane, [ROUNDPS, ROUNDPD]), format.size, operand, mode)
             }
             (UAddSat | USubSat, _) => {
                 let (left, right) = (self.var(args[0]), self.var(args[1]));
                 let bound = if intrinsic == UAddSat { self.invert(format.size, right) } else { right };
-                let clamped = self.extreme_lanes(format, false, intrinsic == USubSat, left, bound);
+                let clamped = self.extreme_lanes(format, if intrinsic == UAddSat { UMin } else { UMax }, left, bound);
                 if intrinsic == UAddSat {
                     self.add_lanes(format, clamped, right)
                 } else {
@@ -300,16 +271,13 @@ impl Selector<'_, '_> {
                 ReduceAnd => self.combine(PAND, format.size, var, upper),
                 ReduceOr => self.combine(POR, format.size, var, upper),
                 ReduceXor => self.combine(PXOR, format.size, var, upper),
-                _ => self.extreme_lanes(
-                    format,
-                    matches!(intrinsic, ReduceSMin | ReduceSMax),
-                    matches!(intrinsic, ReduceSMax | ReduceUMax),
-                    var,
-                    upper,
-                ),
+                ReduceSMin => self.extreme_lanes(format, SMin, var, upper),
+                ReduceSMax => self.extreme_lanes(format, SMax, var, upper),
+                ReduceUMin => self.extreme_lanes(format, UMin, var, upper),
+                _ => self.extreme_lanes(format, UMax, var, upper),
             };
         }
         let size = format.lane.max(Size::Dword);
-        self.define(false, size, Inst { left: var, ..Inst::of(Kind::Extract, MOVD_TO, size) })
+        self.define(Class::General, size, Inst::extract(MOVD_TO, size, var))
     }
 }

@@ -3,23 +3,13 @@
 use super::super::Selector;
 use super::super::values::Held;
 use super::{Format, is_mask};
-use crate::optimizing::machine::{Inst, Kind, Operand, Var};
+use crate::lane_forms::{COMPARE_GREATER, UNPACK_LOW, extensions};
+use crate::optimizing::machine::{Inst, Operand, Var};
+use crate::repr::Class;
 use irmill_ir::{BinaryOp, CastOp, Type, Value};
 use irmill_target::x86::Features;
+use irmill_x64::Size;
 use irmill_x64::forms::*;
-use irmill_x64::{Form, Size};
-
-fn extension(from: Size, to: Size, signed: bool) -> Form {
-    let forms = match (from, to) {
-        (Size::Byte, Size::Word) => [PMOVZXBW, PMOVSXBW],
-        (Size::Byte, Size::Dword) => [PMOVZXBD, PMOVSXBD],
-        (Size::Byte, _) => [PMOVZXBQ, PMOVSXBQ],
-        (Size::Word, Size::Dword) => [PMOVZXWD, PMOVSXWD],
-        (Size::Word, _) => [PMOVZXWQ, PMOVSXWQ],
-        _ => [PMOVZXDQ, PMOVSXDQ],
-    };
-    forms[usize::from(signed)]
-}
 
 impl Selector<'_, '_> {
     pub(super) fn extend_lanes(&mut self, mut var: Var, mut from: Size, to: Size, count: u32, signed: bool) -> Var {
@@ -31,17 +21,13 @@ impl Selector<'_, '_> {
             return self.join_halves(low, high);
         }
         if from < to && self.has(Features::SSE41) {
-            return self.produce_vector(extension(from, to, signed), size, var, 0);
+            return self.produce_vector(extensions(from, signed)[to as usize], size, var, 0);
         }
         while from < to {
             let format = Format { lane: from, size };
             let zeros = self.every(format, 0);
-            let upper = if signed {
-                self.combine(format.pick([PCMPGTB, PCMPGTW, PCMPGTD, PCMPGTQ]), size, zeros, var)
-            } else {
-                zeros
-            };
-            var = self.combine(format.pick([PUNPCKLBW, PUNPCKLWD, PUNPCKLDQ, PUNPCKLQDQ]), size, var, upper);
+            let upper = if signed { self.combine(format.pick(COMPARE_GREATER), size, zeros, var) } else { zeros };
+            var = self.combine(format.pick(UNPACK_LOW), size, var, upper);
             from = Size::holding(2 * from.bytes());
         }
         var
@@ -53,7 +39,7 @@ impl Selector<'_, '_> {
         let pointer = self.foldable_load(value, size.bytes() / to.bytes() * from.bytes());
         if let Some(pointer) = pointer.filter(|_| from < to && self.has(Features::SSE41)) {
             let place = self.address(pointer);
-            return self.produce_vector(extension(from, to, signed), size, place, 0);
+            return self.produce_vector(extensions(from, signed)[to as usize], size, place, 0);
         }
         let var = self.var(value);
         self.extend_lanes(var, from, to, count, signed)
@@ -106,7 +92,7 @@ impl Selector<'_, '_> {
         }
         let from = self.format(self.type_of(value));
         let convert = |this: &mut Self, form, size: Size, right: Operand, result: Size| {
-            this.define(true, result, Inst { right, ..Inst::of(Kind::Produce, form, size) })
+            this.define(Class::Vector, result, Inst::produce(form, size, right))
         };
         Held::Var(match op {
             CastOp::PtrToInt | CastOp::IntToPtr => return self.reinterpret(value, ty),

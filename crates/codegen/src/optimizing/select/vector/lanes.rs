@@ -4,7 +4,7 @@ use super::super::Selector;
 use super::super::values::{Held, Parts, Shape};
 use super::is_mask;
 use super::permute::Source;
-use crate::optimizing::machine::{Inst, Kind, Operand, Var};
+use crate::optimizing::machine::{Inst, Kind, Var};
 use crate::repr::{Class, Repr};
 use irmill_ir::{POISON_LANE, Type, Value};
 use irmill_target::x86::Features;
@@ -12,36 +12,20 @@ use irmill_x64::forms::*;
 use irmill_x64::{Cond, Size};
 
 impl Selector<'_, '_> {
-    fn lane_bytes(&self, vector: Type) -> u32 {
-        self.types.layout.store_size(self.cx.scalar_of(vector)) as u32
-    }
-
     /// An index out of range gives poison, so it may mean any lane.
     fn known_lane(&self, vector: Type, index: Value) -> Option<u32> {
-        index
-            .is_constant()
-            .then(|| self.cx.as_u64(index))
-            .flatten()
-            .map(|index| (index % self.cx.member_count(vector)) as u32)
+        self.cx.as_u64(index).map(|index| (index % self.cx.member_count(vector)) as u32)
     }
 
     fn lane_offset(&mut self, vector: Type, index: Value) -> Var {
         let (index, first) = (self.extended(index, false, Size::Qword), self.int(0));
-        self.push(Self::test(CMP_IMM, Size::Qword, Var::NONE, index, self.count(vector) as i32));
+        self.push(Inst::consume(CMP_IMM, Size::Qword, Var::NONE, index, self.count(vector) as i32));
         let inside = self.move_if(Cond::AboveEqual, Size::Qword, first, index);
-        self.multiply_by(inside, Size::Qword, self.lane_bytes(vector).into())
-    }
-
-    fn store_parts(&mut self, to: Operand, parts: &[Var], ty: Type) {
-        let shape = self.shape(ty);
-        parts
-            .iter()
-            .zip(shape)
-            .for_each(|(&part, (offset, repr))| self.store_part(to.offset(offset as i32), part, repr));
+        self.multiply_by(inside, Size::Qword, self.types.lane_bytes(vector).into())
     }
 
     pub fn extract_element(&mut self, vector: Value, index: Value) -> Held {
-        let (ty, bytes) = (self.type_of(vector), self.lane_bytes(self.type_of(vector)));
+        let (ty, bytes) = (self.type_of(vector), self.types.lane_bytes(self.type_of(vector)));
         let element = self.cx.scalar_of(ty);
         let Some(lane) = self.known_lane(ty, index) else {
             let (parts, offset, scratch) =
@@ -57,7 +41,7 @@ impl Selector<'_, '_> {
             (&parts[..], repr.class, self.types.lanes(ty).is_some() && (1..16 / bytes).contains(&lane))
         {
             let extraction = match repr.size() {
-                Size::Word => Some(Inst { right: (*var).into(), ..Inst::of(Kind::Produce, PEXTRW, Size::Dword) }),
+                Size::Word => Some(Inst::produce(PEXTRW, Size::Dword, *var)),
                 _ if !self.has(Features::SSE41) => None,
                 size => Some(Inst {
                     left: *var,
@@ -65,7 +49,7 @@ impl Selector<'_, '_> {
                 }),
             };
             if let Some(inst) = extraction {
-                let var = self.define(false, repr.word(), Inst { imm: lane as i32, ..inst });
+                let var = self.define(Class::General, repr.word(), Inst { imm: lane as i32, ..inst });
                 return self.bounded(var, repr.bits).into();
             }
         }
@@ -76,7 +60,7 @@ impl Selector<'_, '_> {
 
     pub fn insert_element(&mut self, vector: Value, element: Value, index: Value) -> Held {
         let (ty, repr) = (self.type_of(vector), self.repr_of(element));
-        let (bytes, is_first) = (self.lane_bytes(ty), self.cx.is_undef_or_poison(vector));
+        let (bytes, is_first) = (self.types.lane_bytes(ty), self.cx.is_undef_or_poison(vector));
         let Some(lane) = self.known_lane(ty, index).filter(|_| self.types.lanes(ty).is_some()) else {
             let (parts, new, offset) = (self.parts(vector), self.parts(element), self.lane_offset(ty, index));
             let scratch = self.scratch(self.types.repr(ty).bytes());
@@ -93,7 +77,11 @@ impl Selector<'_, '_> {
         parts[at] = if can_insert && !(is_first && start == 0) {
             let (form, new) =
                 ([PINSRB, PINSRW, PINSRD, PINSRD][repr.size() as usize], self.operand(element, repr.size()));
-            self.define(true, part.size(), self.combination(form, repr.word(), old, new, (start / bytes) as i32))
+            self.define(
+                Class::Vector,
+                part.size(),
+                self.combination(form, repr.word(), old, new, (start / bytes) as i32),
+            )
         } else {
             let as_vector = Repr { class: Class::Vector, ..repr };
             let new = match self.foldable_load(element, bytes).map(|pointer| self.address(pointer)) {
@@ -116,7 +104,7 @@ impl Selector<'_, '_> {
         if is_mask(&self.types, ty) {
             return self.shuffle_masks(sources, picks);
         }
-        let (from, bytes) = (self.type_of(sources[0]), self.lane_bytes(ty));
+        let (from, bytes) = (self.type_of(sources[0]), self.types.lane_bytes(ty));
         let (count, length) = (self.count(from), self.types.repr(from).bytes());
         let is_used = |side: u32| picks.iter().any(|&pick| pick != POISON_LANE && pick / count == side);
         let sides = [0, 1].map(|side| if is_used(side) { self.parts(sources[side as usize]) } else { Parts::new() });
@@ -127,16 +115,11 @@ impl Selector<'_, '_> {
                 .for_each(|(side, parts)| self.store_parts(scratch.offset(side * length as i32), parts, from));
             let result = scratch.offset(2 * length as i32);
             for (lane, &pick) in (0..).zip(picks).filter(|entry| *entry.1 != POISON_LANE) {
-                self.copy_memory(
-                    result.offset(lane * bytes as i32),
-                    scratch.offset((pick * bytes) as i32),
-                    bytes,
-                    false,
-                );
+                self.copy_memory(result.offset(lane * bytes as i32), scratch.offset((pick * bytes) as i32), bytes);
             }
             return self.load_value(result, ty);
         }
-        let register = if self.has(Features::AVX) { 32 } else { 16 };
+        let register = self.types.vector_bits() / 8;
         let source = |byte: u32| -> Source {
             let pick = picks[(byte / bytes) as usize];
             let at = pick % count * bytes + byte % bytes;

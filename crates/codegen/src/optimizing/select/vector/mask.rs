@@ -5,11 +5,14 @@
 
 use super::super::Selector;
 use super::super::values::Held;
-use super::arithmetic::extreme_form;
+use crate::repr::{Class, Repr};
+
 use super::{Format, is_mask};
-use crate::lane_forms::float_compare_code;
+use crate::lane_forms::{
+    COMPARE_EQUAL, COMPARE_FLOATS, COMPARE_GREATER, MOVE_MASK, float_compare_code, intrinsic_on_lanes,
+};
 use crate::optimizing::machine::{Inst, Kind, Var};
-use irmill_ir::{BinaryOp, FloatPredicate, IntPredicate, Op, Type, Value};
+use irmill_ir::{BinaryOp, FloatPredicate, IntPredicate, Intrinsic, Op, Type, Value};
 use irmill_target::x86::Features;
 use irmill_x64::Size;
 use irmill_x64::forms::*;
@@ -17,7 +20,7 @@ use irmill_x64::forms::*;
 impl Selector<'_, '_> {
     fn equal_lanes(&mut self, format: Format, left: Var, right: Var) -> Var {
         if format.lane < Size::Qword || self.has(Features::SSE41) {
-            return self.combine(format.pick([PCMPEQB, PCMPEQW, PCMPEQD, PCMPEQQ]), format.size, left, right);
+            return self.combine(format.pick(COMPARE_EQUAL), format.size, left, right);
         }
         let halves = self.combine(PCMPEQD, format.size, left, right);
         let swapped = self.produce_vector(PSHUFD, format.size, halves, 0b10_11_00_01);
@@ -31,7 +34,7 @@ impl Selector<'_, '_> {
         let flips = (flips != 0).then(|| self.every(format, flips));
         let [left, right] = [left, right].map(|var| flips.map_or(var, |flips| self.combine(PXOR, size, var, flips)));
         if !by_halves {
-            return self.combine(format.pick([PCMPGTB, PCMPGTW, PCMPGTD, PCMPGTQ]), size, left, right);
+            return self.combine(format.pick(COMPARE_GREATER), size, left, right);
         }
         let (greater, equal) = (self.combine(PCMPGTD, size, left, right), self.combine(PCMPEQD, size, left, right));
         let low_greater = self.produce_vector(PSHUFD, size, greater, 0b10_10_00_00);
@@ -49,7 +52,7 @@ impl Selector<'_, '_> {
         right: Var,
     ) -> (Var, bool) {
         use IntPredicate::*;
-        let least = extreme_form(self.settings.features, format.lane, false, false);
+        let least = intrinsic_on_lanes(self.settings.features, Intrinsic::UMin, format.lane);
         match (predicate, least) {
             (Eq | Ne, _) => (self.equal_lanes(format, left, right), predicate == Ne),
             (Slt | Sge | Ult | Uge, _) => self.compare_lanes(predicate.swapped(), format, right, left),
@@ -65,14 +68,11 @@ impl Selector<'_, '_> {
         let format = self.format(self.type_of(lhs));
         let lane = rhs.is_constant().then(|| self.cx.as_u64(self.cx.splat_lane(rhs))).flatten();
         if predicate.is_equality() && format.lane < Size::Qword {
-            return (
-                self.lanewise(format.pick([PCMPEQB, PCMPEQW, PCMPEQD, PCMPEQQ]), format.size, lhs, rhs),
-                predicate == IntPredicate::Ne,
-            );
+            return (self.lanewise(format.pick(COMPARE_EQUAL), format.size, lhs, rhs), predicate == IntPredicate::Ne);
         }
         let left = self.var(lhs);
         // With a constant, the predicate that needs no inverse can be had.
-        let has_least = extreme_form(self.settings.features, format.lane, false, false).is_some();
+        let has_least = intrinsic_on_lanes(self.settings.features, Intrinsic::UMin, format.lane).is_some();
         let (predicate, right) = match (predicate, lane) {
             (IntPredicate::Ult, Some(bound @ 1..)) if has_least => (IntPredicate::Ule, self.every(format, bound - 1)),
             _ => (predicate, self.var(rhs)),
@@ -90,13 +90,7 @@ impl Selector<'_, '_> {
         let mut compare = |predicate| {
             let (code, swaps) = float_compare_code(predicate).expect("the predicate has a code");
             let (left, right) = if swaps { (right, left) } else { (left, right) };
-            self.combine_imm(
-                if format.lane == Size::Dword { CMPPS } else { CMPPD },
-                format.size,
-                left,
-                right,
-                code.into(),
-            )
+            self.combine_imm(format.pick(COMPARE_FLOATS), format.size, left, right, code.into())
         };
         let (form, [first, second]) = match predicate {
             FloatPredicate::One => (ANDPS, [FloatPredicate::Ord, FloatPredicate::Une].map(compare)),
@@ -114,11 +108,8 @@ impl Selector<'_, '_> {
             (mask, lane)
         };
         let format = Format::of(lane, count);
-        let inst = Inst {
-            right: mask.into(),
-            ..Inst::of(Kind::Produce, format.pick([PMOVMSKB, PMOVMSKB, MOVMSKPS, MOVMSKPD]), format.size)
-        };
-        let bits = self.define(false, Size::Dword, inst);
+        let inst = Inst { right: mask.into(), ..Inst::of(Kind::Produce, format.pick(MOVE_MASK), format.size) };
+        let bits = self.define(Class::General, Size::Dword, inst);
         self.bounded(bits, format.size.bytes() / lane.bytes())
     }
 
@@ -151,7 +142,7 @@ impl Selector<'_, '_> {
 
     /// Copies to each lane the byte that has its bit, and then each lane tests its own.
     fn spread_bits(&mut self, bits: Var, format: Format) -> Var {
-        let bits = self.in_class(bits, crate::repr::Repr { class: crate::repr::Class::Vector, bits: 32 });
+        let bits = self.in_class(bits, Repr { class: Class::Vector, bits: 32 });
         let source = |byte: u32| {
             Some((bits, if format.lane == Size::Byte { byte / 8 } else { byte % format.lane.bytes() } as u8))
         };
@@ -170,13 +161,17 @@ impl Selector<'_, '_> {
     }
 
     pub(super) fn mask_logic(&mut self, op: BinaryOp, ty: Type, lhs: Value, rhs: Value) -> Held {
-        let at = [BinaryOp::And, BinaryOp::Or].iter().position(|&listed| listed == op).unwrap_or(2);
+        let (on_bits, on_lanes) = match op {
+            BinaryOp::And => (AND, PAND),
+            BinaryOp::Or => (OR, POR),
+            _ => (XOR, PXOR),
+        };
         let Some(lane) = self.mask_lane(&[lhs, rhs]) else {
             let (left, right) = (self.var(lhs), self.var(rhs));
-            return self.combine([AND, OR, XOR][at], Size::Dword, left, right).into();
+            return self.combine(on_bits, Size::Dword, left, right).into();
         };
         let (left, right) = (self.mask(lhs, lane), self.mask(rhs, lane));
-        Held::Mask(self.logic([PAND, POR, PXOR][at], Format::of(lane, self.count(ty)).size, left, right), lane)
+        Held::Mask(self.logic(on_lanes, Format::of(lane, self.count(ty)).size, left, right), lane)
     }
 
     pub(super) fn shuffle_masks(&mut self, sources: [Value; 2], picks: &[u32]) -> Held {
@@ -197,7 +192,7 @@ impl Selector<'_, '_> {
         if self.has(Features::AVX) {
             let form = format.pick([VPBLENDVB, VPBLENDVB, VBLENDVPS, VBLENDVPD]);
             return self.define(
-                true,
+                Class::Vector,
                 format.size,
                 Inst { left: otherwise, right: chosen.into(), extra: mask, ..Inst::of(Kind::Blend, form, format.size) },
             );
@@ -229,9 +224,13 @@ impl Selector<'_, '_> {
             && !predicate.is_equality()
             && [(lhs, rhs), (rhs, lhs)].contains(&(if_true, if_false))
         {
-            let greatest =
-                matches!(predicate.with_sign(true), IntPredicate::Sgt | IntPredicate::Sge) == (lhs == if_true);
-            return self.extreme_of_values(format, predicate.is_signed(), greatest, lhs, rhs).into();
+            let extreme = match if lhs == if_true { predicate } else { predicate.swapped() } {
+                IntPredicate::Sgt | IntPredicate::Sge => Intrinsic::SMax,
+                IntPredicate::Slt | IntPredicate::Sle => Intrinsic::SMin,
+                IntPredicate::Ugt | IntPredicate::Uge => Intrinsic::UMax,
+                _ => Intrinsic::UMin,
+            };
+            return self.extreme_of_values(format, extreme, lhs, rhs).into();
         }
         let (mask, is_inverted) = match self.tree(condition) {
             Some(Op::ICmp { predicate, lhs, rhs }) if self.format(self.type_of(lhs)).lane == format.lane => {

@@ -9,12 +9,13 @@ mod mask;
 mod permute;
 
 use super::Selector;
+use crate::lane_forms::ByLane;
 use crate::native::Native;
-use crate::optimizing::machine::{Inst, Kind, Operand, Var};
-use crate::pool::lane_bytes;
+use crate::optimizing::machine::{Inst, Operand, Var};
+use crate::pool::bytes_of_lanes;
 use crate::repr::{Class, Repr, Types};
 use crate::symbols::Callee;
-use irmill_ir::{BinaryOp, Body, CastOp, Intrinsic, Op, Type, Value};
+use irmill_ir::{BinaryOp, Body, CastOp, FloatPredicate, Intrinsic, Op, Type, Value};
 use irmill_target::x86::Features;
 use irmill_x64::forms::*;
 use irmill_x64::{Form, Size};
@@ -39,7 +40,7 @@ impl Format {
         1 << (self.lane.bits() - 1)
     }
 
-    fn pick(self, by_lane: [Form; 4]) -> Form {
+    fn pick(self, by_lane: ByLane) -> Form {
         by_lane[self.lane as usize]
     }
 }
@@ -91,8 +92,7 @@ pub fn takes(native: &Native, body: &Body, inst: &irmill_ir::Inst) -> bool {
         Op::FNeg(_) => is_float(ty),
         Op::ICmp { lhs, .. } => is_integer(type_of(lhs)),
         Op::FCmp { predicate, lhs, .. } => {
-            is_float(type_of(lhs))
-                && !matches!(predicate, irmill_ir::FloatPredicate::True | irmill_ir::FloatPredicate::False)
+            is_float(type_of(lhs)) && !matches!(predicate, FloatPredicate::True | FloatPredicate::False)
         }
         Op::Select { .. } => is_integer(ty) || is_float(ty) || is_mask(types, ty),
         Op::ShuffleVector { lhs, .. } => is_mask(types, ty) && is_mask(types, type_of(lhs)),
@@ -146,7 +146,7 @@ impl Selector<'_, '_> {
 
     fn lane_constant(&mut self, Format { lane, size }: Format, value: impl Fn(u32) -> u64) -> Var {
         let repr = Repr { class: Class::Vector, bits: size.bits() };
-        let held = self.held_bytes(&lane_bytes(lane, size, value), repr);
+        let held = self.held_bytes(&bytes_of_lanes(lane, size, value), repr);
         self.materialize(held, repr)
     }
 
@@ -188,7 +188,7 @@ impl Selector<'_, '_> {
 
     fn high_half(&mut self, var: Var) -> Var {
         self.function.needs.uses_ymm = true;
-        self.define(true, Size::Xword, Inst { left: var, imm: 1, ..Inst::of(Kind::Extract, VEXTRACTF128, Size::Yword) })
+        self.define(Class::Vector, Size::Xword, Inst { imm: 1, ..Inst::extract(VEXTRACTF128, Size::Yword, var) })
     }
 
     pub fn join_halves(&mut self, low: Var, high: Var) -> Var {

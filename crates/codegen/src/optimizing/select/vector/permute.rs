@@ -5,20 +5,18 @@
 
 use super::super::Selector;
 use super::Format;
-use crate::optimizing::machine::{Constant, Inst, Kind, Var};
+use crate::lane_forms::{BROADCAST, UNPACK_HIGH, UNPACK_LOW};
+use crate::optimizing::machine::{Constant, Inst, Var};
 use crate::repr::{Class, Repr};
 use irmill_target::x86::Features;
+use irmill_x64::Size;
 use irmill_x64::forms::*;
-use irmill_x64::{Form, Size};
 use smallvec::SmallVec;
 use std::array::from_fn;
 
 /// The variable and the byte of it that a byte comes from, unless any will do.
 pub type Source = Option<(Var, u8)>;
 type Picks = [Option<u8>; 16];
-
-const UNPACK_LOW: [Form; 4] = [PUNPCKLBW, PUNPCKLWD, PUNPCKLDQ, PUNPCKLQDQ];
-const UNPACK_HIGH: [Form; 4] = [PUNPCKHBW, PUNPCKHWD, PUNPCKHDQ, PUNPCKHQDQ];
 
 fn follows(picks: &[Option<u8>], expected: impl Fn(u8) -> u8) -> bool {
     (0..).zip(picks).all(|(at, pick)| pick.is_none_or(|pick| pick == expected(at)))
@@ -69,12 +67,7 @@ impl Selector<'_, '_> {
             }
             let repeats = |&lane: &usize| follows(&picks, |at| at % (1 << lane));
             if let Some(lane) = (0..4).find(repeats).filter(|_| self.has(Features::AVX2)) {
-                return self.produce_vector(
-                    [VPBROADCASTB, VPBROADCASTW, VPBROADCASTD, VPBROADCASTQ][lane],
-                    size,
-                    var,
-                    0,
-                );
+                return self.produce_vector(BROADCAST[lane], size, var, 0);
             }
         }
         if size == Size::Yword {
@@ -244,12 +237,9 @@ impl Selector<'_, '_> {
         let moved =
             (0..).zip(words).filter_map(|(at, word)| Some((at, i32::from((*word)?)))).filter(|(at, word)| at != word);
         moved.fold(var, |result, (at, imm)| {
-            let word = self.define(
-                false,
-                Size::Dword,
-                Inst { right: var.into(), imm, ..Inst::of(Kind::Produce, PEXTRW, Size::Dword) },
-            );
-            self.define(true, Size::Xword, self.combination(PINSRW, Size::Dword, result, word.into(), at))
+            let word =
+                self.define(Class::General, Size::Dword, Inst { imm, ..Inst::produce(PEXTRW, Size::Dword, var) });
+            self.define(Class::Vector, Size::Xword, self.combination(PINSRW, Size::Dword, result, word.into(), at))
         })
     }
 
