@@ -89,6 +89,8 @@ impl Lowering<'_> {
             }
             self.builder().move_before(inst);
             self.check_types(inst)?;
+            self.define_operands(inst);
+            let details = self.body()[inst];
             match self.expand(inst, details).filter(|_| self.body().inst_capacity() < budget) {
                 None => return Err(self.refusal(inst)),
                 Some(value) if value == inst.into() => {}
@@ -131,6 +133,18 @@ impl Lowering<'_> {
             .map(|&operand| self.type_of(operand))
             .chain([result])
             .try_for_each(|ty| self.check_type(inst, ty))
+    }
+
+    /// An expansion may use an operand twice, and `undef` may be another value at each use.
+    fn define_operands(&self, inst: InstId) {
+        // These only move lanes, and usually start from `poison`.
+        if matches!(self.body()[inst].op, Op::InsertElement { .. } | Op::ShuffleVector { .. }) {
+            return;
+        }
+        self.builder().body.map_operands(inst, |operand| match self.cx.is_undef_or_poison(operand) {
+            true => self.cx.zero(self.module.constant_type(operand)),
+            false => operand,
+        });
     }
 
     fn check_type(&self, inst: InstId, ty: Type) -> Result<(), Diagnostic> {
