@@ -3,7 +3,8 @@
 //! Each function is a sequence of its own with a relocation at its start, so that a linker may drop it. The sections
 //! are written in one pass over the functions of each compile unit.
 
-use crate::layout::{Anchor, Layout, Place, PlacedReloc};
+use crate::layout::{Layout, Place};
+use crate::table::Table;
 use crate::*;
 use rustc_hash::FxHashMap;
 use std::ops::Range;
@@ -59,56 +60,17 @@ const NEGATE_STATEMENT: u8 = 6;
 const SET_PROLOGUE_END: u8 = 10;
 const SET_ADDRESS: [u8; 3] = [0, 9, 2];
 const END_SEQUENCE: [u8; 3] = [0, 1, 1];
+const NEW_BASE_ADDRESS: [u8; 8] = [0xff; 8];
+const END_OF_RANGES: [u8; 16] = [0; 16];
+const VERSION: [u8; 2] = 4u16.to_le_bytes();
 
-#[derive(Default)]
-struct Table {
-    section: u32,
-    bytes: Vec<u8>,
-    relocs: Vec<PlacedReloc>,
-}
-
-impl Table {
-    fn number(&mut self, value: impl Into<u64>) {
-        push_uleb(&mut self.bytes, value.into());
-    }
-
-    fn string(&mut self, text: &[u8]) {
-        self.bytes.extend(text.iter().filter(|&&byte| byte != 0).chain(&[0]));
-    }
-
-    fn reference(&mut self, kind: RelocKind, to: Place) {
-        self.relocs.push(PlacedReloc {
-            offset: self.bytes.len() as u64,
-            kind,
-            anchor: Anchor::Section(to.section),
-            addend: to.offset as i64,
-        });
-        self.bytes.resize(self.bytes.len() + kind.width(), 0);
-    }
-
-    fn end(&self) -> Place {
-        Place { section: self.section, offset: self.bytes.len() as u64 }
-    }
-
-    /// Leaves room for the length of what follows, up to [`Self::close`].
-    fn open(&mut self) -> usize {
-        self.bytes.extend([0; 4]);
-        self.bytes.len()
-    }
-
-    fn close(&mut self, start: usize) {
-        let length = (self.bytes.len() - start) as u32;
-        self.bytes[start - 4..start].copy_from_slice(&length.to_le_bytes());
-    }
-
-    /// Adds ranges of a fragment to the current list of them.
-    fn ranges(&mut self, fragment: Place, ranges: &[Range<u32>]) {
-        self.bytes.extend([0xff; 8]);
-        self.reference(RelocKind::Abs64, fragment);
-        self.bytes.extend(
-            ranges.iter().flat_map(|range| [range.start, range.end]).flat_map(|end| u64::from(end).to_le_bytes()),
-        );
-    }
+/// Writes a list of ranges in a fragment.
+fn range_list(out: &mut Table, fragment: Place, ranges: &[Range<u32>]) {
+    out.bytes.extend(NEW_BASE_ADDRESS);
+    out.reference(RelocKind::Abs64, fragment);
+    let ends = ranges.iter().flat_map(|range| [range.start, range.end]);
+    out.bytes.extend(ends.flat_map(|end| u64::from(end).to_le_bytes()));
+    out.bytes.extend(END_OF_RANGES);
 }
 
 struct Function<'l> {
@@ -146,7 +108,7 @@ pub fn add_tables(layout: &mut Layout) {
         return;
     }
     let [abbreviations, info, lines, ranges] =
-        [0, 1, 2, 3].map(|index| Table { section: layout.sections.len() as u32 + index, ..Table::default() });
+        [0, 1, 2, 3].map(|index| Table::for_section(layout.sections.len() as u32 + index));
     let mut tables = Tables { abbreviations, info, lines, ranges };
     for (number, (tag, has_children, attributes)) in (1..).zip(ABBREVIATIONS) {
         tables
@@ -164,7 +126,7 @@ pub fn add_tables(layout: &mut Layout) {
     for (name, table) in
         [(".debug_abbrev", abbreviations), (".debug_info", info), (".debug_line", lines), (".debug_ranges", ranges)]
     {
-        layout.add_section(Section::named(name), 1, table.bytes, table.relocs);
+        layout.add_section(Section::named(name), 1, table);
     }
 }
 
@@ -194,7 +156,7 @@ impl Tables {
     fn line_table(&mut self, functions: &mut [Function]) {
         let (out, unit) = (&mut self.lines, &functions[0].map.unit);
         let whole = out.open();
-        out.bytes.extend(4u16.to_le_bytes());
+        out.bytes.extend(VERSION);
         let header = out.open();
         out.bytes.extend(
             [1, 1, 1, LINE_BASE as u8, LINE_RANGE as u8, FIRST_SPECIAL as u8].iter().chain(&OPCODE_LENGTHS).chain(&[0]),
@@ -224,7 +186,7 @@ impl Tables {
     fn unit(&mut self, functions: &[Function], lines: Place) {
         let (out, unit) = (&mut self.info, &functions[0].map.unit);
         let whole = out.open();
-        out.bytes.extend(4u16.to_le_bytes());
+        out.bytes.extend(VERSION);
         out.reference(RelocKind::Abs32, Place { offset: 0, ..self.abbreviations.end() });
         out.bytes.extend([8, Entry::Unit as u8]);
         [&unit.file.name, &unit.file.folder, &unit.producer].into_iter().for_each(|text| out.string(text));
@@ -239,7 +201,7 @@ impl Tables {
                 .into_iter()
                 .for_each(|end| self.ranges.reference(RelocKind::Abs64, end));
         }
-        self.ranges.bytes.extend([0; 16]);
+        self.ranges.bytes.extend(END_OF_RANGES);
         let mut origins = FxHashMap::default();
         for function in functions {
             let mut inlined = Vec::new();
@@ -287,8 +249,7 @@ impl Tables {
             out.bytes.push(if children[index].is_empty() { Entry::LeafInlined } else { Entry::Inlined } as u8);
             out.bytes.extend(origins[index - 1].to_le_bytes());
             out.reference(RelocKind::Abs32, self.ranges.end());
-            self.ranges.ranges(function.fragment, &extents[index]);
-            self.ranges.bytes.extend([0; 16]);
+            range_list(&mut self.ranges, function.fragment, &extents[index]);
             [function.files[call.file as usize], call.line, call.column]
                 .into_iter()
                 .for_each(|number| out.number(number));

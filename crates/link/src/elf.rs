@@ -3,6 +3,7 @@
 //! Section headers come in this order: null, the groups, each section followed by its relocations, and the tables.
 
 use crate::layout::{Anchor, Layout, PlacedReloc, protection_note};
+use crate::table::Table;
 use crate::*;
 use smallvec::SmallVec;
 use std::io::{self, Write};
@@ -13,6 +14,19 @@ const FIRST_RESERVED_INDEX: u32 = 0xff00;
 const ABSOLUTE_INDEX: u16 = 0xfff1;
 const COMMON_INDEX: u16 = 0xfff2;
 const EXTENDED_INDEX: u16 = 0xffff;
+// The kinds of section that only the file has.
+const SYMBOL_TABLE: u32 = 2;
+const STRING_TABLE: u32 = 3;
+const RELOCATIONS: u32 = 4;
+const GROUP: u32 = 17;
+const EXTENDED_INDICES: u32 = 18;
+// Likewise of symbols, and their bindings.
+const SECTION_SYMBOL: u8 = 3;
+const FILE_SYMBOL: u8 = 4;
+const LOCAL: u8 = 0;
+const GLOBAL: u8 = 1;
+const WEAK: u8 = 2;
+// The flags of sections.
 const LINKS_INFO: u32 = 0x40;
 const LINKS_ORDER: u32 = 0x80;
 const IN_GROUP: u32 = 0x200;
@@ -102,11 +116,11 @@ pub fn write_object(object: Object, out: &mut dyn Write) -> io::Result<()> {
     dwarf::add_tables(&mut layout);
     if layout.object.protection != 0 {
         let (section, note) = protection_note(layout.object.protection);
-        layout.add_section(section, 8, note, Vec::new());
+        layout.add_section(section, 8, Table::of(note));
     }
     if !layout.sections.iter().any(|placed| placed.section.name == ".note.GNU-stack") {
         let marker = Section { kind: SectionKind::Bytes, ..Section::named(".note.GNU-stack") };
-        layout.add_section(marker, 1, Vec::new(), Vec::new());
+        layout.add_section(marker, 1, Table::default());
     }
     let writer = Writer::new(layout);
     writer.write(&mut io::BufWriter::with_capacity(1 << 18, out))
@@ -162,9 +176,9 @@ impl<'a> Writer<'a> {
         };
         table.strings.add(b"");
         table.add(b"", [0, 0], Home::Special(0), 0, 0);
-        table.add(source_name, [4, 0], Home::Special(ABSOLUTE_INDEX), 0, 0);
+        table.add(source_name, [FILE_SYMBOL, 0], Home::Special(ABSOLUTE_INDEX), 0, 0);
         for &(index, _) in &self.indices {
-            table.add(b"", [3, 0], Home::Section(index), 0, 0);
+            table.add(b"", [SECTION_SYMBOL, 0], Home::Section(index), 0, 0);
         }
         // A group is named by a symbol: usually one that it defines, and otherwise one made for the purpose.
         let mut signatures = vec![None; groups.len()];
@@ -194,11 +208,12 @@ impl<'a> Writer<'a> {
         for (index, symbol) in self.layout.object.symbols.iter().enumerate() {
             let undefined = symbol.definition == Definition::Undefined;
             let binding = match symbol.binding {
-                Binding::Private | Binding::Local if !undefined => 0,
-                Binding::Weak => 2,
-                _ => 1,
+                Binding::Private | Binding::Local if !undefined => LOCAL,
+                Binding::Weak => WEAK,
+                _ => GLOBAL,
             };
-            if (binding != 0) != global || (undefined || symbol.binding == Binding::Private) && !self.needed[index] {
+            if (binding != LOCAL) != global || (undefined || symbol.binding == Binding::Private) && !self.needed[index]
+            {
                 continue;
             }
             let (home, value) = match (self.layout.place_of_symbol(index as u32), symbol.definition) {
@@ -227,7 +242,7 @@ impl<'a> Writer<'a> {
         let name = names.add(b".group");
         headers.extend(self.groups.iter().map(|(group, members)| {
             let (size, info) = (4 * self.group_words(*group, members).len() as u64, symbols.of_group[*group as usize]);
-            Header { name, kind: 17, flags: 0, size, link, info, align: 4, entry_size: 4 }
+            Header { name, kind: GROUP, flags: 0, size, link, info, align: 4, entry_size: 4 }
         }));
         let (mut known, mut latest) = (rustc_hash::FxHashMap::default(), ("", names.add(b".rela")));
         for (placed, &(index, relocs)) in self.layout.sections.iter().zip(&self.indices) {
@@ -252,7 +267,7 @@ impl<'a> Writer<'a> {
                 let (flags, size) = (LINKS_INFO | grouped, relocs * ENTRY_SIZE);
                 headers.push(Header {
                     name,
-                    kind: 4,
+                    kind: RELOCATIONS,
                     flags,
                     size,
                     link,
@@ -262,6 +277,12 @@ impl<'a> Writer<'a> {
                 });
             }
         }
+        self.add_table_headers(&mut headers, symbols, names);
+        headers
+    }
+
+    fn add_table_headers(&self, headers: &mut Vec<Header>, symbols: &SymbolTable, names: &mut Strings) {
+        let link = self.symbol_table_index;
         let mut table = |name: &[u8], kind, size: usize| Header {
             name: names.add(name),
             kind,
@@ -269,7 +290,7 @@ impl<'a> Writer<'a> {
             align: 1,
             ..Header::default()
         };
-        let entries = table(b".symtab", 2, symbols.entries.len());
+        let entries = table(b".symtab", SYMBOL_TABLE, symbols.entries.len());
         headers.push(Header {
             link: link + 1,
             info: symbols.first_global,
@@ -277,13 +298,17 @@ impl<'a> Writer<'a> {
             entry_size: ENTRY_SIZE,
             ..entries
         });
-        headers.push(table(b".strtab", 3, symbols.strings.0.len()));
+        headers.push(table(b".strtab", STRING_TABLE, symbols.strings.0.len()));
         if self.has_extended_indices() {
-            headers.push(Header { link, align: 4, entry_size: 4, ..table(b".symtab_shndx", 18, symbols.homes.len()) });
+            headers.push(Header {
+                link,
+                align: 4,
+                entry_size: 4,
+                ..table(b".symtab_shndx", EXTENDED_INDICES, symbols.homes.len())
+            });
         }
-        let last = table(b".shstrtab", 3, 0);
+        let last = table(b".shstrtab", STRING_TABLE, 0);
         headers.push(Header { size: names.0.len() as u64, ..last });
-        headers
     }
 
     fn has_extended_indices(&self) -> bool {

@@ -1,5 +1,6 @@
 //! Gives every fragment a place in a section, and every name a symbol. No bytes are copied here.
 
+use crate::table::Table;
 use crate::*;
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
@@ -95,6 +96,7 @@ impl<'a> Layout<'a> {
         Ok(())
     }
 
+    /// Gives a symbol to each name that assembly uses, and applies what it declares.
     fn resolve_names(&mut self) -> Result<(), Error> {
         let Object { symbols, units, .. } = &mut self.object;
         let declarations =
@@ -105,21 +107,9 @@ impl<'a> Layout<'a> {
         });
         let used = || units.iter().flat_map(|unit| &unit.names).map(|name| name.as_bytes());
         let wanted = used().chain(declarations().map(|(_, declaration)| declaration.name.as_bytes())).chain(aliased);
-        let wanted: Vec<&[u8]> = wanted.collect();
-        let mut by_name: FxHashMap<&[u8], Option<u32>> = wanted.iter().map(|&name| (name, None)).collect();
-        let longest = wanted.iter().map(|name| name.len()).max().unwrap_or(0);
-        for (index, symbol) in (0..).zip(&*symbols).filter(|(_, symbol)| symbol.name.len() <= longest) {
-            if let Some(entry) = by_name.get_mut(&*symbol.name) {
-                *entry = Some(index);
-            }
-        }
+
         let first_new = symbols.len();
-        for name in wanted {
-            by_name.entry(name).or_default().get_or_insert_with(|| {
-                symbols.push(Symbol { name: Cow::Owned(name.to_vec()), ..Symbol::default() });
-                symbols.len() as u32 - 1
-            });
-        }
+        let by_name = find_or_add_symbols(symbols, wanted.collect());
         let index_of = |name: &[u8]| by_name[name].expect("every wanted name has a symbol");
         self.named = used().map(index_of).collect();
 
@@ -213,7 +203,7 @@ impl<'a> Layout<'a> {
     }
 
     /// Adds a section that is made here, and returns its index.
-    pub fn add_section(&mut self, section: Section, align: u64, bytes: Vec<u8>, relocs: Vec<PlacedReloc>) -> u32 {
+    pub fn add_section(&mut self, section: Section, align: u64, Table { bytes, relocs, .. }: Table) -> u32 {
         self.sections.push(PlacedSection {
             size: bytes.len() as u64,
             bytes,
@@ -222,6 +212,24 @@ impl<'a> Layout<'a> {
         });
         self.sections.len() as u32 - 1
     }
+}
+
+/// The index of the symbol with each of these names.
+fn find_or_add_symbols<'n>(symbols: &mut Vec<Symbol>, wanted: Vec<&'n [u8]>) -> FxHashMap<&'n [u8], Option<u32>> {
+    let mut by_name: FxHashMap<&[u8], Option<u32>> = wanted.iter().map(|&name| (name, None)).collect();
+    let longest = wanted.iter().map(|name| name.len()).max().unwrap_or(0);
+    for (index, symbol) in (0..).zip(&*symbols).filter(|(_, symbol)| symbol.name.len() <= longest) {
+        if let Some(entry) = by_name.get_mut(&*symbol.name) {
+            *entry = Some(index);
+        }
+    }
+    for name in wanted {
+        by_name.entry(name).or_default().get_or_insert_with(|| {
+            symbols.push(Symbol { name: Cow::Owned(name.to_vec()), ..Symbol::default() });
+            symbols.len() as u32 - 1
+        });
+    }
+    by_name
 }
 
 impl PlacedSection {

@@ -12,6 +12,7 @@ mod library;
 mod listing;
 mod object;
 mod source;
+mod table;
 mod unwind;
 
 pub use elf::write_object;

@@ -3,7 +3,8 @@
 //! Personalities and type descriptions are reached through pointers in relocated data, so that both tables stay
 //! read-only in a position-independent program.
 
-use crate::layout::{Anchor, Layout, PlacedReloc};
+use crate::layout::{Anchor, Layout, Place};
+use crate::table::Table;
 use crate::{RelocKind, Section, Target};
 use rustc_hash::FxHashMap;
 use std::ops::Range;
@@ -61,6 +62,19 @@ pub(crate) const ULEB: u8 = 0x01;
 pub(crate) const RELATIVE: u8 = 0x1b;
 pub(crate) const INDIRECT: u8 = 0x80 | RELATIVE;
 
+// The opcodes of call frame instructions. The first two have an operand in their low six bits.
+const ADVANCE: u8 = 0x40;
+const SAVED: u8 = 0x80;
+const ADVANCE_BYTE: u8 = 0x02;
+const ADVANCE_HALF: u8 = 0x03;
+const ADVANCE_WORD: u8 = 0x04;
+const REMEMBER: u8 = 0x0a;
+const RECALL: u8 = 0x0b;
+const CFA: u8 = 0x0c;
+const CFA_REGISTER: u8 = 0x0d;
+const CFA_OFFSET: u8 = 0x0e;
+const SAVED_SIGNED: u8 = 0x11;
+
 pub fn push_uleb(out: &mut Vec<u8>, mut value: u64) {
     while value >= 0x80 {
         out.push(value as u8 | 0x80);
@@ -77,67 +91,47 @@ pub fn push_sleb(out: &mut Vec<u8>, mut value: i64) {
     out.push(value as u8 & 0x7f);
 }
 
-#[derive(Default)]
-struct Table {
-    bytes: Vec<u8>,
-    relocs: Vec<PlacedReloc>,
-}
-
-impl Table {
-    fn reference(&mut self, kind: RelocKind, (anchor, addend): (Anchor, i64)) {
-        self.relocs.push(PlacedReloc { offset: self.bytes.len() as u64, kind, anchor, addend });
-        self.bytes.resize(self.bytes.len() + kind.width(), 0);
-    }
-
-    fn word(&mut self, word: usize) {
-        self.bytes.extend((word as u32).to_le_bytes());
-    }
-
-    /// Writes a record of `.eh_frame`, which starts with its length.
-    fn record(&mut self, write: impl FnOnce(&mut Table)) {
-        let start = self.bytes.len();
-        self.word(0);
-        write(self);
-        self.bytes.resize(self.bytes.len().next_multiple_of(4), 0);
-        let length = (self.bytes.len() - start - 4) as u32;
-        self.bytes[start..start + 4].copy_from_slice(&length.to_le_bytes());
-    }
+/// Writes a record of `.eh_frame`, which starts with its length.
+fn write_record(out: &mut Table, write: impl FnOnce(&mut Table)) {
+    let start = out.open();
+    write(out);
+    out.bytes.resize(out.bytes.len().next_multiple_of(4), 0);
+    out.close(start);
 }
 
 struct Pointers {
-    section: u32,
     table: Table,
-    known: FxHashMap<(Anchor, i64), i64>,
+    known: FxHashMap<(Anchor, i64), Place>,
 }
 
 impl Pointers {
     fn to(&mut self, target: (Anchor, i64)) -> (Anchor, i64) {
-        let offset = *self.known.entry(target).or_insert_with(|| {
+        let pointer = *self.known.entry(target).or_insert_with(|| {
+            let pointer = self.table.end();
             self.table.reference(RelocKind::Abs64, target);
-            self.table.bytes.len() as i64 - 8
+            pointer
         });
-        (Anchor::Section(self.section), offset)
+        pointer.into()
     }
 }
 
 /// Adds the sections that describe the layout's frames. Returns the index of `.eh_frame`, if there is one.
 pub(crate) fn add_tables(layout: &mut Layout) -> Option<u32> {
     let exceptions_section = layout.sections.len() as u32;
-    let mut pointers =
-        Pointers { section: exceptions_section + 1, table: Table::default(), known: FxHashMap::default() };
-    let (mut frames, mut exceptions) = (Table::default(), Table::default());
+    let mut pointers = Pointers { table: Table::for_section(exceptions_section + 1), known: FxHashMap::default() };
+    let (mut frames, mut exceptions) = (Table::default(), Table::for_section(exceptions_section));
     let mut headers = FxHashMap::default();
     for (unit, frame) in (0..).zip(&layout.object.units).flat_map(|(i, unit)| unit.frames.iter().map(move |f| (i, f))) {
         let personality = frame.exceptions.as_ref().map(|table| pointers.to(layout.anchor(unit, table.personality)));
         let header = *headers.entry(personality).or_insert_with(|| write_header(&mut frames, personality));
-        frames.record(|out| {
+        write_record(&mut frames, |out| {
             out.word(out.bytes.len() - header);
             let (anchor, start) = layout.anchor(unit, Target::Fragment(frame.fragment));
             out.reference(RelocKind::Pc32, (anchor, start + i64::from(frame.code.start)));
             out.word(frame.code.len());
             out.bytes.push(if frame.exceptions.is_some() { 4 } else { 0 });
             if let Some(table) = &frame.exceptions {
-                out.reference(RelocKind::Pc32, (Anchor::Section(exceptions_section), exceptions.bytes.len() as i64));
+                out.reference(RelocKind::Pc32, exceptions.end());
                 let pointer_to = |target| pointers.to(layout.anchor(unit, target));
                 write_exception_table(&mut exceptions, table, frame.code.start, pointer_to);
             }
@@ -145,18 +139,18 @@ pub(crate) fn add_tables(layout: &mut Layout) -> Option<u32> {
         });
     }
     if !exceptions.bytes.is_empty() {
-        layout.add_section(Section::named(".gcc_except_table"), 4, exceptions.bytes, exceptions.relocs);
-        layout.add_section(Section::named(".data.rel.ro"), 8, pointers.table.bytes, pointers.table.relocs);
+        layout.add_section(Section::named(".gcc_except_table"), 4, exceptions);
+        layout.add_section(Section::named(".data.rel.ro"), 8, pointers.table);
     }
-    (!frames.bytes.is_empty()).then(|| layout.add_section(Section::named(".eh_frame"), 8, frames.bytes, frames.relocs))
+    (!frames.bytes.is_empty()).then(|| layout.add_section(Section::named(".eh_frame"), 8, frames))
 }
 
 /// Writes the record that frames with this personality share, and returns its offset.
 fn write_header(out: &mut Table, personality: Option<(Anchor, i64)>) -> usize {
     const ALIGNMENTS_AND_RETURN_COLUMN: [u8; 3] = [1, 0x78, 16];
-    const STATE_ON_ENTRY: [u8; 5] = [0x0c, 7, 8, 0x90, 1];
+    const STATE_ON_ENTRY: [u8; 5] = [CFA, 7, 8, SAVED | 16, 1];
     let start = out.bytes.len();
-    out.record(|out| {
+    write_record(out, |out| {
         out.word(0);
         out.bytes.extend(if personality.is_some() { &b"\x01zPLR\0"[..] } else { b"\x01zR\0" });
         out.bytes.extend(ALIGNMENTS_AND_RETURN_COLUMN);
@@ -178,32 +172,32 @@ fn write_steps(out: &mut Vec<u8>, frame: &Frame) {
         let [a, b, c, d] = (offset - at).to_le_bytes();
         match offset - at {
             0 => {}
-            1..0x40 => out.push(0x40 | a),
-            0x40..0x100 => out.extend([2, a]),
-            0x100..0x1_0000 => out.extend([3, a, b]),
-            _ => out.extend([4, a, b, c, d]),
+            1..0x40 => out.push(ADVANCE | a),
+            0x40..0x100 => out.extend([ADVANCE_BYTE, a]),
+            0x100..0x1_0000 => out.extend([ADVANCE_HALF, a, b]),
+            _ => out.extend([ADVANCE_WORD, a, b, c, d]),
         }
         at = offset;
         match step {
             Cfi::Cfa { register, offset } => {
-                out.extend([0x0c, register]);
+                out.extend([CFA, register]);
                 push_uleb(out, offset.into());
             }
             Cfi::CfaOffset(offset) => {
-                out.push(0x0e);
+                out.push(CFA_OFFSET);
                 push_uleb(out, offset.into());
             }
-            Cfi::CfaRegister(register) => out.extend([0x0d, register]),
+            Cfi::CfaRegister(register) => out.extend([CFA_REGISTER, register]),
             Cfi::Saved { register, offset: offset @ ..=0 } if register < 0x40 => {
-                out.push(0x80 | register);
+                out.push(SAVED | register);
                 push_uleb(out, (offset / -8) as u64);
             }
             Cfi::Saved { register, offset } => {
-                out.extend([0x11, register]);
+                out.extend([SAVED_SIGNED, register]);
                 push_sleb(out, (offset / -8).into());
             }
-            Cfi::Remember => out.push(0x0a),
-            Cfi::Recall => out.push(0x0b),
+            Cfi::Remember => out.push(REMEMBER),
+            Cfi::Recall => out.push(RECALL),
             Cfi::Escape(byte) => out.push(byte),
         }
     }
@@ -229,7 +223,7 @@ fn write_exception_table(
     } else {
         out.bytes.extend([OMITTED, INDIRECT]);
         let to_end_of_types = sites_header.len() + sites.len() + table.actions.len() + 4 * table.types.len();
-        push_uleb(&mut out.bytes, to_end_of_types as u64);
+        out.number(to_end_of_types as u64);
     }
     out.bytes.extend(sites_header.iter().chain(&sites).chain(&table.actions));
     for description in table.types.iter().rev() {

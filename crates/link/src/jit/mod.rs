@@ -9,6 +9,7 @@
 
 mod host;
 mod image;
+mod plan;
 mod thread_local;
 
 pub use host::load_library;

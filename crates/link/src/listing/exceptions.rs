@@ -9,10 +9,8 @@ impl Listing<'_> {
     /// The label of a pointer to the target.
     fn pointer_to(&mut self, unit: u32, target: Target) -> String {
         let pointee = self.expression(unit, target, "", 0);
-        let index = self.pointers.iter().position(|known| *known == pointee).unwrap_or_else(|| {
-            self.pointers.push(pointee);
-            self.pointers.len() - 1
-        });
+        let next = self.pointers.len();
+        let index = *self.pointers.entry(pointee).or_insert(next);
         format!(".Lpointer{index}")
     }
 

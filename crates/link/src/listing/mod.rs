@@ -28,8 +28,8 @@ struct Listing<'l> {
     /// The symbols that each fragment defines, with their offsets, in order.
     defined: FxHashMap<Member, Vec<(u64, u32)>>,
     referenced: FxHashSet<u32>,
-    /// The symbols that exception tables reach through a pointer, in the order of their first use.
-    pointers: Vec<String>,
+    /// The symbols that exception tables reach through a pointer, numbered by their first use.
+    pointers: FxHashMap<String, usize>,
     formatter: iced_x86::GasFormatter,
     /// The number of each source file.
     files: FxHashMap<&'l SourceFile, usize>,
@@ -43,14 +43,14 @@ pub fn write_listing(object: Object, out: &mut dyn std::io::Write) -> std::io::R
             defined.entry((unit, fragment)).or_default().push((offset, index));
         }
     }
-    let (referenced, pointers, formatter) = (FxHashSet::default(), Vec::new(), code::formatter());
+
     let mut listing = Listing {
         layout: &layout,
         out: String::new(),
         defined,
-        referenced,
-        pointers,
-        formatter,
+        referenced: FxHashSet::default(),
+        pointers: FxHashMap::default(),
+        formatter: code::formatter(),
         files: FxHashMap::default(),
     };
     let mut flush = |listing: &mut Listing| {
@@ -314,7 +314,9 @@ impl Listing<'_> {
             self.section(&Section::named(".data.rel.ro"), None);
             line!(self, "\t.p2align\t3");
         }
-        for (index, pointee) in self.pointers.iter().enumerate() {
+        let mut pointers = Vec::from_iter(self.pointers.drain().map(|(pointee, index)| (index, pointee)));
+        pointers.sort();
+        for (index, pointee) in pointers {
             line!(self, ".Lpointer{index}:\n\t.quad\t{pointee}");
         }
         for (index, symbol) in (0..).zip(&self.layout.object.symbols) {
