@@ -112,6 +112,7 @@ impl Output {
         }
         let (fill, limit) = (self.optional(fill_and_limit, 0)?, self.optional(fill_and_limit, 1)?);
         let padding = -i64::from(self.offset()) & (bytes - 1);
+        self.check_room(padding as usize)?;
         let fragment = self.fragment();
         fragment.align = fragment.align.max(bytes as u64);
         match fill {
@@ -151,15 +152,17 @@ impl Output {
             None | Some("progbits" | "unwind") => section.kind,
             Some(kind) => return Err(format!("the section type '{kind}' is not supported")),
         };
-        // Fragment 0 is never entered by name, since inline assembly continues whichever section its function is in.
+        // Inline assembly continues fragment 0, in whichever section its function is.
         let fragments = &mut self.unit.fragments;
-        let known = fragments.iter().skip(1).position(|fragment| fragment.section.name == name).map(|index| index + 1);
-        let index = known.or((name == ".text").then_some(0)).unwrap_or_else(|| {
+        let index = *self.sections.entry(name.to_owned()).or_insert_with(|| {
+            if name == ".text" {
+                return 0;
+            }
             fragments.push(Fragment::new(section, 1, Vec::new(), Vec::new()));
             fragments.len() - 1
         });
         if letters.contains('G') {
-            self.comdats.push(index);
+            self.comdats.insert(index);
         }
         self.previous = std::mem::replace(&mut self.current, index);
         Ok(())
@@ -231,6 +234,7 @@ impl Output {
         let steps: Vec<Cfi> = match (word, list) {
             ("startproc", []) if self.open_frame.is_none() => {
                 (self.open_frame, self.frame_offset) = (Some(Frame { fragment, code: at..at, ..Frame::default() }), 8);
+                self.remembered_offsets.clear();
                 vec![]
             }
             ("endproc", []) => {
@@ -240,24 +244,28 @@ impl Output {
                 vec![]
             }
             ("def_cfa", [register, offset]) => {
-                self.frame_offset = self.constant(offset)?;
+                self.frame_offset = self.constant(offset)? as i32;
                 vec![Cfi::Cfa { register: self.dwarf_register(register)?, offset: self.frame_offset as u32 }]
             }
             // A function with inline assembly addresses its frame from `rbp`, which pushes do not move.
             ("adjust_cfa_offset", [_]) if self.open_frame.is_none() => vec![],
             ("def_cfa_offset" | "adjust_cfa_offset", [offset]) => {
-                self.frame_offset =
-                    self.constant(offset)? + if word == "def_cfa_offset" { 0 } else { self.frame_offset };
+                let base = if word == "def_cfa_offset" { 0 } else { self.frame_offset };
+                self.frame_offset = base.wrapping_add(self.constant(offset)? as i32);
                 vec![Cfi::CfaOffset(self.frame_offset as u32)]
             }
             ("def_cfa_register", [register]) => vec![Cfi::CfaRegister(self.dwarf_register(register)?)],
             ("offset" | "rel_offset", [register, offset]) => {
-                let offset = self.constant(offset)? - if word == "offset" { 0 } else { self.frame_offset };
-                vec![Cfi::Saved { register: self.dwarf_register(register)?, offset: offset as i32 }]
+                let base = if word == "offset" { 0 } else { self.frame_offset };
+                let offset = (self.constant(offset)? as i32).wrapping_sub(base);
+                vec![Cfi::Saved { register: self.dwarf_register(register)?, offset }]
             }
-            ("remember_state", []) => vec![Cfi::Remember],
+            ("remember_state", []) => {
+                self.remembered_offsets.push(self.frame_offset);
+                vec![Cfi::Remember]
+            }
             ("restore_state", []) => {
-                self.frame_offset = self.remembered_offset();
+                self.frame_offset = self.remembered_offsets.pop().unwrap_or(self.frame_offset);
                 vec![Cfi::Recall]
             }
             ("restore", [register]) => escapes(&[6, self.dwarf_register(register)?]),
@@ -279,19 +287,5 @@ impl Output {
             _ => return Err("unwind information belongs in the section of its function".into()),
         }
         Ok(())
-    }
-
-    /// The frame's offset at the innermost `.cfi_remember_state` that is still open.
-    fn remembered_offset(&self) -> i64 {
-        let (mut offset, mut stack) = (8, Vec::new());
-        for (_, step) in self.open_frame.iter().flat_map(|frame| &frame.steps) {
-            match *step {
-                Cfi::Cfa { offset: new, .. } | Cfi::CfaOffset(new) => offset = new,
-                Cfi::Remember => stack.push(offset),
-                Cfi::Recall => offset = stack.pop().unwrap_or(offset),
-                _ => {}
-            }
-        }
-        stack.pop().unwrap_or(offset).into()
     }
 }

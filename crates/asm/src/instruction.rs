@@ -291,12 +291,15 @@ fn best_encoding(name: &str, operands: &[Operand], size: Option<usize>, movabs: 
 
 impl Output {
     pub fn instruction(&mut self, line: &str) -> Result<()> {
-        let (word, rest) = split_word(line);
-        let mut name = word.to_ascii_lowercase();
-        if let Some(&(_, byte)) = PREFIXES.iter().find(|prefix| prefix.0 == name) {
+        let (mut word, mut rest) = split_word(line);
+        while let Some(&(_, byte)) = PREFIXES.iter().find(|prefix| prefix.0.eq_ignore_ascii_case(word)) {
             self.fragment().bytes.push(byte);
-            return if rest.is_empty() { Ok(()) } else { self.instruction(rest) };
+            if rest.is_empty() {
+                return Ok(());
+            }
+            (word, rest) = split_word(rest);
         }
+        let mut name = word.to_ascii_lowercase();
         let is_branch = ["j", "call", "loop", "xbegin"].iter().any(|stem| name.starts_with(stem));
         let mut operands = self.operands(rest, is_branch)?;
         if self.syntax == Syntax::Att {

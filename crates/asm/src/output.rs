@@ -4,7 +4,7 @@ use crate::expression::{Value, split_name};
 use crate::source::split_word;
 use crate::{Assembly, Result, Syntax};
 use irmill_link::*;
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 /// Starts the names of numbered labels and of `.`, which no symbol can have.
 const ANONYMOUS: char = '\u{1}';
@@ -35,9 +35,13 @@ pub struct Output {
     pub previous: usize,
     pub section_stack: Vec<(usize, usize)>,
     /// The fragments of comdat sections. Making their symbols weak has the effect of a group.
-    pub comdats: Vec<usize>,
+    pub comdats: FxHashSet<usize>,
+    /// The fragment of each section that was entered by its name.
+    pub sections: FxHashMap<String, usize>,
     pub open_frame: Option<Frame>,
-    pub frame_offset: i64,
+    pub frame_offset: i32,
+    /// The frame's offset at each `.cfi_remember_state` that is still open.
+    pub remembered_offsets: Vec<i32>,
     pub loose_steps: Vec<(u32, Cfi)>,
     labels: FxHashMap<String, (usize, u32)>,
     equates: FxHashMap<String, Value>,
@@ -57,9 +61,11 @@ impl Output {
             current: 0,
             previous: 0,
             section_stack: Vec::new(),
-            comdats: Vec::new(),
+            comdats: FxHashSet::default(),
+            sections: FxHashMap::default(),
             open_frame: None,
             frame_offset: 0,
+            remembered_offsets: Vec::new(),
             loose_steps: Vec::new(),
             labels: FxHashMap::default(),
             equates: FxHashMap::default(),
@@ -77,12 +83,16 @@ impl Output {
         self.unit.fragments[self.current].bytes.len() as u32
     }
 
+    /// Fails if so many more bytes are too many.
+    pub fn check_room(&self, bytes: usize) -> Result<()> {
+        let room = LARGEST_FRAGMENT.saturating_sub(self.offset() as usize);
+        if bytes > room { Err("the section is too large".into()) } else { Ok(()) }
+    }
+
     /// Appends bytes that are not instructions.
     pub fn data(&mut self, bytes: &[u8], repeat: usize) -> Result<()> {
+        self.check_room(bytes.len().saturating_mul(repeat))?;
         let (start, fragment) = (self.offset(), self.fragment());
-        if bytes.len().saturating_mul(repeat) > LARGEST_FRAGMENT.saturating_sub(start as usize) {
-            return Err("the section is too large".into());
-        }
         fragment.bytes.extend(bytes.repeat(repeat));
         let end = fragment.bytes.len() as u32;
         match fragment.raw_ranges.last_mut() {

@@ -59,6 +59,15 @@ fn mistakes_are_quoted() {
 }
 
 #[test]
+fn extreme_input_ends_well() {
+    assert!(assemble(&("rep ".repeat(100_000) + "movsb"), Syntax::Att).is_ok());
+    let far = ".cfi_adjust_cfa_offset 0x7fffffffffffffff\n";
+    assert!(assemble(&format!(".cfi_startproc\n{far}{far}.cfi_endproc"), Syntax::Att).is_ok());
+    let error = assemble(".rept 100000\nnop\n.p2align 20\n.endr", Syntax::Att).err().unwrap();
+    assert!(error.contains("too large"), "{error}");
+}
+
+#[test]
 fn templates_take_modifiers_and_alternatives() {
     let operands =
         [Operand::Register(Reg::RCX, Size::Qword), Operand::Number(5), Operand::Memory(Mem::at(Reg::RBP, -8))];
