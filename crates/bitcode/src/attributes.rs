@@ -1,5 +1,6 @@
 //! Attribute groups, and the lists that functions and calls make of them.
 
+use crate::codes::attribute;
 use crate::constants::range_bounds;
 use crate::stream::{Fields, Record, Result, Stream, damaged, entry, signed, unknown};
 use irmill_dialect::{Change, Notes, Version, old_memory_attribute, upgrade_string_attributes};
@@ -44,11 +45,11 @@ impl AttributeReader<'_> {
             let (mut attrs, mut memory) = (Vec::new(), MemoryEffects::ANY);
             while fields.has_more() {
                 let form = fields.next()?;
-                if form == 3 || form == 4 {
+                if form == attribute::KEY || form == attribute::KEY_AND_VALUE {
                     let key = self.string(&mut fields)?;
                     attrs.push(Attr::String(
                         key,
-                        if form == 4 { self.string(&mut fields)? } else { self.cx.symbol("") },
+                        if form == attribute::KEY_AND_VALUE { self.string(&mut fields)? } else { self.cx.symbol("") },
                     ));
                     continue;
                 }
@@ -81,14 +82,14 @@ impl AttributeReader<'_> {
         }
         let kind = AttrKind::from_name(name).ok_or_else(|| unknown("an attribute"))?;
         let attr = match (form, kind.shape()) {
-            (0, AttrShape::Flag) => Some(Attr::Flag(kind)),
-            (0, AttrShape::UnwindTable) => Some(Attr::Int(kind, 2)),
-            (1, shape) => self.number(shape, fields.next()?).map(|number| Attr::Int(kind, number)),
-            (6, AttrShape::Type) => Some(Attr::Type(kind, entry(self.types, fields.next()?, "a type")?)),
-            (7, AttrShape::Range) => {
+            (attribute::FLAG, AttrShape::Flag) => Some(Attr::Flag(kind)),
+            (attribute::FLAG, AttrShape::UnwindTable) => Some(Attr::Int(kind, 2)),
+            (attribute::NUMBER, shape) => self.number(shape, fields.next()?).map(|number| Attr::Int(kind, number)),
+            (attribute::TYPE, AttrShape::Type) => Some(Attr::Type(kind, entry(self.types, fields.next()?, "a type")?)),
+            (attribute::RANGE, AttrShape::Range) => {
                 range_bounds(fields).map(|[low, high]| Some(Attr::Range(self.cx.ap_int(low), self.cx.ap_int(high))))?
             }
-            (8, AttrShape::Ranges) => {
+            (attribute::RANGES, AttrShape::Ranges) => {
                 let (count, _bits) = (fields.next()?, fields.next()?);
                 let bounds = fields.take(count.saturating_mul(2))?.as_chunks().0;
                 Some(Attr::Initializes(bounds.iter().map(|&[low, high]| (signed(low), signed(high))).collect()))

@@ -1,5 +1,6 @@
 //! A block of constants. They may name later ones, so those that have operands are built at the end, on demand.
 
+use crate::codes::constant;
 use crate::module::Tables;
 use crate::stream::{Fields, Record, Result, Stream, damaged, entry, signed, unknown};
 use crate::{MAX_NESTING, MAX_SPELLED_PARTS};
@@ -67,11 +68,16 @@ pub fn flags(bits: u64, allowed: Flags) -> Flags {
     }
 }
 
+pub enum Predicate {
+    Int(IntPredicate),
+    Float(FloatPredicate),
+}
+
 /// Integer predicates are numbered from 32.
-pub fn predicate(code: u64) -> Result<std::result::Result<IntPredicate, FloatPredicate>> {
+pub fn predicate(code: u64) -> Result<Predicate> {
     match code.checked_sub(32) {
-        Some(code) => entry(IntPredicate::ALL, code, "a predicate").map(Ok),
-        None => entry(FloatPredicate::ALL, code, "a predicate").map(Err),
+        Some(code) => entry(IntPredicate::ALL, code, "a predicate").map(Predicate::Int),
+        None => entry(FloatPredicate::ALL, code, "a predicate").map(Predicate::Float),
     }
 }
 
@@ -107,7 +113,7 @@ pub fn read(
     let (cx, mut ty, mut record) = (&*module.cx, Type::I32, Record::default());
     let (mut deferred, mut operands, first) = (FxHashMap::default(), Vec::new(), values.own.len());
     while let Some(code) = block.next_record(&mut record)? {
-        if code == 1 {
+        if code == constant::SET_TYPE {
             ty = tables.ty(record.fields().next()?)?;
             if !ty.is_first_class() || ty == Type::LABEL || ty == Type::METADATA {
                 return Err(malformed());
@@ -134,21 +140,23 @@ pub fn read(
 fn leaf(cx: &Context, tables: &Tables, ty: Type, code: u64, record: &Record) -> Result<Option<Value>> {
     let (mut fields, scalar) = (record.fields(), cx.scalar_of(ty));
     Ok(Some(match code {
-        2 => cx.zero(ty),
-        3 => cx.undef(ty),
-        26 => cx.poison(ty),
-        4 if scalar.is_int() => cx.int(ty, signed(fields.next()?)),
-        5 => cx.splat_like(ty, cx.ap_int(wide_int(scalar.int_bits().ok_or_else(malformed)?.into(), fields.0)?)),
-        6 if scalar.is_float() => {
+        constant::ZERO => cx.zero(ty),
+        constant::UNDEF => cx.undef(ty),
+        constant::POISON => cx.poison(ty),
+        constant::INTEGER if scalar.is_int() => cx.int(ty, signed(fields.next()?)),
+        constant::WIDE_INTEGER => {
+            cx.splat_like(ty, cx.ap_int(wide_int(scalar.int_bits().ok_or_else(malformed)?.into(), fields.0)?))
+        }
+        constant::FLOAT if scalar.is_float() => {
             let (first, second) = (u128::from(fields.next()?), u128::from(fields.optional()));
             cx.float(ty, if scalar == Type::X86_FP80 { first << 16 | second & 0xffff } else { second << 64 | first })
         }
-        8 | 9 => {
+        constant::STRING | constant::C_STRING => {
             let mut bytes = record.bytes(0);
-            bytes.extend((code == 9).then_some(0));
+            bytes.extend((code == constant::C_STRING).then_some(0));
             (cx.array_type(Type::I8, bytes.len() as u64) == ty).then(|| cx.byte_array(&bytes)).ok_or_else(malformed)?
         }
-        22 => {
+        constant::DATA => {
             let is_sequence =
                 !ty.is_struct() && !ty.is_scalable_vector() && cx.member_count(ty) == fields.0.len() as u64;
             let element = cx
@@ -160,7 +168,7 @@ fn leaf(cx: &Context, tables: &Tables, ty: Type, code: u64, record: &Record) -> 
             };
             cx.aggregate(ty, &fields.0.iter().map(member).collect::<Vec<_>>())
         }
-        30 => {
+        constant::INLINE_ASM => {
             let (_, bits) = (tables.ty(fields.next()?)?, fields.next()?);
             let mut string = || {
                 let len = fields.next()?;
@@ -225,14 +233,14 @@ impl ConstantReader<'_> {
         let (cx, fields) = (self.cx, &mut fields);
         let mut expression_flags = Flags::NONE;
         let (op, operands) = match code {
-            7 => {
+            constant::AGGREGATE => {
                 let members: Vec<Value> = fields.0.iter().map(|&number| self.get(number)).collect::<Result<_>>()?;
                 let fits = |(index, &member)| cx.member_type(ty, index) == Some(self.module.constant_type(member));
                 let has_members = ty.is_aggregate() || ty.is_vector() && !ty.is_scalable_vector();
                 let fits = has_members && cx.member_count(ty) == members.len() as u64 && (0..).zip(&members).all(fits);
                 return fits.then(|| cx.aggregate(ty, &members)).ok_or_else(malformed);
             }
-            21 => {
+            constant::BLOCK_ADDRESS => {
                 let (function, index) = (self.typed(fields)?.as_global().ok_or_else(malformed)?, fields.next()?);
                 self.findings.block_addresses.push((function, index));
                 return Ok(cx.intern(
@@ -240,37 +248,45 @@ impl ConstantReader<'_> {
                     Const::BlockAddress { function, label: block_label(cx, index) },
                 ));
             }
-            27 | 29 => {
+            constant::DSO_LOCAL_EQUIVALENT | constant::NO_CFI => {
                 let target = self.typed(fields)?;
-                let kind = if code == 27 { Const::DsoLocalEquivalent(target) } else { Const::NoCfi(target) };
+                let kind = if code == constant::DSO_LOCAL_EQUIVALENT {
+                    Const::DsoLocalEquivalent(target)
+                } else {
+                    Const::NoCfi(target)
+                };
                 return Ok(cx.intern(self.module.constant_type(target), kind));
             }
-            33 | 34 => {
+            constant::OLD_PTRAUTH | constant::PTRAUTH => {
                 let mut operands: Vec<Value> =
                     fields.0.iter().map(|&number| self.get(number)).collect::<Result<_>>()?;
                 while operands.len() > 2 && operands.pop_if(|last| cx.is_zero(*last)).is_some() {}
                 return Ok(cx.intern(ty, Const::PtrAuth(operands.into())));
             }
-            10 => {
+            constant::BINARY => {
                 let op = binary_op(cx, fields.next()?, ty)?;
                 let operands = vec![self.next(fields)?, self.next(fields)?];
                 expression_flags = flags(fields.optional(), op.allowed_flags());
                 (ExprOp::Binary(op), operands)
             }
-            11 => match (entry(CastOp::ALL, fields.next()?, "a cast")?, self.typed(fields)?) {
+            constant::CAST => match (entry(CastOp::ALL, fields.next()?, "a cast")?, self.typed(fields)?) {
                 (CastOp::Bitcast, value) if self.module.constant_type(value) == ty => return Ok(value),
                 (op, value) if op.is_valid(cx, self.module.constant_type(value), ty) => (ExprOp::Cast(op), vec![value]),
                 _ => return Err(malformed()),
             },
-            12 | 20 | 24 | 31 | 32 => {
+            constant::OLD_GEP
+            | constant::OLD_INBOUNDS_GEP
+            | constant::OLD_IN_RANGE_GEP
+            | constant::IN_RANGE_GEP
+            | constant::GEP => {
                 let source = self.tables.ty(fields.next()?)?;
                 let bits = match code {
-                    12 | 20 => u64::from(code == 20),
+                    constant::OLD_GEP | constant::OLD_INBOUNDS_GEP => u64::from(code == constant::OLD_INBOUNDS_GEP),
                     // The other bits numbered an index that was in range, a hint that has no equal today.
-                    24 => fields.next()? & 1,
+                    constant::OLD_IN_RANGE_GEP => fields.next()? & 1,
                     _ => fields.next()?,
                 };
-                let bounds = if code == 31 { Some(range_bounds(fields)?) } else { None };
+                let bounds = if code == constant::IN_RANGE_GEP { Some(range_bounds(fields)?) } else { None };
                 let in_range = bounds.and_then(|[low, high]| low.to_i64().zip(high.to_i64()));
                 let mut operands = vec![self.typed(fields)?];
                 while fields.has_more() {
@@ -279,16 +295,25 @@ impl ConstantReader<'_> {
                 expression_flags = flags(bits, Flags::INBOUNDS);
                 (ExprOp::Gep { source, in_range }, operands)
             }
-            13 => (ExprOp::Select, vec![self.next(fields)?, self.next(fields)?, self.next(fields)?]),
-            14 => (ExprOp::ExtractElement, vec![self.typed(fields)?, self.typed(fields)?]),
-            15 => (ExprOp::InsertElement, vec![self.next(fields)?, self.next(fields)?, self.typed(fields)?]),
-            16 => (ExprOp::ShuffleVector, vec![self.next(fields)?, self.next(fields)?, self.next(fields)?]),
-            19 => (ExprOp::ShuffleVector, vec![self.typed(fields)?, self.next(fields)?, self.next(fields)?]),
-            17 => {
-                let operands = vec![self.typed(fields)?, self.next(fields)?];
-                (predicate(fields.next()?)?.map_or_else(ExprOp::FCmp, ExprOp::ICmp), operands)
+            constant::SELECT => (ExprOp::Select, vec![self.next(fields)?, self.next(fields)?, self.next(fields)?]),
+            constant::EXTRACT_ELEMENT => (ExprOp::ExtractElement, vec![self.typed(fields)?, self.typed(fields)?]),
+            constant::INSERT_ELEMENT => {
+                (ExprOp::InsertElement, vec![self.next(fields)?, self.next(fields)?, self.typed(fields)?])
             }
-            25 => (ExprOp::FNeg, vec![self.typed(fields)?]),
+            constant::SHUFFLE => {
+                (ExprOp::ShuffleVector, vec![self.next(fields)?, self.next(fields)?, self.next(fields)?])
+            }
+            constant::RESIZING_SHUFFLE => {
+                (ExprOp::ShuffleVector, vec![self.typed(fields)?, self.next(fields)?, self.next(fields)?])
+            }
+            constant::COMPARE => {
+                let operands = vec![self.typed(fields)?, self.next(fields)?];
+                match predicate(fields.next()?)? {
+                    Predicate::Int(predicate) => (ExprOp::ICmp(predicate), operands),
+                    Predicate::Float(predicate) => (ExprOp::FCmp(predicate), operands),
+                }
+            }
+            constant::UNARY => (ExprOp::FNeg, vec![self.typed(fields)?]),
             _ => return Err(unknown("a kind of constant")),
         };
         if !op.is_current() {

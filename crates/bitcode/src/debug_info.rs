@@ -2,6 +2,7 @@
 //!
 //! Versions only ever added operands at the end. A field that has its default value is left out of the node.
 
+use crate::codes::meta;
 use crate::constants::wide_int;
 use crate::metadata::MetadataReader;
 use crate::stream::{Fields, Result, damaged, unknown};
@@ -106,11 +107,11 @@ impl MetadataReader<'_> {
     pub fn debug_node(&mut self, code: u64, mut fields: Fields) -> Result<Node> {
         let node =
             |kind, distinct, present, operands| Node { kind, distinct, source: Source::UNKNOWN, present, operands };
-        if code == 3 || code == 5 {
-            return Ok(node(NodeKind::Tuple, code == 5, 0, self.operands(fields.0)?.into()));
+        if code == meta::TUPLE || code == meta::DISTINCT_TUPLE {
+            return Ok(node(NodeKind::Tuple, code == meta::DISTINCT_TUPLE, 0, self.operands(fields.0)?.into()));
         }
         let header = fields.next()?;
-        if code == 29 {
+        if code == meta::EXPRESSION {
             return Ok(node(
                 NodeKind::Expression,
                 header & 1 != 0,

@@ -3,15 +3,16 @@
 //! A value that is used before its definition comes with its type, and gets an empty instruction that the definition
 //! then fills, so no operand is ever patched.
 
+use crate::codes::{blocks, local};
 use crate::constants::{self, Findings, Values};
 use crate::metadata::{self, Metadata, MetadataReader};
-use crate::module::{CONSTANTS_BLOCK, FUNCTION_BLOCK, METADATA_BLOCK, Tables};
+use crate::module::Tables;
 use crate::stream::{Entry, Fields, Record, Result, Stream, damaged, entry, unknown};
 use irmill_ir::*;
 use rustc_hash::FxHashMap;
 
-const NAMES_BLOCK: u64 = 14;
-const ATTACHMENTS_BLOCK: u64 = 16;
+/// The record that names a basic block, and not a value.
+const BLOCK_NAME: u64 = 2;
 
 /// Buffers that one thread reuses from body to body.
 #[derive(Default)]
@@ -70,7 +71,7 @@ pub fn read(module: &Module, tables: &Tables, id: GlobalId, block: Stream, scrat
         module, cx: &module.cx, tables, body, values, metadata, insts, forward, locations, name,
         arg_lists, bundles, records, current_block, last_location, attachments, findings,
     };
-    match reader.read(block.with_info(&tables.info, FUNCTION_BLOCK)) {
+    match reader.read(block.with_info(&tables.info, blocks::FUNCTION)) {
         Ok(()) => {
             Ok(ReadBody { body: reader.body.clone(), attachments: reader.attachments, findings: reader.findings })
         }
@@ -83,19 +84,21 @@ impl BodyReader<'_> {
         let mut record = Record::default();
         loop {
             match block.next(&mut record)? {
-                Entry::Record(1) => {
+                Entry::Record(local::BLOCK_COUNT) => {
                     let count = record.fields().next()?;
                     if count > block.bits_left() / 2 || self.body.block_capacity() > 0 {
                         return Err(damaged("the number of blocks is wrong"));
                     }
                     (0..count).for_each(|_| _ = self.body.append_block());
                 }
-                Entry::Record(33) => self.locate()?,
-                Entry::Record(35) => self.location(record.fields())?,
-                Entry::Record(55) => self.bundle(record.fields())?,
+                Entry::Record(local::SAME_LOCATION) => self.locate()?,
+                Entry::Record(local::LOCATION) => self.location(record.fields())?,
+                Entry::Record(local::BUNDLE) => self.bundle(record.fields())?,
                 // The functions that take this one's block addresses, which matters only to lazy readers.
-                Entry::Record(60) => {}
-                Entry::Record(code @ 61..=66) => self.debug_record(code, record.fields())?,
+                Entry::Record(local::BLOCK_ADDRESS_USERS) => {}
+                Entry::Record(code @ local::FIRST_DEBUG_RECORD..=local::LAST_DEBUG_RECORD) => {
+                    self.debug_record(code, record.fields())?
+                }
                 Entry::Record(code) => {
                     let inst = self.instruction(code, &mut record.fields())?;
                     self.place(inst)?;
@@ -113,27 +116,28 @@ impl BodyReader<'_> {
     fn block(&mut self, id: u64, mut block: Stream) -> Result<()> {
         let mut record = Record::default();
         match id {
-            CONSTANTS_BLOCK => {
+            blocks::CONSTANTS => {
                 let values = Values { outer: &self.tables.values, own: self.values };
                 constants::read(self.module, self.tables, block, values, &mut self.findings)?;
             }
-            METADATA_BLOCK => {
+            blocks::METADATA => {
                 let mut own = std::mem::take(self.metadata);
                 let mut reader = MetadataReader::new(self.cx, self.tables, &mut own);
                 self.arg_lists = reader.read(block, &mut |ty, number| self.numbered(number as u32, ty))?.lists;
                 *self.metadata = own;
             }
-            NAMES_BLOCK => {
+            blocks::NAMES => {
                 while let Some(code) = block.next_record(&mut record)? {
                     let mut fields = record.fields();
                     let number = fields.next()?;
-                    let named = if code == 2 { Some(self.target(number)?.into()) } else { self.known(number as u32) };
+                    let named =
+                        if code == BLOCK_NAME { Some(self.target(number)?.into()) } else { self.known(number as u32) };
                     self.name.clear();
                     self.name.extend(fields.0.iter().map(|&byte| byte as u8).filter(|&byte| byte != 0));
                     self.body.set_name(named.ok_or_else(|| unknown("a value"))?, &*self.name);
                 }
             }
-            ATTACHMENTS_BLOCK => {
+            blocks::ATTACHMENTS => {
                 while block.next_record(&mut record)?.is_some() {
                     let (inst, pairs) = record.operands.split_at(record.operands.len() % 2);
                     let inst = inst.first().map(|&index| entry(self.insts, index, "an instruction")).transpose()?;
@@ -306,14 +310,14 @@ impl BodyReader<'_> {
 
     fn debug_record(&mut self, code: u64, mut fields: Fields) -> Result<()> {
         use RecordKind::*;
-        const PLAIN_VALUE: u64 = 64;
-        let kind = [Value, Declare, Assign, Value, Label, DeclareValue][code as usize - 61];
+
+        let kind = [Value, Declare, Assign, Value, Label, DeclareValue][(code - local::FIRST_DEBUG_RECORD) as usize];
         let (location, subject) = (self.node(fields.next()?)?, self.node(fields.next()?)?);
         let mut record = DebugRecord { kind, subject, value: None, assign: None, location };
         if kind != Label {
             let expression = self.node(fields.next()?)?;
             let value = match code {
-                PLAIN_VALUE => MetaArg::Value(self.typed(&mut fields)?),
+                local::PLAIN_DEBUG_VALUE => MetaArg::Value(self.typed(&mut fields)?),
                 _ => self.meta_arg(fields.next()?)?,
             };
             record.value = Some((value, expression));

@@ -1,6 +1,7 @@
 //! The record of each instruction. This works out the result's type; whether the operands suit is the verifier's to say.
 
-use crate::constants::{binary_op, flags, predicate};
+use crate::codes::local;
+use crate::constants::{Predicate, binary_op, flags, predicate};
 use crate::function::BodyReader;
 use crate::module::{alignment, convention};
 use crate::stream::{Fields, Result, damaged, entry, signed, unknown};
@@ -8,9 +9,6 @@ use irmill_ir::*;
 use smallvec::SmallVec;
 
 type Operands = SmallVec<[Value; 8]>;
-
-/// The widest shuffle that is spelled out lane by lane in memory.
-const MAX_MASK_LANES: u32 = 1 << 20;
 
 fn malformed() -> Diagnostic {
     damaged("an instruction's operands do not suit it")
@@ -30,18 +28,18 @@ impl BodyReader<'_> {
         let cx = self.cx;
         let flagged = |op, ty, fields: &mut Fields, allowed| Inst { op, ty, flags: flags(fields.optional(), allowed) };
         Ok(match code {
-            2 => {
+            local::BINARY => {
                 let (ty, lhs, rhs) = self.pair(fields)?;
                 let op = binary_op(cx, fields.next()?, ty)?;
                 flagged(Op::Binary { op, lhs, rhs }, ty, fields, op.allowed_flags())
             }
-            3 => {
+            local::CAST => {
                 let (value, ty) = (self.typed(fields)?, self.value_type(fields)?);
                 let op = entry(CastOp::ALL, fields.next()?, "a cast")?;
                 flagged(Op::Cast { op, value }, ty, fields, op.allowed_flags())
             }
-            10 => Inst::void(Op::Ret(if fields.has_more() { Some(self.typed(fields)?) } else { None })),
-            11 => Inst::void(match (self.next_target(fields)?, fields.has_more()) {
+            local::RET => Inst::void(Op::Ret(if fields.has_more() { Some(self.typed(fields)?) } else { None })),
+            local::BR => Inst::void(match (self.next_target(fields)?, fields.has_more()) {
                 (target, false) => Op::Br(target),
                 (if_true, true) => Op::CondBr {
                     if_true,
@@ -49,7 +47,7 @@ impl BodyReader<'_> {
                     condition: self.value(fields, Type::I1)?,
                 },
             }),
-            16 => {
+            local::PHI => {
                 let (ty, mut edges) = (self.value_type(fields)?, SmallVec::<[Edge; 8]>::new());
                 while fields.0.len() > 1 {
                     let number = self.next_number().wrapping_sub(signed(fields.next()?) as u32);
@@ -57,35 +55,27 @@ impl BodyReader<'_> {
                 }
                 flagged(Op::Phi(self.body.list(&edges)), ty, fields, Flags::FAST)
             }
-            19 => self.alloca(fields)?,
-            20 | 41 => {
+            local::ALLOCA => self.alloca(fields)?,
+            local::LOAD | local::ATOMIC_LOAD => {
                 let (ptr, ty) = (self.typed(fields)?, self.value_type(fields)?);
-                let (access, flags) = self.access(fields, code == 41)?;
+                let (access, flags) = self.access(fields, code == local::ATOMIC_LOAD)?;
                 Inst { op: Op::Load { ptr, access }, ty, flags }
             }
-            44 | 45 => {
+            local::STORE | local::ATOMIC_STORE => {
                 let (ptr, value) = (self.typed(fields)?, self.typed(fields)?);
-                let (access, flags) = self.access(fields, code == 45)?;
+                let (access, flags) = self.access(fields, code == local::ATOMIC_STORE)?;
                 Inst::void(Op::Store { value, ptr, access }).with_flags(flags)
             }
-            28 => {
+            local::COMPARE => {
                 let (operand, lhs, rhs) = self.pair(fields)?;
                 let ty = cx.shaped_like(operand, Type::I1);
                 match predicate(fields.next()?)? {
-                    Ok(predicate) => flagged(Op::ICmp { predicate, lhs, rhs }, ty, fields, Flags::SAMESIGN),
-                    Err(predicate) => flagged(Op::FCmp { predicate, lhs, rhs }, ty, fields, Flags::FAST),
+                    Predicate::Int(predicate) => flagged(Op::ICmp { predicate, lhs, rhs }, ty, fields, Flags::SAMESIGN),
+                    Predicate::Float(predicate) => flagged(Op::FCmp { predicate, lhs, rhs }, ty, fields, Flags::FAST),
                 }
             }
-            34 => {
-                let (attrs, bits) = (fields.next()?, fields.next()?);
-                let flags = if bits >> 17 & 1 != 0 { flags(fields.next()?, Flags::FAST) } else { Flags::NONE };
-                let kinds = [(16, TailKind::NoTail), (14, TailKind::MustTail), (0, TailKind::Tail)];
-                let tail =
-                    kinds.into_iter().find(|(bit, _)| bits >> bit & 1 != 0).map_or(TailKind::None, |kind| kind.1);
-                let (call, ty) = self.call(fields, attrs, convention(bits >> 1), tail)?;
-                Inst { op: Op::Call(call), ty, flags }
-            }
-            43 => {
+            local::CALL => self.plain_call(fields)?,
+            local::GEP => {
                 let flags = flags(fields.next()?, Flags::INBOUNDS);
                 let (source, base, indices) =
                     (self.tables.ty(fields.next()?)?, self.typed(fields)?, self.rest(fields)?);
@@ -93,16 +83,20 @@ impl BodyReader<'_> {
                 let ty = cx.gep_type(ty, indices.iter().map(|&index| self.ty(index)));
                 Inst { op: Op::Gep { source, base, indices: self.body.list(&indices) }, ty, flags }
             }
-            29 => {
+            local::SELECT => {
                 let (ty, if_true, if_false) = self.pair(fields)?;
                 flagged(Op::Select { condition: self.typed(fields)?, if_true, if_false }, ty, fields, Flags::FAST)
             }
-            56 => {
+            local::UNARY => {
                 let (value, _) = (self.typed(fields)?, fields.next()?);
                 flagged(Op::FNeg(value), self.ty(value), fields, Flags::FAST)
             }
-            36 | 46 | 59 => self.atomic(code, fields)?,
-            6..=8 | 26 | 27 => self.member_access(code, fields)?,
+            local::FENCE | local::CMPXCHG | local::ATOMIC_RMW => self.atomic(code, fields)?,
+            local::EXTRACT_ELEMENT
+            | local::INSERT_ELEMENT
+            | local::SHUFFLE
+            | local::EXTRACT_VALUE
+            | local::INSERT_VALUE => self.member_access(code, fields)?,
             _ => self.rare(code, fields)?,
         })
     }
@@ -111,8 +105,10 @@ impl BodyReader<'_> {
         let (cx, whole) = (self.cx, self.typed(fields)?);
         let ty = self.ty(whole);
         Ok(match code {
-            6 => Inst::new(Op::ExtractElement { vector: whole, index: self.typed(fields)? }, cx.scalar_of(ty)),
-            7 => Inst::new(
+            local::EXTRACT_ELEMENT => {
+                Inst::new(Op::ExtractElement { vector: whole, index: self.typed(fields)? }, cx.scalar_of(ty))
+            }
+            local::INSERT_ELEMENT => Inst::new(
                 Op::InsertElement {
                     vector: whole,
                     element: self.value(fields, cx.scalar_of(ty))?,
@@ -120,17 +116,14 @@ impl BodyReader<'_> {
                 },
                 ty,
             ),
-            8 => {
+            local::SHUFFLE => {
                 let (rhs, mask) = (self.value(fields, ty)?, self.typed(fields)?);
-                let lanes = cx.vector_of(self.ty(mask)).filter(|&(_, lanes)| ty.is_vector() && lanes <= MAX_MASK_LANES);
-                let (_, lanes) = lanes.ok_or_else(malformed)?;
-                let lane =
-                    |index| cx.member(mask, index).map(|lane| cx.as_u64(lane).map_or(POISON_LANE, |lane| lane as u32));
-                let mask: Vec<u32> = (0..lanes.into()).map(lane).collect::<Option<_>>().ok_or_else(malformed)?;
+                let mask = cx.mask_lanes(mask).filter(|_| ty.is_vector()).ok_or_else(malformed)?;
+                let lanes = mask.len() as u32;
                 Inst::new(Op::ShuffleVector { lhs: whole, rhs, mask: self.body.list(&mask) }, cx.with_lanes(ty, lanes))
             }
             _ => {
-                let inserted = if code == 27 { Some(self.typed(fields)?) } else { None };
+                let inserted = if code == local::INSERT_VALUE { Some(self.typed(fields)?) } else { None };
                 let path: SmallVec<[u32; 4]> = fields.0.iter().map(|&index| index as u32).collect();
                 let (member, indices) =
                     (cx.nested_member_type(ty, &path).ok_or_else(malformed)?, self.body.list(&path));
@@ -143,11 +136,11 @@ impl BodyReader<'_> {
     }
 
     fn atomic(&mut self, code: u64, fields: &mut Fields) -> Result<Inst> {
-        if code == 36 {
+        if code == local::FENCE {
             return Ok(Inst::void(Op::Fence { ordering: ordering(fields)?, scope: self.scope(fields)? }));
         }
         let ptr = self.typed(fields)?;
-        if code == 59 {
+        if code == local::ATOMIC_RMW {
             let (value, op) = (self.typed(fields)?, entry(RmwOp::ALL, fields.next()?, "an atomic operation")?);
             let flags = flag(fields, Flags::VOLATILE)?;
             let access = Access {
@@ -166,7 +159,7 @@ impl BodyReader<'_> {
 
     fn rare(&mut self, code: u64, fields: &mut Fields) -> Result<Inst> {
         let op = match code {
-            12 => {
+            local::SWITCH => {
                 let ty = self.value_type(fields)?;
                 let (value, default, mut cases) = (self.value(fields, ty)?, self.next_target(fields)?, Vec::new());
                 while fields.has_more() {
@@ -177,41 +170,45 @@ impl BodyReader<'_> {
                 }
                 Op::Switch { value, default, cases: self.body.list(&cases) }
             }
-            13 => {
+            local::INVOKE => {
                 let (attrs, bits, normal, unwind) =
                     (fields.next()?, fields.next()?, self.next_target(fields)?, self.next_target(fields)?);
                 let (call, ty) = self.call(fields, attrs, convention(bits), TailKind::None)?;
                 return Ok(Inst::new(Op::Invoke { call, normal, unwind }, ty));
             }
-            57 => {
+            local::CALL_BR => {
                 let (attrs, bits, fallthrough, count) =
                     (fields.next()?, fields.next()?, self.next_target(fields)?, fields.next()?);
                 let indirect = self.targets(fields.take(count)?)?;
                 let (call, ty) = self.call(fields, attrs, convention(bits >> 1), TailKind::None)?;
                 return Ok(Inst::new(Op::CallBr { call, fallthrough, indirect }, ty));
             }
-            15 => Op::Unreachable,
-            23 => {
+            local::UNREACHABLE => Op::Unreachable,
+            local::VA_ARG => {
                 let ty = self.value_type(fields)?;
                 return Ok(Inst::new(Op::VaArg(self.value(fields, ty)?), self.value_type(fields)?));
             }
-            31 => {
+            local::INDIRECT_BR => {
                 let ty = self.value_type(fields)?;
                 Op::IndirectBr { address: self.value(fields, ty)?, targets: self.targets(fields.0)? }
             }
-            39 => Op::Resume(self.typed(fields)?),
-            47 => {
+            local::RESUME => Op::Resume(self.typed(fields)?),
+            local::LANDING_PAD => {
                 let (ty, flags, mut clauses) = (self.value_type(fields)?, flag(fields, Flags::CLEANUP)?, Vec::new());
                 for _ in 0..fields.next()? {
                     clauses.push(fields.next().and_then(|_| self.typed(fields))?);
                 }
                 return Ok(Inst { op: Op::LandingPad(self.body.list(&clauses)), ty, flags });
             }
-            48 => Op::CleanupRet { pad: self.value(fields, Type::TOKEN)?, unwind: self.optional_target(fields)? },
-            49 => Op::CatchRet { pad: self.value(fields, Type::TOKEN)?, target: self.next_target(fields)? },
-            50..=52 => {
+            local::CLEANUP_RET => {
+                Op::CleanupRet { pad: self.value(fields, Type::TOKEN)?, unwind: self.optional_target(fields)? }
+            }
+            local::CATCH_RET => {
+                Op::CatchRet { pad: self.value(fields, Type::TOKEN)?, target: self.next_target(fields)? }
+            }
+            local::CATCH_PAD | local::CLEANUP_PAD | local::CATCH_SWITCH => {
                 let (parent, count) = (self.value(fields, Type::TOKEN)?, fields.next()?);
-                let op = if code == 52 {
+                let op = if code == local::CATCH_SWITCH {
                     Op::CatchSwitch {
                         parent,
                         handlers: self.targets(fields.take(count)?)?,
@@ -219,11 +216,15 @@ impl BodyReader<'_> {
                     }
                 } else {
                     let args = self.rest(fields).map(|args| self.body.list(&args))?;
-                    if code == 50 { Op::CatchPad { parent, args } } else { Op::CleanupPad { parent, args } }
+                    if code == local::CATCH_PAD {
+                        Op::CatchPad { parent, args }
+                    } else {
+                        Op::CleanupPad { parent, args }
+                    }
                 };
                 return Ok(Inst::new(op, Type::TOKEN));
             }
-            58 => return self.typed(fields).map(|value| Inst::new(Op::Freeze(value), self.ty(value))),
+            local::FREEZE => return self.typed(fields).map(|value| Inst::new(Op::Freeze(value), self.ty(value))),
             _ => return Err(unknown("a kind of instruction")),
         };
         Ok(Inst::void(op))
@@ -289,6 +290,18 @@ impl BodyReader<'_> {
             ty: Type::ptr(space),
             flags,
         })
+    }
+
+    #[inline]
+    fn plain_call(&mut self, fields: &mut Fields) -> Result<Inst> {
+        const HAS_FLAGS: u64 = 1 << 17;
+        const TAILS: [(u64, TailKind); 3] =
+            [(1 << 16, TailKind::NoTail), (1 << 14, TailKind::MustTail), (1, TailKind::Tail)];
+        let (attrs, bits) = (fields.next()?, fields.next()?);
+        let flags = if bits & HAS_FLAGS != 0 { flags(fields.next()?, Flags::FAST) } else { Flags::NONE };
+        let tail = TAILS.into_iter().find(|(bit, _)| bits & bit != 0).map_or(TailKind::None, |(_, tail)| tail);
+        let (call, ty) = self.call(fields, attrs, convention(bits >> 1), tail)?;
+        Ok(Inst { op: Op::Call(call), ty, flags })
     }
 
     /// From the function type to the arguments. Returns the call and its result's type.

@@ -5,6 +5,7 @@
 //! are left to back it. Whether what was read makes sense is the verifier's to say.
 
 mod attributes;
+mod codes;
 mod constants;
 mod debug_info;
 mod function;
@@ -14,21 +15,17 @@ mod module;
 mod stream;
 mod types;
 
-use irmill_dialect::{Parsed, Version};
+use codes::blocks;
+use irmill_dialect::{MAX_NESTING, Parsed, Version};
 use irmill_ir::{Diagnostic, Source};
 use stream::{Entry, Record, Result, Stream, damaged};
 
 const MAGIC: &[u8] = b"BC\xc0\xde";
 /// Apple's targets put a header before the stream.
 const WRAPPER_MAGIC: &[u8] = b"\xde\xc0\x17\x0b";
-/// How deep types and constants may nest.
-const MAX_NESTING: u32 = 500;
+
 /// How many parts a type or constant may have when it is spelled out, which sharing can make exponential.
 const MAX_SPELLED_PARTS: u64 = 1 << 27;
-
-const MODULE_BLOCK: u64 = 8;
-const IDENTIFICATION_BLOCK: u64 = 13;
-const STRING_TABLE_BLOCK: u64 = 23;
 
 pub fn is_bitcode(bytes: &[u8]) -> bool {
     bytes.starts_with(MAGIC) || bytes.starts_with(WRAPPER_MAGIC)
@@ -43,11 +40,11 @@ pub fn read(bytes: &[u8]) -> Result<Parsed> {
             return Err(damaged("a record is in no block"));
         };
         match id {
-            IDENTIFICATION_BLOCK if producer.is_none() => {
+            blocks::IDENTIFICATION if producer.is_none() => {
                 block.next_record(&mut record)?;
                 producer = Some(String::from_utf8_lossy(&record.bytes(0)).escape_debug().to_string());
             }
-            MODULE_BLOCK => {
+            blocks::MODULE => {
                 check_producer(producer.as_deref())?;
                 if module.replace(block).is_some() {
                     return Err(Diagnostic::new(
@@ -56,7 +53,7 @@ pub fn read(bytes: &[u8]) -> Result<Parsed> {
                     ));
                 }
             }
-            STRING_TABLE_BLOCK => names = block.next_record(&mut record)?.map(|_| record.blob),
+            blocks::STRING_TABLE => names = block.next_record(&mut record)?.map(|_| record.blob),
             _ => {}
         }
     }

@@ -1,6 +1,7 @@
 //! A block of metadata. Strings and values come before the nodes that use them, so whatever is named before it is
 //! defined must be a node, and gets its handle then.
 
+use crate::codes::meta;
 use crate::module::Tables;
 use crate::stream::{Fields, Record, Result, Stream, damaged, unknown};
 use irmill_dialect::{Change, Folder};
@@ -52,15 +53,15 @@ impl<'r> MetadataReader<'r> {
         while let Some(code) = block.next_record(&mut record)? {
             let mut fields = record.fields();
             match code {
-                2 => {
+                meta::VALUE => {
                     let mut value = value(self.tables.ty(fields.next()?)?, fields.next()?)?;
                     if self.tables.notes.old_forms().has(Change::ConstantExpressions) {
                         value = Folder::new(self.cx).fold_or_poison(value);
                     }
                     self.own.push(Metadata::Value(value));
                 }
-                4 => name = Some(self.cx.symbol(record.bytes(0))),
-                10 => {
+                meta::NAME => name = Some(self.cx.symbol(record.bytes(0))),
+                meta::NAMED_NODE => {
                     let nodes = fields.0.iter().map(|&index| self.node(index)).collect::<Result<_>>()?;
                     let name = name.take().filter(|&name| !self.cx.bytes(name).is_empty());
                     outside.named.push(NamedMetadata {
@@ -68,8 +69,8 @@ impl<'r> MetadataReader<'r> {
                         nodes,
                     });
                 }
-                35 => self.strings(fields, record.blob)?,
-                36 => {
+                meta::STRINGS => self.strings(fields, record.blob)?,
+                meta::GLOBAL_ATTACHMENTS => {
                     let global = fields.next()?;
                     while fields.has_more() {
                         let attachment =
@@ -78,8 +79,8 @@ impl<'r> MetadataReader<'r> {
                     }
                 }
                 // An index for reading lazily.
-                38 | 39 => {}
-                46 => {
+                meta::INDEX_OFFSET | meta::INDEX => {}
+                meta::ARG_LIST => {
                     self.own.push(Metadata::ArgList(outside.lists.len() as u32));
                     outside.lists.push(fields.0.to_vec());
                 }

@@ -1,6 +1,7 @@
 //! The module's block: its tables and globals in order, and then its functions in parallel.
 
 use crate::attributes::{AttributeReader, Groups};
+use crate::codes::{blocks, top};
 use crate::constants::{self, Findings, Values, block_label};
 use crate::function::{self, Scratch};
 use crate::metadata::{Metadata, MetadataReader};
@@ -10,10 +11,6 @@ use irmill_ir::*;
 use rayon::prelude::*;
 use rustc_hash::{FxHashMap, FxHashSet};
 use std::sync::Arc;
-
-pub const CONSTANTS_BLOCK: u64 = 11;
-pub const FUNCTION_BLOCK: u64 = 12;
-pub const METADATA_BLOCK: u64 = 15;
 
 /// What the numbers in a function's records mean.
 #[derive(Default)]
@@ -110,16 +107,18 @@ pub fn read<'a>(mut block: Stream<'a>, names: &'a [u8], producer: Version) -> Re
 impl<'a> ModuleReader<'a> {
     fn block(&mut self, id: u64, block: Stream<'a>) -> Result<()> {
         let cx = self.module.cx.clone();
-        if id == FUNCTION_BLOCK {
+        if id == blocks::FUNCTION {
             self.bodies.push(block);
             return Ok(());
         }
         let (mut block, mut record) = (block.with_info(&self.tables.info, id), Record::default());
         match id {
-            0 => self.tables.info = block.block_info()?,
-            9 | 10 => self.attribute_blocks[usize::from(id == 9)] = Some(block),
-            17 => self.tables.types = crate::types::read(&cx, block)?,
-            CONSTANTS_BLOCK => {
+            blocks::INFO => self.tables.info = block.block_info()?,
+            blocks::ATTRIBUTE_LISTS | blocks::ATTRIBUTE_GROUPS => {
+                self.attribute_blocks[usize::from(id == blocks::ATTRIBUTE_LISTS)] = Some(block)
+            }
+            blocks::TYPES => self.tables.types = crate::types::read(&cx, block)?,
+            blocks::CONSTANTS => {
                 let (mut own, mut findings) =
                     (std::mem::take(&mut self.tables.values), std::mem::take(&mut self.tables.findings));
                 constants::read(
@@ -131,7 +130,7 @@ impl<'a> ModuleReader<'a> {
                 )?;
                 (self.tables.values, self.tables.findings) = (own, findings);
             }
-            METADATA_BLOCK => {
+            blocks::METADATA => {
                 let mut own = std::mem::take(&mut self.tables.metadata);
                 let values = &self.tables.values;
                 let mut reader = MetadataReader::new(&cx, &self.tables, &mut own);
@@ -143,12 +142,14 @@ impl<'a> ModuleReader<'a> {
                 }
                 self.tables.metadata = own;
             }
-            21 | 22 | 26 => {
+            blocks::BUNDLE_TAGS | blocks::METADATA_KINDS | blocks::SYNC_SCOPES => {
                 while block.next_record(&mut record)?.is_some() {
-                    let name = record.bytes(usize::from(id == 22));
+                    let name = record.bytes(usize::from(id == blocks::METADATA_KINDS));
                     match id {
-                        21 => self.tables.bundle_tags.push(cx.symbol(name)),
-                        22 => _ = self.tables.kinds.insert(record.fields().next()?, cx.md_kind(name)),
+                        blocks::BUNDLE_TAGS => self.tables.bundle_tags.push(cx.symbol(name)),
+                        blocks::METADATA_KINDS => {
+                            _ = self.tables.kinds.insert(record.fields().next()?, cx.md_kind(name))
+                        }
                         _ => self
                             .tables
                             .scopes
@@ -165,19 +166,21 @@ impl<'a> ModuleReader<'a> {
         let (cx, mut fields) = (self.module.cx.clone(), record.fields());
         let text = || cx.symbol(record.bytes(0));
         match code {
-            1 if fields.next()? != 2 => return Err(damaged("the module's format is not that of LLVM 5 or later")),
-            2 => self.module.triple = Some(text()),
-            3 => self.module.data_layout = Some(text()),
-            4 => self.module.asm = record.bytes(0),
-            5 => self.sections.push(text()),
-            11 => self.collectors.push(text()),
-            12 => {
+            top::VERSION if fields.next()? != 2 => {
+                return Err(damaged("the module's format is not that of LLVM 5 or later"));
+            }
+            top::TRIPLE => self.module.triple = Some(text()),
+            top::DATA_LAYOUT => self.module.data_layout = Some(text()),
+            top::ASM => self.module.asm = record.bytes(0),
+            top::SECTION => self.sections.push(text()),
+            top::COLLECTOR => self.collectors.push(text()),
+            top::COMDAT => {
                 let name = self.name(&mut fields)?.unwrap_or_else(|| cx.symbol(""));
                 let selection = optional(ComdatSelection::ALL, fields.next()?, "a comdat selection")?;
                 self.comdats.push(Comdat { name, selection: selection.unwrap_or(ComdatSelection::Any) });
             }
-            16 => self.module.source_filename = Some(text()),
-            7 | 8 | 14 | 18 => self.global(code, fields)?,
+            top::SOURCE_FILENAME => self.module.source_filename = Some(text()),
+            top::VARIABLE | top::FUNCTION | top::ALIAS | top::IFUNC => self.global(code, fields)?,
             _ => {}
         }
         Ok(())
@@ -209,9 +212,9 @@ impl<'a> ModuleReader<'a> {
         let name = self.name(&mut fields)?;
         let mut global = Global::new(name, self.tables.ty(fields.next()?)?, GlobalKind::Alias(Value::NULL));
         let held = match code {
-            7 => self.variable(&mut global, &mut fields)?,
-            8 => self.function(&mut global, &mut fields)?,
-            _ => self.alias(&mut global, &mut fields, code == 18)?,
+            top::VARIABLE => self.variable(&mut global, &mut fields)?,
+            top::FUNCTION => self.function(&mut global, &mut fields)?,
+            _ => self.alias(&mut global, &mut fields, code == top::IFUNC)?,
         };
         if global.address_space > Type::MAX_ADDRESS_SPACE
             || name.is_some_and(|name| self.module.find_symbol(name).is_some())

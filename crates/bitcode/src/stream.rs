@@ -111,6 +111,13 @@ pub struct Stream<'a> {
     abbreviations: Vec<Abbreviation>,
 }
 
+// What an entry of a block starts with. The abbreviations are numbered after these.
+const END: u64 = 0;
+const ENTER_BLOCK: u64 = 1;
+const DEFINE_ABBREVIATION: u64 = 2;
+const UNABBREVIATED: u64 = 3;
+const FIRST_ABBREVIATION: usize = 4;
+
 const CHAR6: &[u8; 64] = b"abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789._";
 
 impl<'a> Stream<'a> {
@@ -186,9 +193,9 @@ impl<'a> Stream<'a> {
     pub fn next(&mut self, record: &mut Record<'a>) -> Result<Entry<'a>> {
         loop {
             let entry = match self.fixed(self.id_width) {
-                0 => Entry::End,
-                1 => self.block()?,
-                2 => {
+                END => Entry::End,
+                ENTER_BLOCK => self.block()?,
+                DEFINE_ABBREVIATION => {
                     let abbreviation = self.abbreviation()?;
                     self.abbreviations.push(abbreviation);
                     continue;
@@ -261,13 +268,14 @@ impl<'a> Stream<'a> {
         record.operands.clear();
         // A copy without the table, so that the position stays in a register.
         let mut at = Self { bytes: self.bytes, bit: self.bit, id_width: 0, abbreviations: Vec::new() };
-        if id == 3 {
+        if id == UNABBREVIATED {
             let (code, count) = (at.variable(6), at.count(6)?);
             record.operands.extend((0..count).map(|_| at.variable(6)));
             self.bit = at.bit;
             return Ok(code);
         }
-        let abbreviation = self.abbreviations.get(id as usize - 4).ok_or_else(|| unknown("an abbreviation"))?;
+        let abbreviation =
+            self.abbreviations.get(id as usize - FIRST_ABBREVIATION).ok_or_else(|| unknown("an abbreviation"))?;
         let (code, mut operands) = (at.scalar(abbreviation[0]), abbreviation[1..].iter());
         while let Some(&operand) = operands.next() {
             match operand {
@@ -290,13 +298,16 @@ impl<'a> Stream<'a> {
     /// Reads this stream as the block that holds abbreviations for others.
     pub fn block_info(mut self) -> Result<BlockInfo> {
         const MAX_ABBREVIATIONS: usize = 1024;
+        const SET_SUBJECT: u64 = 1;
         let (mut info, mut subject, mut record) = (BlockInfo::default(), 0, Record::default());
         loop {
             match self.fixed(self.id_width) {
-                0 => return Ok(info),
-                2 if info.0.len() < MAX_ABBREVIATIONS => info.0.push((subject, self.abbreviation()?)),
-                3 if self.record(3, &mut record)? == 1 => subject = record.fields().next()?,
-                3 => {}
+                END => return Ok(info),
+                DEFINE_ABBREVIATION if info.0.len() < MAX_ABBREVIATIONS => info.0.push((subject, self.abbreviation()?)),
+                UNABBREVIATED if self.record(UNABBREVIATED, &mut record)? == SET_SUBJECT => {
+                    subject = record.fields().next()?
+                }
+                UNABBREVIATED => {}
                 _ => return Err(damaged("the table of abbreviations is malformed")),
             }
         }

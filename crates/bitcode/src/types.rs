@@ -1,24 +1,20 @@
 //! The type table. Only identified structs can be named before they are defined, so those are made first.
 
+use crate::codes::types;
 use crate::stream::{Fields, Record, Result, Stream, damaged, unknown};
 use crate::{MAX_NESTING, MAX_SPELLED_PARTS};
 use irmill_ir::*;
 use rustc_hash::FxHashMap;
-
-const COUNT: u64 = 1;
-const OPAQUE_STRUCT: u64 = 6;
-const NAME: u64 = 19;
-const NAMED_STRUCT: u64 = 20;
 
 pub fn read(cx: &Context, mut block: Stream) -> Result<Vec<Type>> {
     let (mut record, mut name, mut records, mut types) = (Record::default(), None, Vec::new(), Vec::new());
     let mut names = rustc_hash::FxHashSet::default();
     while let Some(code) = block.next_record(&mut record)? {
         match code {
-            COUNT => {}
-            NAME => name = Some(cx.symbol(record.bytes(0))).filter(|_| !record.operands.is_empty()),
+            types::COUNT => {}
+            types::NAME => name = Some(cx.symbol(record.bytes(0))).filter(|_| !record.operands.is_empty()),
             _ => {
-                let is_struct = matches!(code, OPAQUE_STRUCT | NAMED_STRUCT);
+                let is_struct = matches!(code, types::OPAQUE_STRUCT | types::NAMED_STRUCT);
                 types.push(is_struct.then(|| cx.identified_struct(name.filter(|&name| names.insert(name)))));
                 records.push((code, name.take(), record.operands.clone()));
             }
@@ -49,21 +45,22 @@ fn define(
         u32::try_from(value).ok().filter(|value| range.contains(value)).ok_or_else(malformed)
     };
     Ok(match code {
-        2 => Type::VOID,
-        3 => Type::FLOAT,
-        4 => Type::DOUBLE,
-        5 => Type::LABEL,
-        7 => Type::int(within(fields.next()?, 1..=Type::MAX_INT_BITS)?),
+        types::VOID => Type::VOID,
+        types::FLOAT => Type::FLOAT,
+        types::DOUBLE => Type::DOUBLE,
+        types::LABEL => Type::LABEL,
+        types::INTEGER => Type::int(within(fields.next()?, 1..=Type::MAX_INT_BITS)?),
         // A typed pointer has its pointee first.
-        8 | 25 => {
-            Type::ptr(within(fields.0.get(usize::from(code == 8)).copied().unwrap_or(0), 0..=Type::MAX_ADDRESS_SPACE)?)
-        }
-        10 => Type::HALF,
-        11 => {
+        types::TYPED_POINTER | types::POINTER => Type::ptr(within(
+            fields.0.get(usize::from(code == types::TYPED_POINTER)).copied().unwrap_or(0),
+            0..=Type::MAX_ADDRESS_SPACE,
+        )?),
+        types::HALF => Type::HALF,
+        types::ARRAY => {
             let len = fields.next()?;
             cx.array_type(checked(fields.next()?, is_member)?, len)
         }
-        12 => {
+        types::VECTOR => {
             let lanes = within(fields.next()?, 1..=u32::MAX)?;
             let element = checked(fields.next()?, |ty| ty.is_scalar() || ty.is_target_extension())?;
             if fields.optional() != 0 {
@@ -72,25 +69,25 @@ fn define(
                 cx.vector_type(element, lanes)
             }
         }
-        13 => Type::X86_FP80,
-        14 => Type::FP128,
-        15 => Type::PPC_FP128,
-        16 => Type::METADATA,
-        17 => cx.vector_type(Type::I64, 1),
-        18 | NAMED_STRUCT => {
+        types::X86_FP80 => Type::X86_FP80,
+        types::FP128 => Type::FP128,
+        types::PPC_FP128 => Type::PPC_FP128,
+        types::METADATA => Type::METADATA,
+        types::X86_MMX => cx.vector_type(Type::I64, 1),
+        types::STRUCT | types::NAMED_STRUCT => {
             let (packed, members) = (fields.next()? != 0, list(fields.0, is_member)?);
             own.inspect(|&own| _ = cx.set_struct_body(own, &members, packed))
                 .unwrap_or_else(|| cx.struct_type(&members, packed))
         }
-        21 => {
+        types::FUNCTION => {
             let varargs = fields.next()? != 0;
             let ret = checked(fields.next()?, |ty| !ty.is_function() && ty != Type::LABEL && ty != Type::METADATA)?;
             cx.function_type(ret, &list(fields.0, Type::is_first_class)?, varargs)
         }
-        22 => Type::TOKEN,
-        23 => Type::BFLOAT,
-        24 => Type::X86_AMX,
-        26 => {
+        types::TOKEN => Type::TOKEN,
+        types::BFLOAT => Type::BFLOAT,
+        types::X86_AMX => Type::X86_AMX,
+        types::TARGET => {
             let count = fields.next()?;
             let types = list(fields.take(count)?, |_| true)?.into();
             let ints = fields.0.iter().map(|&int| int as u32).collect();

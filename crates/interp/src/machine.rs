@@ -6,7 +6,7 @@ use crate::pure::Evaluator;
 use crate::stop::{Fault, Result, Site, Stop, unsupported};
 use crate::value::{Pointer, Val};
 use irmill_ir::*;
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 use std::io::{Read, Write};
 
 #[derive(Clone, Copy, Default)]
@@ -36,7 +36,7 @@ pub(crate) struct Unit<'m> {
     /// The values of globals and of the constants that have been used.
     pub constants: FxHashMap<Value, Val>,
     /// For each function that has run, the stack slots that start out dead because they have lifetime markers.
-    pub marked_slots: FxHashMap<GlobalId, Vec<Value>>,
+    pub marked_slots: FxHashMap<GlobalId, FxHashSet<Value>>,
 }
 
 pub(crate) struct Frame<'m> {

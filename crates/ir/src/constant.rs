@@ -5,7 +5,8 @@
 //! zero is an `Int` or a `Float`, never `Zero`.
 
 use crate::{
-    Align, ApInt, BinaryOp, CastOp, Context, Flags, FloatPredicate, GlobalId, IntPredicate, Symbol, Type, Value,
+    Align, ApInt, BinaryOp, CastOp, Context, Flags, FloatPredicate, GlobalId, IntPredicate, POISON_LANE, Symbol, Type,
+    Value,
 };
 use std::borrow::Cow;
 
@@ -314,6 +315,17 @@ impl Context {
             Const::Bytes(bytes) => Some(self.int(Type::I8, bytes[index as usize].into())),
             _ => None,
         }
+    }
+
+    /// The lane numbers in the mask of a `shufflevector`, unless it is no such mask, or too wide to spell out.
+    pub fn mask_lanes(&self, mask: Value) -> Option<Vec<u32>> {
+        const MAX_LANES: u32 = 1 << 20;
+        let (element, lanes) = self.vector_of(self.interned(mask)?.ty)?;
+        let lane = |index| match self.member(mask, index)? {
+            lane if self.is_undef_or_poison(lane) => Some(POISON_LANE),
+            lane => Some(self.as_u64(lane)? as u32).filter(|&lane| lane != POISON_LANE),
+        };
+        (element == Type::I32 && lanes <= MAX_LANES).then(|| (0..lanes.into()).map(lane).collect())?
     }
 
     /// Rebuilds a constant with `replace` applied throughout it. Where that gives `None`, the walk goes on inward.

@@ -30,6 +30,7 @@ mod interner;
 mod intrinsic;
 mod layout;
 mod metadata;
+mod metadata_roots;
 mod module;
 mod opcode;
 mod operands;

@@ -35,6 +35,18 @@ keywords! {
 }
 
 impl FloatKind {
+    /// How many bits the exponent has, and how many are below it. A `ppc_fp128` has no such fields.
+    pub const fn field_widths(self) -> (u32, u32) {
+        match self {
+            Self::Half => (5, 10),
+            Self::BFloat => (8, 7),
+            Self::Float => (8, 23),
+            Self::Double => (11, 52),
+            Self::X86Fp80 => (15, 64),
+            Self::Fp128 | Self::PpcFp128 => (15, 112),
+        }
+    }
+
     pub const fn bits(self) -> u32 {
         match self {
             Self::Half | Self::BFloat => 16,

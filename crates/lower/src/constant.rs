@@ -60,12 +60,7 @@ impl Lowering<'_> {
                 ExprOp::Gep { source, .. } => self.gep(Flags::NONE, source, parts[0], &parts[1..]),
                 ExprOp::ExtractElement => self.extract_element(parts[0], parts[1]),
                 ExprOp::InsertElement => self.insert_element(parts[0], parts[1], parts[2]),
-                ExprOp::ShuffleVector => {
-                    let lane = |index| self.cx.member(parts[2], index).and_then(|lane| self.cx.as_u64(lane));
-                    let mask =
-                        (0..self.cx.member_count(*ty)).map(|index| lane(index).map_or(POISON_LANE, |lane| lane as u32));
-                    self.shuffle(parts[0], parts[1], &mask.collect::<Vec<_>>())
-                }
+                ExprOp::ShuffleVector => self.shuffle(parts[0], parts[1], &self.cx.mask_lanes(parts[2])?),
                 _ => return None,
             },
             _ => return None,

@@ -23,14 +23,7 @@ pub fn is_narrow(ty: Type) -> bool {
 
 /// The bits of the exponent, and those below it.
 pub fn format_of(ty: Type) -> (u32, u32) {
-    match ty {
-        Type::HALF => (5, 10),
-        Type::BFLOAT => (8, 7),
-        Type::FLOAT => (8, 23),
-        Type::DOUBLE => (11, 52),
-        Type::X86_FP80 => (15, 64),
-        _ => (15, 112),
-    }
+    ty.float_kind().expect("only floats have a format").field_widths()
 }
 
 impl Lowering<'_> {

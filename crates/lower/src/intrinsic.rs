@@ -140,20 +140,29 @@ impl Lowering<'_> {
 
     /// Takes the next argument from a System V `va_list`: from the saved registers while they last, then from the stack.
     pub fn va_arg(&self, list: Value, ty: Type) -> Option<Value> {
+        // The fields of the list.
+        const INTEGER_OFFSET: i64 = 0;
+        const FLOAT_OFFSET: i64 = 4;
+        const STACK_AREA: i64 = 8;
+        const SAVE_AREA: i64 = 16;
+        // Where each kind of register ends in the save area.
+        const INTEGERS_END: i64 = 6 * 8;
+        const FLOATS_END: i64 = INTEGERS_END + 8 * 16;
+
         let (bytes, align) =
             (self.layout.size_of(ty).next_multiple_of(8) as i64, self.layout.align_of(ty).bytes().max(8) as i64);
         // Where the offset is in the list, what the argument takes of the save area, and where that kind ends.
         let (field, step, end) = match ty {
             _ if ty.is_aggregate() => return None,
-            _ if ty == Type::X86_FP80 || bytes > 16 => (0, 0, -1),
-            _ if ty.is_float() || ty.is_vector() => (4, 16, 176),
-            _ => (0, bytes, 48),
+            _ if ty == Type::X86_FP80 || bytes > 16 => (INTEGER_OFFSET, 0, -1),
+            _ if ty.is_float() || ty.is_vector() => (FLOAT_OFFSET, 16, FLOATS_END),
+            _ => (INTEGER_OFFSET, bytes, INTEGERS_END),
         };
-        let (offset_place, stack_place) = (self.offset(list, field), self.offset(list, 8));
+        let (offset_place, stack_place) = (self.offset(list, field), self.offset(list, STACK_AREA));
         let (offset, stack) = (self.load(Type::I32, offset_place), self.load(Type::PTR, stack_place));
         let after = self.add(offset, self.like(offset, step));
         let in_register = self.icmp(IntPredicate::Sle, after, self.like(offset, end));
-        let saved = self.advance(self.load(Type::PTR, self.offset(list, 16)), offset);
+        let saved = self.advance(self.load(Type::PTR, self.offset(list, SAVE_AREA)), offset);
         let aligned = self.intrinsic(PtrMask, Type::PTR, &[self.offset(stack, align - 1), self.i64(-align)]);
         self.store(self.select(in_register, after, offset), offset_place);
         self.store(self.select(in_register, stack, self.offset(aligned, bytes)), stack_place);

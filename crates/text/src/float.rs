@@ -7,14 +7,9 @@ use irmill_ir::FloatKind;
 const DOUBLE_FRACTION: u32 = 52;
 const DOUBLE_BIAS: i32 = 1023;
 
-/// The widths of the exponent and the fraction.
+/// The widths of the exponent and the fraction, if it is narrower than a double.
 fn format(kind: FloatKind) -> Option<(u32, u32)> {
-    match kind {
-        FloatKind::Half => Some((5, 10)),
-        FloatKind::BFloat => Some((8, 7)),
-        FloatKind::Float => Some((8, 23)),
-        _ => None,
-    }
+    (kind.bits() < 64).then(|| kind.field_widths())
 }
 
 /// The bits in `kind` of a double, if it is exactly representable.

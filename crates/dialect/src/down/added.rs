@@ -1,5 +1,6 @@
 //! The version that added each feature, for those that LLVM 15 lacks.
 
+use crate::has_stem;
 use irmill_ir::*;
 
 /// The first version with the attribute, and whether it is only a hint.
@@ -127,8 +128,8 @@ pub fn other_intrinsic(name: &[u8]) -> Option<u8> {
         (22, "vector.partial.reduce loop.dependence reloc.none alloc.token.id"),
     ];
     let name = name.strip_prefix(b"llvm.")?;
-    let is_named = |stem: &str| matches!(name.strip_prefix(stem.as_bytes()), Some([] | [b'.', ..]));
-    STEMS.iter().find(|(_, stems)| stems.split(' ').any(is_named)).map(|&(since, _)| since)
+
+    STEMS.iter().find(|(_, stems)| stems.split(' ').any(|stem| has_stem(name, stem))).map(|&(since, _)| since)
 }
 
 /// The version that added a value of a string attribute, and an older value that asks for at least as much.

@@ -19,47 +19,19 @@ struct Copies {
 }
 
 impl Copies {
-    fn map(&mut self, cx: &Context, node: &mut NodeId) {
-        let old = *node;
-        *node = *self.made.entry(old).or_insert_with(|| {
+    fn of(&mut self, cx: &Context, old: NodeId) -> NodeId {
+        *self.made.entry(old).or_insert_with(|| {
             let new = cx.reserve_nodes(1);
             self.waiting.push((old, new));
             new
-        });
+        })
     }
+}
 
-    fn map_arg(&mut self, cx: &Context, arg: &mut MetaArg) {
-        if let MetaArg::Node(node) = arg {
-            self.map(cx, node);
-        }
-    }
-
-    fn map_body(&mut self, cx: &Context, body: &mut Body, keeps_assign_ids: bool) {
+fn drop_assign_ids(module: &mut Module) {
+    for body in module.globals_mut().filter_map(|(_, global)| global.as_function_mut()?.body_mut()) {
         for inst in body.all_insts().collect::<Vec<_>>() {
-            if let Some(mut location) = body.location(inst) {
-                self.map(cx, &mut location);
-                body.set_location(inst, Some(location));
-            }
-            let mut attachments = body.attachments(inst).to_vec();
-            attachments.retain(|attachment| keeps_assign_ids || attachment.kind != MdKind::ASSIGN_ID);
-            attachments.iter_mut().for_each(|attachment| self.map(cx, &mut attachment.node));
-            body.set_attachments(inst, &attachments);
-            let mut records = body.records(inst).to_vec();
-            for record in &mut records {
-                record.meta_args_mut().for_each(|arg| self.map_arg(cx, arg));
-                let assign = record.assign.iter_mut().flat_map(|assign| [&mut assign.0, &mut assign.2]);
-                let others = record.value.iter_mut().map(|value| &mut value.1).chain(assign);
-                [&mut record.subject, &mut record.location]
-                    .into_iter()
-                    .chain(others)
-                    .for_each(|node| self.map(cx, node));
-            }
-            body.set_records(inst, &records);
-            for operand in body.operands(inst) {
-                if let ValueKind::Meta(arg) = operand.kind() {
-                    self.map_arg(cx, &mut body[arg]);
-                }
-            }
+            body.retain_attachments(inst, |attachment| attachment.kind != MdKind::ASSIGN_ID);
         }
     }
 }
@@ -78,14 +50,10 @@ impl Downgrader<'_> {
     /// Fails with the first piece of debug info that has no older form.
     fn copy_metadata(&mut self, module: &mut Module) -> Result<(), (Source, String)> {
         let (cx, mut copies, mut fault) = (self.cx.clone(), Copies::default(), None);
-        let keeps_assign_ids = self.version.major >= added::node_kind(NodeKind::AssignId);
-        module.named_metadata.iter_mut().flat_map(|named| &mut named.nodes).for_each(|node| copies.map(&cx, node));
-        for (_, global) in module.globals_mut() {
-            global.attachments.iter_mut().for_each(|attachment| copies.map(&cx, &mut attachment.node));
-            if let Some(body) = global.as_function_mut().and_then(Function::body_mut) {
-                copies.map_body(&cx, body, keeps_assign_ids);
-            }
+        if self.version.major < added::node_kind(NodeKind::AssignId) {
+            drop_assign_ids(module);
         }
+        module.map_metadata_roots(|node| copies.of(&cx, node));
         while let Some((old, new)) = copies.waiting.pop() {
             let old = cx.node(old);
             let mut node = self.node(old).unwrap_or_else(|what| {
@@ -94,7 +62,7 @@ impl Downgrader<'_> {
             });
             for operand in &mut node.operands {
                 match operand {
-                    Md::Node(inner) => copies.map(&cx, inner),
+                    Md::Node(inner) => *inner = copies.of(&cx, *inner),
                     Md::Value(value) => *value = self.constant(*value),
                     _ => {}
                 }

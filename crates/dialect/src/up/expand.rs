@@ -154,9 +154,7 @@ fn instruction(b: &mut Builder, op: &ExprOp, operands: &[Value]) -> Option<Op> {
         (ExprOp::ExtractElement, &[vector, index]) => Op::ExtractElement { vector, index },
         (ExprOp::InsertElement, &[vector, element, index]) => Op::InsertElement { vector, element, index },
         (ExprOp::ShuffleVector, &[lhs, rhs, mask]) => {
-            let lane =
-                |index| b.cx.member(mask, index).map(|lane| b.cx.as_u64(lane).map_or(POISON_LANE, |lane| lane as u32));
-            let lanes: Vec<u32> = (0..b.cx.member_count(b.type_of(mask))).map(lane).collect::<Option<_>>()?;
+            let lanes = b.cx.mask_lanes(mask)?;
             Op::ShuffleVector { lhs, rhs, mask: b.body.list(&lanes) }
         }
         (ExprOp::FNeg, &[value]) => Op::FNeg(value),

@@ -6,6 +6,7 @@
 
 use super::{Touched, Upgrader};
 use crate::Change;
+use crate::has_stem;
 use irmill_ir::*;
 
 pub struct Plan {
@@ -64,10 +65,6 @@ const X86_GENERIC: [(&str, Intrinsic); 10] = [
 fn x86_operation(name: &str) -> Option<&str> {
     let (family, operation) = name.strip_prefix("x86.")?.split_once('.')?;
     ["sse", "sse2", "ssse3", "sse41", "avx", "avx2"].contains(&family).then_some(operation)
-}
-
-fn has_stem(name: &str, stem: &str) -> bool {
-    name.strip_prefix(stem).is_some_and(|rest| rest.is_empty() || rest.starts_with('.'))
 }
 
 /// The intrinsic that a name without `llvm.` means today.
@@ -197,9 +194,9 @@ impl Upgrader {
         for inst in body.all_insts().collect::<Vec<_>>() {
             let earlier = records.len();
             records.extend_from_slice(body.records(inst));
-            if let Some(record) = self.call(module, body, inst) {
-                records.extend(record);
-                touched.push(Touched { inst, record });
+            if let Some(change) = self.call(module, body, inst) {
+                records.extend(change.record);
+                touched.push(change);
             }
             if body.has_inst(inst) {
                 if earlier > 0 {
@@ -210,11 +207,10 @@ impl Upgrader {
         }
     }
 
-    /// `Some` if the instruction changed, with the record that it became.
-    fn call(&self, module: &Module, body: &mut Body, inst: InstId) -> Option<Option<DebugRecord>> {
+    /// `None` if the instruction stays as it is.
+    fn call(&self, module: &Module, body: &mut Body, inst: InstId) -> Option<Touched> {
         let cx = &*module.cx;
-        let id = body[inst].op.call()?;
-        let (call, undeclared) = (body[id], &mut None);
+        let (call, undeclared) = (body[body[inst].op.call()?], &mut None);
         let plan = match (call.callee.as_global(), cx.const_kind(call.callee)) {
             (Some(callee), _) if module[callee].ty == call.ty => self.plans.get(callee.index())?.as_ref()?,
             (_, Some(&Const::Pending(Pending::Function { name, ty }))) => {
@@ -224,81 +220,79 @@ impl Upgrader {
             }
             _ => return None,
         };
-        let (mut args, is_plain) = (body[call.args].to_vec(), matches!(body[inst].op, Op::Call(_)));
-        let attrs = cx.attrs(call.attrs);
-        let mut sets: Vec<AttrSet> = (0..args.len()).map(|index| attrs.param(index)).collect();
-        let mut callee = plan.callee;
-        let overload = |intrinsic: Intrinsic, ty| Some((cx.symbol(intrinsic.mangled_name(cx, ty)?), ty));
-        if args.len() < cx.signature(call.ty).params.len() || !is_plain && !matches!(plan.rewrite, Rewrite::Append(_)) {
-            return None;
-        }
-        match plan.rewrite {
-            Rewrite::Append(ref more) => args.extend(more),
-            Rewrite::Alignment { index, first, pointers } => {
-                let mut bytes = cx.as_u64(args.remove(index))?;
-                if bytes == 0 && body.type_of(module, args[first]).is_vector() {
-                    // For a gather or scatter, zero meant the element's own alignment.
-                    let lanes = if first == 0 { body[inst].ty } else { body.type_of(module, args[0]) };
-                    bytes = module.layout_or("").align_of(cx.scalar_of(lanes)).bytes();
-                }
-                sets.remove(index);
-                if bytes != 0 {
-                    let align = [Attr::Int(AttrKind::Align, Align::new(bytes)?.bytes())];
-                    sets[first..first + pointers].iter_mut().for_each(|set| *set = cx.with_attrs(*set, &align));
-                }
-            }
-            Rewrite::Lifetime => {
-                let Some(slot) = stack_slot(cx, body, args[1]) else {
-                    body.unlink(inst);
-                    return Some(None);
-                };
-                let intrinsic = Intrinsic::lookup(cx.bytes(callee?.0))?;
-                callee = overload(intrinsic, cx.function_type(Type::VOID, &[body.type_of(module, slot)], false));
-                (args, sets) = (vec![slot], Vec::new());
-            }
-            Rewrite::Splice => {
-                let offset = cx.as_i64(args[2])?;
-                args[2] = cx.int(Type::I32, offset.abs());
-                callee = overload(
-                    if offset < 0 { Intrinsic::VectorSpliceRight } else { Intrinsic::VectorSpliceLeft },
-                    call.ty,
-                );
-            }
-            Rewrite::UnalignedStore => {
-                body[inst] = Inst::void(Op::Store { value: args[1], ptr: args[0], access: Access::plain(Align::ONE) });
-                return Some(None);
-            }
-            Rewrite::Record(_) | Rewrite::AddressRecord | Rewrite::Erase => {
-                let record = record(cx, body, inst, &plan.rewrite, &args);
-                body.unlink(inst);
-                return Some(record);
-            }
-        }
-        let (name, ty) = callee?;
-        let callee = module.find_symbol(name).map_or_else(|| cx.pending_function(cx.bytes(name), ty), Value::from);
-        // As in LLVM, a call of a new signature starts without the hints of the old one.
-        let is_new_call = match &plan.rewrite {
-            Rewrite::Append(more) => !more.is_empty(),
-            Rewrite::Alignment { .. } => false,
-            _ => true,
-        };
-        if is_new_call {
-            sets.clear();
-        }
-        if ty != call.ty {
-            body[inst].flags = Flags::NONE;
-        }
-        let (function, tail) = if is_new_call { (AttrSet::NONE, TailKind::None) } else { (attrs.function, call.tail) };
-        body[id] = Call {
-            callee,
-            ty,
-            args: body.list(&args),
-            attrs: cx.attr_list(function, if is_new_call { AttrSet::NONE } else { attrs.ret }, &sets),
-            tail,
-            ..call
-        };
-        Some(None)
+        rewrite_call(module, body, inst, plan)
     }
+}
+
+fn rewrite_call(module: &Module, body: &mut Body, inst: InstId, plan: &Plan) -> Option<Touched> {
+    let (cx, id) = (&*module.cx, body[inst].op.call()?);
+    let (call, changed) = (body[id], Touched { inst, record: None });
+    let (mut args, is_plain) = (body[call.args].to_vec(), matches!(body[inst].op, Op::Call(_)));
+    let attrs = cx.attrs(call.attrs);
+    let mut sets: Vec<AttrSet> = (0..args.len()).map(|index| attrs.param(index)).collect();
+    let mut callee = plan.callee;
+    let overload = |intrinsic: Intrinsic, ty| Some((cx.symbol(intrinsic.mangled_name(cx, ty)?), ty));
+    if args.len() < cx.signature(call.ty).params.len() || !is_plain && !matches!(plan.rewrite, Rewrite::Append(_)) {
+        return None;
+    }
+    match plan.rewrite {
+        Rewrite::Append(ref more) => args.extend(more),
+        Rewrite::Alignment { index, first, pointers } => {
+            let mut bytes = cx.as_u64(args.remove(index))?;
+            if bytes == 0 && body.type_of(module, args[first]).is_vector() {
+                // For a gather or scatter, zero meant the element's own alignment.
+                let lanes = if first == 0 { body[inst].ty } else { body.type_of(module, args[0]) };
+                bytes = module.layout_or("").align_of(cx.scalar_of(lanes)).bytes();
+            }
+            sets.remove(index);
+            if bytes != 0 {
+                let align = [Attr::Int(AttrKind::Align, Align::new(bytes)?.bytes())];
+                sets[first..first + pointers].iter_mut().for_each(|set| *set = cx.with_attrs(*set, &align));
+            }
+        }
+        Rewrite::Lifetime => {
+            let Some(slot) = stack_slot(cx, body, args[1]) else {
+                body.unlink(inst);
+                return Some(changed);
+            };
+            let intrinsic = Intrinsic::lookup(cx.bytes(callee?.0))?;
+            callee = overload(intrinsic, cx.function_type(Type::VOID, &[body.type_of(module, slot)], false));
+            args = vec![slot];
+        }
+        Rewrite::Splice => {
+            let offset = cx.as_i64(args[2])?;
+            args[2] = cx.int(Type::I32, offset.abs());
+            callee =
+                overload(if offset < 0 { Intrinsic::VectorSpliceRight } else { Intrinsic::VectorSpliceLeft }, call.ty);
+        }
+        Rewrite::UnalignedStore => {
+            body[inst] = Inst::void(Op::Store { value: args[1], ptr: args[0], access: Access::plain(Align::ONE) });
+            return Some(changed);
+        }
+        Rewrite::Record(_) | Rewrite::AddressRecord | Rewrite::Erase => {
+            let record = record(cx, body, inst, &plan.rewrite, &args);
+            body.unlink(inst);
+            return Some(Touched { inst, record });
+        }
+    }
+    let (name, ty) = callee?;
+    let callee = module.find_symbol(name).map_or_else(|| cx.pending_function(cx.bytes(name), ty), Value::from);
+    // As in LLVM, a call of a new signature starts without the hints of the old one.
+    let is_new_call = match &plan.rewrite {
+        Rewrite::Append(more) => !more.is_empty(),
+        Rewrite::Alignment { .. } => false,
+        _ => true,
+    };
+
+    if ty != call.ty {
+        body[inst].flags = Flags::NONE;
+    }
+    let (attrs, tail) = match is_new_call {
+        true => (cx.attr_list(AttrSet::NONE, AttrSet::NONE, &[]), TailKind::None),
+        false => (cx.attr_list(attrs.function, attrs.ret, &sets), call.tail),
+    };
+    body[id] = Call { callee, ty, args: body.list(&args), attrs, tail, ..call };
+    Some(changed)
 }
 
 /// The `alloca` that a pointer is, through casts and offsets of zero. Today no other object has lifetime markers.

@@ -1,5 +1,6 @@
 //! Old words and what they mean today.
 
+use crate::has_stem;
 use irmill_ir::*;
 
 /// A linkage that LLVM 3.5 removed.
@@ -94,8 +95,12 @@ pub fn element_typed_arguments(module: &Module, callee: Value) -> Vec<usize> {
         (2, "experimental.gc.statepoint"),
     ];
     let Some(name) = module.callee_name(callee).strip_prefix(b"llvm.") else { return Vec::new() };
-    let is_named = |stem: &str| matches!(name.strip_prefix(stem.as_bytes()), Some([] | [b'.', ..]));
-    INTRINSICS.iter().filter(|(_, stems)| stems.split(' ').any(is_named)).map(|&(index, _)| index).collect()
+
+    INTRINSICS
+        .iter()
+        .filter(|(_, stems)| stems.split(' ').any(|stem| has_stem(name, stem)))
+        .map(|&(index, _)| index)
+        .collect()
 }
 
 /// Replaces the string attributes that LLVM 8 and 11 retired. Like LLVM, we apply this to bitcode and not to text.

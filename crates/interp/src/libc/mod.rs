@@ -42,6 +42,8 @@ impl Machine<'_> {
             LibraryCall::stdio,
             LibraryCall::heap,
             LibraryCall::strings,
+            LibraryCall::characters,
+            LibraryCall::numbers,
             LibraryCall::process,
             LibraryCall::maths,
             LibraryCall::atomics,

@@ -57,9 +57,6 @@ fn parse_integer(text: &[u8], base: u32) -> (i128, usize) {
 
 impl LibraryCall<'_, '_> {
     pub(super) fn strings(&mut self) -> Outcome {
-        if let Some(index) = CLASSES.iter().position(|class| class.0 == self.name) {
-            return Ok(Some(self.result(class_bit(index, self.int(0)?))));
-        }
         let name = self.name.strip_prefix("__").and_then(|name| name.strip_suffix("_chk")).unwrap_or(self.name);
         let limit = |call: &Self, index| {
             if name.starts_with("strn") || name.starts_with("mem") || name == "bcmp" {
@@ -129,6 +126,13 @@ impl LibraryCall<'_, '_> {
                 let end = text.iter().position(|byte| set.contains(byte) != (name == "strspn"));
                 if name == "strpbrk" { self.found(end)? } else { self.result(end.unwrap_or(text.len())) }
             }
+            _ => return Ok(None),
+        }))
+    }
+
+    pub(super) fn numbers(&mut self) -> Outcome {
+        let name = self.name;
+        Ok(Some(match name {
             "atoi" | "atol" | "atoll" => self.string(0).map(|text| self.result(parse_integer(&text, 10).0))?,
             "strtol" | "strtoll" | "strtoul" | "strtoull" => {
                 let (value, len) = parse_integer(&self.string(0)?, self.int(2)? as u32);
@@ -143,6 +147,16 @@ impl LibraryCall<'_, '_> {
                 })
             }
             "abs" | "labs" | "llabs" => self.result(self.int(0)?.wrapping_abs()),
+            _ => return Ok(None),
+        }))
+    }
+
+    pub(super) fn characters(&mut self) -> Outcome {
+        if let Some(index) = CLASSES.iter().position(|class| class.0 == self.name) {
+            return Ok(Some(self.result(class_bit(index, self.int(0)?))));
+        }
+        let name = self.name;
+        Ok(Some(match name {
             "toupper" | "tolower" => self.result(change_case(self.int(0)?, name == "toupper")),
             "__ctype_b_loc" => self.character_table(Type::I16, |character| {
                 (0..CLASSES.len()).map(|index| class_bit(index, character)).sum()

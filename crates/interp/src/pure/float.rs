@@ -169,7 +169,11 @@ impl Evaluator<'_> {
     }
 
     fn excluding(&self, flags: Flags, ty: Type, floats: &[&Val], result: Val) -> Val {
-        let excluded = if flags.has(Flags::NNAN) { 3 } else { 0 } | if flags.has(Flags::NINF) { 516 } else { 0 };
+        // As masks of `llvm.is.fpclass`.
+        const NANS: u64 = 0b11;
+        const INFINITIES: u64 = 1 << 2 | 1 << 9;
+        let excluded =
+            if flags.has(Flags::NNAN) { NANS } else { 0 } | if flags.has(Flags::NINF) { INFINITIES } else { 0 };
         floats
             .iter()
             .filter(|_| excluded != 0)

@@ -3,6 +3,7 @@
 use super::{Choice, filler, mend};
 use irmill_ir::*;
 use irmill_opt::Step;
+use rustc_hash::FxHashSet;
 
 fn set_terminator(body: &mut Body, block: Block, op: Op) {
     let end = body.terminator(block);
@@ -30,12 +31,13 @@ fn remove_blocks(module: &Module, id: GlobalId, body: &mut Body, mut chosen: Vec
     for block in body.blocks().collect::<Vec<_>>() {
         let (end, kept) =
             (body.terminator(block), body.successors(block).filter(|&to| body.has_block(to)).collect::<Vec<_>>());
+        let is_kept = FxHashSet::from_iter(kept.iter().copied());
         match body[end].op {
             _ if kept.len() == body.successors(block).len() => {}
-            Op::IndirectBr { targets, .. } => body.list_retain(targets, |to| kept.contains(to)),
+            Op::IndirectBr { targets, .. } => body.list_retain(targets, |to| is_kept.contains(to)),
             Op::Switch { value, default, cases } if !kept.is_empty() => {
-                body.list_retain(cases, |case| kept.contains(&case.block));
-                let default = if kept.contains(&default) {
+                body.list_retain(cases, |case| is_kept.contains(&case.block));
+                let default = if is_kept.contains(&default) {
                     default
                 } else {
                     body[cases].last().map_or(default, |case| case.block)

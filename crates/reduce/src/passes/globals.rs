@@ -166,9 +166,10 @@ pub fn names(module: &mut Module, choice: &mut Choice) {
     let is_long = |&id: &GlobalId| {
         !module[id].is_declaration() && module.name(id).len() > 8 && !module.name(id).starts_with(b"llvm.")
     };
+    let mut unused = [('g', 0..), ('f', 0..)];
     for id in module.globals().map(|(id, _)| id).filter(is_long).filter(|_| choice.take()).collect::<Vec<_>>() {
-        let stem = if module[id].as_function().is_some() { 'f' } else { 'g' };
-        let free = (0..)
+        let (stem, numbers) = &mut unused[usize::from(module[id].as_function().is_some())];
+        let free = numbers
             .map(|number| module.cx.symbol(format!("{stem}{number}")))
             .find(|&name| module.find_symbol(name).is_none());
         module.rename(id, free);

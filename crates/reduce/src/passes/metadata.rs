@@ -50,38 +50,6 @@ pub fn records(module: &mut Module, choice: &mut Choice) {
     });
 }
 
-/// Maps every node that the module names directly.
-fn map_roots(module: &mut Module, mut map: impl FnMut(NodeId) -> NodeId) {
-    module.named_metadata.iter_mut().flat_map(|named| &mut named.nodes).for_each(|node| *node = map(*node));
-    for (_, global) in module.globals_mut() {
-        global.attachments.iter_mut().for_each(|attachment| attachment.node = map(attachment.node));
-        let Some(body) = global.as_function_mut().and_then(Function::body_mut) else { continue };
-        for inst in body.all_insts().collect::<Vec<_>>() {
-            body.set_location(inst, body.location(inst).map(&mut map));
-            let attachments: Vec<_> = body
-                .attachments(inst)
-                .iter()
-                .map(|&attachment| Attachment { node: map(attachment.node), ..attachment })
-                .collect();
-            body.set_attachments(inst, &attachments);
-            let moved = |&record: &DebugRecord| DebugRecord {
-                subject: map(record.subject),
-                location: map(record.location),
-                assign: record.assign.map(|assign| (map(assign.0), assign.1, assign.2)),
-                ..record
-            };
-            body.set_records(inst, &body.records(inst).iter().map(moved).collect::<Vec<_>>());
-            for operand in body.operands(inst) {
-                if let ValueKind::Meta(arg) = operand.kind()
-                    && let MetaArg::Node(node) = body[arg]
-                {
-                    body[arg] = MetaArg::Node(map(node));
-                }
-            }
-        }
-    }
-}
-
 /// Drops entries of lists that name a certain kind of node. Nodes never change, so the graph is copied.
 pub fn list_entries(module: &mut Module, choice: &mut Choice, is_of_kind: fn(&Node) -> bool) {
     let (cx, mut order, mut positions) = (module.cx.clone(), Vec::new(), FxHashMap::default());
@@ -92,7 +60,7 @@ pub fn list_entries(module: &mut Module, choice: &mut Choice, is_of_kind: fn(&No
         });
         node
     };
-    map_roots(module, |node| note(node, &mut order));
+    module.map_metadata_roots(|node| note(node, &mut order));
     let mut next = 0;
     while let Some(&node) = order.get(next) {
         cx.node(node)
@@ -121,5 +89,5 @@ pub fn list_entries(module: &mut Module, choice: &mut Choice, is_of_kind: fn(&No
             list.into_iter().map(|operand| operand.as_node().map_or(operand, |inner| Md::Node(copy(inner)))).collect();
         cx.define_node(copy(id), Node { operands, ..cx.node(id).clone() });
     }
-    map_roots(module, copy);
+    module.map_metadata_roots(copy);
 }

@@ -151,27 +151,36 @@ impl<'a> BodyParser<'a, '_> {
         }
         let callee = match callee {
             Callee::Known(callee) => callee,
-            Callee::Undeclared(name) => {
-                self.p.tables.has_pending.store(true, Ordering::Relaxed);
-                self.p.needs_upgrade = true;
-                let mangled = Intrinsic::lookup(&name).and_then(|intrinsic| intrinsic.mangled_name(cx, ty));
-                cx.pending_function(mangled.map_or(name, Cow::Owned), ty)
-            }
+            Callee::Undeclared(name) => self.undeclared_intrinsic(name, ty),
         };
         self.p.needs_upgrade |= self.upgrader.is_retired(callee);
         if !typed_pointers.is_empty() {
-            for index in element_typed_arguments(self.module, callee) {
-                let Some(pointer) = typed_pointers.iter().find(|pointer| pointer.index == index) else { continue };
-                if !cx.has_attr(sets[index], AttrKind::ElementType) {
-                    sets[index] = cx.with_attrs(sets[index], &[Attr::Type(AttrKind::ElementType, pointer.pointee)]);
-                    let pieces = || vec!["elementtype(".into(), pointer.text.clone(), ") ".into()];
-                    self.p.tables.respell(Change::ElementTypes, pointer.end..pointer.end, pieces);
-                }
-            }
+            self.add_element_types(callee, &typed_pointers, &mut sets);
         }
         let attrs = cx.attr_list(self.p.function_attrs()?, ret_attrs, &sets);
         let bundles = if self.p.at.eat(b'[') { Some(self.bundles()?) } else { None };
         Ok((self.body.add_call(Call { callee, ty, args, attrs, convention, tail, bundles }), signature.ret))
+    }
+
+    #[cold]
+    fn undeclared_intrinsic(&mut self, name: Cow<[u8]>, ty: Type) -> Value {
+        self.p.tables.has_pending.store(true, Ordering::Relaxed);
+        self.p.needs_upgrade = true;
+        let mangled = Intrinsic::lookup(&name).and_then(|intrinsic| intrinsic.mangled_name(self.p.cx, ty));
+        self.p.cx.pending_function(mangled.map_or(name, Cow::Owned), ty)
+    }
+
+    /// Keeps the pointees that the callee needs to know, as attributes of its arguments.
+    fn add_element_types(&self, callee: Value, typed_pointers: &[TypedPointer], sets: &mut [AttrSet]) {
+        let cx = self.p.cx;
+        for index in element_typed_arguments(self.module, callee) {
+            let Some(pointer) = typed_pointers.iter().find(|pointer| pointer.index == index) else { continue };
+            if !cx.has_attr(sets[index], AttrKind::ElementType) {
+                sets[index] = cx.with_attrs(sets[index], &[Attr::Type(AttrKind::ElementType, pointer.pointee)]);
+                let pieces = || vec!["elementtype(".into(), pointer.text.clone(), ") ".into()];
+                self.p.tables.respell(Change::ElementTypes, pointer.end..pointer.end, pieces);
+            }
+        }
     }
 
     /// Whether `call T (...)* @f` spells the callee's type, as up to LLVM 3.6, and not a result that points to a

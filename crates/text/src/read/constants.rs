@@ -13,22 +13,11 @@ use smallvec::SmallVec;
 /// A constant and the type that it was spelled with.
 pub type Typed = (Type, Value);
 
-/// The widest shuffle that is spelled out lane by lane in memory.
-const MAX_MASK_LANES: u32 = 1 << 20;
-
 /// The type that a `shufflevector` gives, and its mask as lane numbers.
 pub fn shuffle_mask(cx: &Context, input: Type, (ty, mask): Typed) -> Option<(Type, Vec<u32>)> {
-    let (_, lanes) = cx.vector_of(ty).filter(|&(element, lanes)| element == Type::I32 && lanes <= MAX_MASK_LANES)?;
-    let lane = |index| {
-        let lane = cx.member(mask, index)?;
-        if cx.is_undef_or_poison(lane) {
-            Some(POISON_LANE)
-        } else {
-            Some(cx.as_u64(lane)? as u32).filter(|&lane| lane != POISON_LANE)
-        }
-    };
+    let lanes = cx.mask_lanes(mask)?;
     let same_kind = input.is_vector() && input.is_scalable_vector() == ty.is_scalable_vector();
-    Some((same_kind.then(|| cx.with_lanes(input, lanes))?, (0..lanes.into()).map(lane).collect::<Option<_>>()?))
+    same_kind.then(|| (cx.with_lanes(input, lanes.len() as u32), lanes))
 }
 
 impl Parser<'_, '_> {

@@ -31,10 +31,11 @@ use rustc_hash::FxHashMap;
 use scan::{Item, ItemKind};
 use tables::Tables;
 
+pub use irmill_dialect::MAX_NESTING;
+
 /// Offsets are 32 bits.
 pub const MAX_INPUT_BYTES: usize = u32::MAX as usize - 1;
-/// How deep types, constants and inline metadata may nest.
-pub const MAX_NESTING: u32 = 500;
+
 /// The items that one task parses.
 const BATCH: usize = 256;
 

@@ -120,40 +120,8 @@ fn table_names(tables: &mut Tables, items: &[Item]) -> Result<()> {
                 next_node += 1;
                 is_new
             }
-            ItemKind::Type => {
-                let name = at.name()?;
-                at.expect(b'=').and_then(|()| at.expect_word("type"))?;
-                let meaning = OnceLock::new();
-                let item = Item { start: at.pos as u32, ..item };
-                if at.at_word("opaque") || at.peek() == b'{' || at.eat(b'<') && at.peek() == b'{' {
-                    let symbol = if let Name::Text(text) = &name { Some(tables.cx.symbol(text)) } else { None };
-                    meaning.get_or_init(|| Spelled {
-                        ty: tables.cx.identified_struct(symbol),
-                        pointee: None,
-                        pointee_span: (0, 0),
-                    });
-                }
-                tables.types.push(NamedType { item, meaning });
-                tables.type_names.define(name, tables.types.len() as u32 - 1).is_none()
-            }
-            ItemKind::Comdat => {
-                let text = comdat_name(&mut at)?;
-                at.expect(b'=').and_then(|()| at.expect_word("comdat"))?;
-                let start = at.pos;
-                let lookup = |word: &[u8]| {
-                    if word != b"noduplicates" {
-                        return ComdatSelection::from_name(word);
-                    }
-                    tables.respell(Change::Keywords, start..start + word.len(), || vec!["nodeduplicate".into()]);
-                    Some(ComdatSelection::NoDeduplicate)
-                };
-                let selection = at.expect_keyword("a comdat selection such as `any`", lookup)?;
-                if !at.at_end() {
-                    return Err(at.expected("the next top-level item"));
-                }
-                let comdat = Comdat { name: tables.cx.symbol(&text), selection };
-                tables.comdats.define(Name::Text(text), comdat).is_none()
-            }
+            ItemKind::Type => table_type(tables, &mut at, item)?,
+            ItemKind::Comdat => table_comdat(tables, &mut at)?,
             _ => true,
         };
         if !is_new {
@@ -163,6 +131,44 @@ fn table_names(tables: &mut Tables, items: &[Item]) -> Result<()> {
         }
     }
     Ok(())
+}
+
+/// Returns whether the name is new.
+fn table_type<'a>(tables: &mut Tables<'a>, at: &mut Cursor<'a>, item: Item) -> Result<bool> {
+    let name = at.name()?;
+    at.expect(b'=').and_then(|()| at.expect_word("type"))?;
+    let meaning = OnceLock::new();
+    let item = Item { start: at.pos as u32, ..item };
+    if at.at_word("opaque") || at.peek() == b'{' || at.eat(b'<') && at.peek() == b'{' {
+        let symbol = if let Name::Text(text) = &name { Some(tables.cx.symbol(text)) } else { None };
+        meaning.get_or_init(|| Spelled {
+            ty: tables.cx.identified_struct(symbol),
+            pointee: None,
+            pointee_span: (0, 0),
+        });
+    }
+    tables.types.push(NamedType { item, meaning });
+    Ok(tables.type_names.define(name, tables.types.len() as u32 - 1).is_none())
+}
+
+/// Returns whether the name is new.
+fn table_comdat<'a>(tables: &mut Tables<'a>, at: &mut Cursor<'a>) -> Result<bool> {
+    let text = comdat_name(at)?;
+    at.expect(b'=').and_then(|()| at.expect_word("comdat"))?;
+    let start = at.pos;
+    let lookup = |word: &[u8]| {
+        if word != b"noduplicates" {
+            return ComdatSelection::from_name(word);
+        }
+        tables.respell(Change::Keywords, start..start + word.len(), || vec!["nodeduplicate".into()]);
+        Some(ComdatSelection::NoDeduplicate)
+    };
+    let selection = at.expect_keyword("a comdat selection such as `any`", lookup)?;
+    if !at.at_end() {
+        return Err(at.expected("the next top-level item"));
+    }
+    let comdat = Comdat { name: tables.cx.symbol(&text), selection };
+    Ok(tables.comdats.define(Name::Text(text), comdat).is_none())
 }
 
 pub fn comdat_name<'a>(at: &mut Cursor<'a>) -> Result<std::borrow::Cow<'a, [u8]>> {
