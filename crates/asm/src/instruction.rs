@@ -1,4 +1,4 @@
-//! Finds the encoding of an instruction: tries each form of its mnemonic in the encoder's tables, and keeps the shortest.
+//! Finds the encoding of an instruction: tries each form of its mnemonic that the encoder has, and keeps the shortest.
 
 use crate::expression::Value;
 use crate::operand::{Address, Operand};
@@ -244,7 +244,8 @@ fn encode(code: Code, operands: &[Operand], size: Option<usize>) -> Option<Encod
     }
     let has_memory = operands.iter().any(|operand| matches!(operand, Operand::Memory(_)));
     let memory_bytes = if has_memory { instruction.memory_size().size() } else { 0 };
-    let is_word = |operand: &Operand| matches!(operand, Operand::Register(register) if (Register::AX..=Register::R15W).contains(register));
+    let words = Register::AX..=Register::R15W;
+    let is_word = |operand: &Operand| matches!(operand, Operand::Register(register) if words.contains(register));
     let unasked_word = form.operand_size() == 16
         && form.op_count() > 0
         && !is_string

@@ -8,18 +8,19 @@ use irmill_ir::*;
 use rustc_hash::FxHashMap;
 
 /// Each attribute's name, by its number from 1 on.
-const NAMES: &str = "align alwaysinline byval inlinehint inreg minsize naked nest noalias nobuiltin nocapture noduplicate \
-    noimplicitfloat noinline nonlazybind noredzone noreturn nounwind optsize readnone readonly returned returns_twice \
-    signext alignstack ssp sspreq sspstrong sret sanitize_address sanitize_thread sanitize_memory uwtable zeroext builtin \
-    cold optnone inalloca nonnull jumptable dereferenceable dereferenceable_or_null convergent safestack argmemonly \
-    swiftself swifterror norecurse inaccessiblememonly inaccessiblemem_or_argmemonly allocsize writeonly speculatable \
-    strictfp sanitize_hwaddress nocf_check optforfuzzing shadowcallstack speculative_load_hardening immarg willreturn \
-    nofree nosync sanitize_memtag preallocated nomerge null_pointer_is_valid noundef byref mustprogress nocallback hot \
-    noprofile vscale_range swiftasync nosanitize_coverage elementtype disable_sanitizer_instrumentation \
-    nosanitize_bounds allocalign allocptr allockind presplitcoroutine fn_ret_thunk_extern skipprofile memory nofpclass \
-    optdebug writable coro_only_destroy_when_complete dead_on_unwind range sanitize_numerical_stability initializes \
-    hybrid_patchable sanitize_realtime sanitize_realtime_blocking coro_elide_safe noext nodivergencesource sanitize_type \
-    captures dead_on_return sanitize_alloc_token nocreateundeforpoison";
+const NAMES: &str = "align alwaysinline byval inlinehint inreg minsize naked nest noalias nobuiltin nocapture \
+    noduplicate noimplicitfloat noinline nonlazybind noredzone noreturn nounwind optsize readnone readonly returned \
+    returns_twice signext alignstack ssp sspreq sspstrong sret sanitize_address sanitize_thread sanitize_memory \
+    uwtable zeroext builtin cold optnone inalloca nonnull jumptable dereferenceable dereferenceable_or_null convergent \
+    safestack argmemonly swiftself swifterror norecurse inaccessiblememonly inaccessiblemem_or_argmemonly allocsize \
+    writeonly speculatable strictfp sanitize_hwaddress nocf_check optforfuzzing shadowcallstack \
+    speculative_load_hardening immarg willreturn nofree nosync sanitize_memtag preallocated nomerge \
+    null_pointer_is_valid noundef byref mustprogress nocallback hot noprofile vscale_range swiftasync \
+    nosanitize_coverage elementtype disable_sanitizer_instrumentation nosanitize_bounds allocalign allocptr allockind \
+    presplitcoroutine fn_ret_thunk_extern skipprofile memory nofpclass optdebug writable \
+    coro_only_destroy_when_complete dead_on_unwind range sanitize_numerical_stability initializes hybrid_patchable \
+    sanitize_realtime sanitize_realtime_blocking coro_elide_safe noext nodivergencesource sanitize_type captures \
+    dead_on_return sanitize_alloc_token nocreateundeforpoison";
 
 const FUNCTION_INDEX: u64 = u32::MAX as u64;
 /// More than any real function has, and few enough that a list of that length is cheap.

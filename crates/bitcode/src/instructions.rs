@@ -1,4 +1,4 @@
-//! The record of each instruction. This works out the result's type; whether the operands suit is the verifier's to say.
+//! The record of each instruction. This works out the result's type; the verifier checks the operands.
 
 use crate::codes::local;
 use crate::constants::{Predicate, binary_op, flags, predicate};

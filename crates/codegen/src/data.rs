@@ -236,7 +236,8 @@ impl<'w> DataWriter<'w> {
                 (base, kinds.into_iter().find(|kind| kind.width() as u64 == width), constant)
             }
             (Some(base), Some(Base::Global(from)), Some((owner, start))) if from == owner => {
-                let is_foreign_function = matches!(base, Base::Global(id) if self.compiler.module[id].ty.is_function() && !self.compiler.is_direct(base));
+                let is_function = matches!(base, Base::Global(id) if self.compiler.module[id].ty.is_function());
+                let is_foreign_function = is_function && !self.compiler.is_direct(base);
                 let kinds = [if is_foreign_function { RelocKind::Plt32 } else { RelocKind::Pc32 }, RelocKind::Pc64];
                 (
                     base,

@@ -1,7 +1,7 @@
 //! What the back end does about each attribute, calling convention, module flag and operand bundle.
 //!
-//! Whatever changes the code is either honoured or refused by name. Anything that no table lists is a promise or a hint,
-//! which is always safe to drop; so is all metadata but `!associated`, `!exclude` and `!func_sanitize`.
+//! Whatever changes the code is either honoured or refused by name. Anything that no table lists is a promise or a
+//! hint, which is always safe to drop; so is all metadata but `!associated`, `!exclude` and `!func_sanitize`.
 
 use crate::{Result, unsupported};
 use irmill_ir::{Attr, AttrKind, AttrSet, Context, Convention, DataLayout, Md, MdKind, Module, Source};
@@ -145,7 +145,8 @@ pub fn check_attributes(cx: &Context, set: AttrSet, source: Source) -> Result<()
     for attr in cx.attrs_in(set) {
         match (attr, attr.kind()) {
             (_, Some(AttrKind::PresplitCoroutine)) => {
-                let message = "unsplit coroutines are not supported: let the front end lower them, with `opt -passes='default<O0>'`";
+                let message = "unsplit coroutines are not supported: let the front end lower them, \
+                               with `opt -passes='default<O0>'`";
                 return Err(irmill_ir::Diagnostic::new(source, message));
             }
             (_, Some(kind)) if kind.bit() & REFUSED_MASK != 0 => {

@@ -1,8 +1,8 @@
 //! How a value of each type is held.
 //!
-//! A value is the bits that it has in memory, so a `bitcast` changes nothing and `<16 x i1>` is held like `i16`. It is in
-//! one general register, in one vector register, or in a stack slot. The bits of a register or slot beyond the value are
-//! arbitrary: whoever needs them extends the value.
+//! A value is the bits that it has in memory, so a `bitcast` changes nothing and `<16 x i1>` is held like `i16`. It is
+//! in one general register, in one vector register, or in a stack slot. The bits of a register or slot beyond the value
+//! are arbitrary: whoever needs them extends the value.
 
 use irmill_ir::{Context, Layout, Type};
 use irmill_target::x86::Features;

@@ -31,13 +31,13 @@ pub enum Usage {
 }
 
 /// These have the name of their form.
-const IN_ORDER: &str = "pause lfence sfence mfence vzeroupper vzeroall pmovmskb movmskps movmskpd pshufb pavgb pavgw pmaddwd \
-    pmulhw pmulhuw psadbw packsswb packssdw packuswb packusdw psllw pslld psllq psrlw psrld psrlq psraw psrad maxps maxpd \
-    maxss maxsd minps minpd minss minsd cmpps cmppd cmpss cmpsd rcpps rsqrtps cvtps2dq cvttps2dq cvtpd2dq cvttpd2dq cvtpd2ps \
-    cvtsd2ss cvtss2si cvttss2si cvtsd2si cvttsd2si addsubps addsubpd haddps haddpd hsubps hsubpd phaddw phaddd phaddsw phsubw \
-    phsubd phsubsw psignb psignw psignd pmulhrsw phminposuw roundps roundpd roundss roundsd insertps dpps dppd mpsadbw aesenc \
-    aesenclast aesdec aesdeclast aesimc aeskeygenassist pclmulqdq sha1rnds4 sha1nexte sha1msg1 sha1msg2 sha256msg1 sha256msg2 \
-    pdep pext vcvtps2ph";
+const IN_ORDER: &str = "pause lfence sfence mfence vzeroupper vzeroall pmovmskb movmskps movmskpd pshufb pavgb pavgw \
+    pmaddwd pmulhw pmulhuw psadbw packsswb packssdw packuswb packusdw psllw pslld psllq psrlw psrld psrlq psraw psrad \
+    maxps maxpd maxss maxsd minps minpd minss minsd cmpps cmppd cmpss cmpsd rcpps rsqrtps cvtps2dq cvttps2dq cvtpd2dq \
+    cvttpd2dq cvtpd2ps cvtsd2ss cvtss2si cvttss2si cvtsd2si cvttsd2si addsubps addsubpd haddps haddpd hsubps hsubpd \
+    phaddw phaddd phaddsw phsubw phsubd phsubsw psignb psignw psignd pmulhrsw phminposuw roundps roundpd roundss \
+    roundsd insertps dpps dppd mpsadbw aesenc aesenclast aesdec aesdeclast aesimc aeskeygenassist pclmulqdq sha1rnds4 \
+    sha1nexte sha1msg1 sha1msg2 sha256msg1 sha256msg2 pdep pext vcvtps2ph";
 
 const OTHERS: &[(&str, Form, Usage)] = &[
     ("xgetbv", XGETBV, Usage::WideResult),

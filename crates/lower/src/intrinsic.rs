@@ -138,7 +138,8 @@ impl Lowering<'_> {
         self.kept(self.cast(CastOp::FpToSi, operand, Type::I32));
     }
 
-    /// Takes the next argument from a System V `va_list`: from the saved registers while they last, then from the stack.
+    /// Takes the next argument from a System V `va_list`: from the saved registers while they last, then from the
+    /// stack.
     pub fn va_arg(&self, list: Value, ty: Type) -> Option<Value> {
         // The fields of the list.
         const INTEGER_OFFSET: i64 = 0;

@@ -62,7 +62,8 @@ impl Lowering<'_> {
 
     /// Whether the instruction takes the low bits of a join, which are better taken from its first limb.
     pub fn reads_known_limb(&self, inst: &Inst) -> bool {
-        matches!(inst.op, Op::Cast { op: CastOp::Trunc, value } if self.width(inst.ty) <= 64 && self.known_parts(value, Cut::Limbs).is_some())
+        let Op::Cast { op: CastOp::Trunc, value } = inst.op else { return false };
+        self.width(inst.ty) <= 64 && self.known_parts(value, Cut::Limbs).is_some()
     }
 
     pub fn wide(&self, inst: InstId, op: Op, ty: Type) -> Option<Value> {

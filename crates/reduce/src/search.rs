@@ -4,8 +4,8 @@
 //! and the first success in that order counts: so the result is the same for any number of jobs. Verdicts are cached by
 //! the candidate's text.
 //!
-//! The passes that cut go first, and again while they halve the module. Then those that tidy get a turn, all in one test
-//! if that works, and then those that need a test for nearly every change. Polish waits until nothing else gains.
+//! The passes that cut go first, and again while they halve the module. Then those that tidy get a turn, all in one
+//! test if that works, and then those that need a test for nearly every change. Polish waits until nothing else gains.
 
 use crate::judge::{Judge, Verdict};
 use crate::passes::{Choice, Pass, Role};

@@ -1,7 +1,7 @@
 //! Calls, returns and exceptions.
 //!
-//! A call goes in steps, so that none destroys what a later one needs: arguments on the stack are stored, the sources of
-//! the others are noted, the values that outlive the call are spilled, and then all registers are loaded at once. An
+//! A call goes in steps, so that none destroys what a later one needs: arguments on the stack are stored, the sources
+//! of the others are noted, the values that outlive the call are spilled, and then all registers are loaded at once. An
 //! indirect callee is one more of those moves.
 
 use super::Emitter;

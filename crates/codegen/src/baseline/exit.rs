@@ -1,4 +1,4 @@
-//! The end of a function: the exits that its returns and tail calls share, and all that waits for the size of the frame.
+//! The end of a function: the exits that its returns and tail calls share, and all that waits for the frame's size.
 
 use super::Emitter;
 use super::values::SCRATCH;

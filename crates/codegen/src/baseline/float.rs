@@ -171,7 +171,8 @@ impl Emitter<'_> {
     }
 
     pub fn set_rounding(&mut self, mode: Value) {
-        /// Two bits for each mode of `FLT_ROUNDS`, from the top, so that a shift by twice the mode lifts them to bit 10.
+        /// Two bits for each mode of `FLT_ROUNDS`, from the top, so that a shift by twice the mode lifts them to bit
+        /// 10.
         const MODES: u64 = 0b11_00_10_01 << 4;
         self.count_in_cl(mode);
         let (control, reg) = (self.temporary_slot(Repr::POINTER), self.fresh(Class::General));

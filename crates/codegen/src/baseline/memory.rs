@@ -216,7 +216,8 @@ impl Emitter<'_> {
         self.frame.has_room_for(padded).then_some((padded as u32, align as u32))
     }
 
-    /// A variable of the entry block that `enter` has not placed, or one that is allocated each time that it is reached.
+    /// A variable of the entry block that `enter` has not placed, or one that is allocated each time that it is
+    /// reached.
     pub fn alloca(&mut self, inst: InstId, allocated: Type, count: Value, align: Option<Align>) {
         let align = align.unwrap_or_else(|| self.types.layout.preferred_align(allocated)).bytes();
         if self.states[inst.index()].offset != 0 {

@@ -1,8 +1,9 @@
 //! Estimates how often each block and edge runs.
 //!
-//! An edge's chance comes from branch weights, or else from guesses: loops go on, equalities fail, and paths that can only
-//! end in a trap or an exception are not taken. Each loop, innermost first, is walked once to learn how much of what
-//! enters its header comes back; a last walk spreads the frequencies. Edges that close any other cycle carry nothing.
+//! An edge's chance comes from branch weights, or else from guesses: loops go on, equalities fail, and paths that can
+//! only end in a trap or an exception are not taken. Each loop, innermost first, is walked once to learn how much of
+//! what enters its header comes back; a last walk spreads the frequencies. Edges that close any other cycle carry
+//! nothing.
 
 use crate::Compiler;
 use irmill_analysis::Loops;

@@ -32,8 +32,8 @@ pub struct Layout {
     edges: Vec<(u32, u32, u32)>,
 }
 
-/// Whether a jump to a block is better replaced by a copy of it: a return, or an interpreter's dispatch, whose branch is
-/// predicted better when each handler has its own.
+/// Whether a jump to a block is better replaced by a copy of it: a return, or an interpreter's dispatch, whose branch
+/// is predicted better when each handler has its own.
 pub fn is_worth_copying(function: &Function, block: u32, has_short_exit: bool) -> bool {
     let code = function.code(block);
     let terminator = code[code.len() - 1];

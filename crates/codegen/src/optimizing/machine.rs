@@ -3,8 +3,8 @@
 //! - A block is a [`Kind::Label`], some instructions and one terminator.
 //! - Instructions have three addresses. Where x86 has two, the emitter copies `left` to `to` first, if they differ.
 //! - A variable has one definition, unless it stands for a phi.
-//! - A register that an instruction demands is a *physical* variable, which copies fill and empty. It never lives beyond
-//!   its block, except for the results of a call or of unwinding.
+//! - A register that an instruction demands is a *physical* variable, which copies fill and empty. It never lives
+//!   beyond its block, except for the results of a call or of unwinding.
 //! - Flags are no variable. Only moves may stand between the instruction that sets them and those that read them.
 
 use crate::repr::Class;

@@ -5,7 +5,10 @@ use crate::Change;
 use irmill_ir::*;
 
 pub fn has_label_arguments(cx: &Context, body: &Body, call: CallId) -> bool {
-    let is_old = matches!(cx.const_kind(body[call].callee), Some(Const::InlineAsm(asm)) if !cx.bytes(asm.constraints).contains(&b'!'));
+    let is_old = match cx.const_kind(body[call].callee) {
+        Some(Const::InlineAsm(asm)) => !cx.bytes(asm.constraints).contains(&b'!'),
+        _ => false,
+    };
     is_old && body[body[call].args].iter().any(|&arg| matches!(cx.const_kind(arg), Some(Const::BlockAddress { .. })))
 }
 

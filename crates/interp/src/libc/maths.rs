@@ -7,7 +7,8 @@ use crate::value::Val;
 use irmill_ir::*;
 
 fn intrinsic_for(name: &str) -> Option<Intrinsic> {
-    let same_name = "sqrt fabs floor ceil trunc round rint nearbyint roundeven copysign fma lround llround lrint llrint ldexp frexp modf";
+    let same_name = "sqrt fabs floor ceil trunc round rint nearbyint roundeven copysign fma \
+                     lround llround lrint llrint ldexp frexp modf";
     match name {
         "fmin" => Some(Intrinsic::MinNum),
         "fmax" => Some(Intrinsic::MaxNum),

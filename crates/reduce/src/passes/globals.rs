@@ -71,7 +71,12 @@ pub fn function_bodies(module: &mut Module, choice: &mut Choice) {
         (function.body, function.personality) = (BodyState::Declared, None);
     }
     // An alias needs a definition.
-    let is_orphan = |global: &Global| matches!(global.kind, GlobalKind::Alias(target) | GlobalKind::IFunc(target) if module.base_object(target).is_some_and(|id| module[id].is_declaration()));
+    let is_orphan = |global: &Global| match global.kind {
+        GlobalKind::Alias(target) | GlobalKind::IFunc(target) => {
+            module.base_object(target).is_some_and(|id| module[id].is_declaration())
+        }
+        _ => false,
+    };
     let orphans: Vec<GlobalId> = module.globals().filter(|(_, global)| is_orphan(global)).map(|(id, _)| id).collect();
     remove_all(module, &orphans);
 }

@@ -149,7 +149,8 @@ impl<'a> Reader<'a> {
         &self.bodies
     }
 
-    /// Replaces the contents of `body`, and upgrades it. An intrinsic that is called but not declared is [`Pending`] in it.
+    /// Replaces the contents of `body`, and upgrades it. An intrinsic that is called but not declared is [`Pending`] in
+    /// it.
     pub fn read_body(
         &self,
         module: &Module,

@@ -49,7 +49,8 @@ pub fn token_end(text: &[u8], range: Range<usize>) -> usize {
 }
 
 impl Edit {
-    /// The range is cut back to its last token. A deletion takes the blanks on one side along, and a line that it empties.
+    /// The range is cut back to its last token. A deletion takes the blanks on one side along, and a line that it
+    /// empties.
     pub fn new(text: &[u8], range: Range<usize>, pieces: Vec<Piece>) -> Self {
         let mut range = range.start..token_end(text, range);
         if pieces.is_empty() {

@@ -1,7 +1,8 @@
 //! Proves an allocation right, in builds with debug assertions.
 //!
 //! It knows nothing of liveness, webs or pieces. It runs the allocated code on symbols, tracking which variables of the
-//! original code each register and slot holds on every path, and requires each operand to hold the variable that it had.
+//! original code each register and slot holds on every path, and requires each operand to hold the variable that it
+//! had.
 
 use super::rewrite::{Move, Phase, Rewriter};
 use crate::optimizing::machine::{Function, Inst, Kind, Var, field, span, traits};

@@ -1,17 +1,18 @@
 //! Register allocation by priority, with eviction and splitting.
 //!
 //! Variables are merged into webs, and each web starts as one *piece*: a set of positions and the uses among them. Long
-//! pieces choose first, since short ones fit in the gaps. A piece that finds no free register evicts lighter ones, where
-//! weight is the frequency of uses over length. One that cannot is split once the others have settled:
+//! pieces choose first, since short ones fit in the gaps. A piece that finds no free register evicts lighter ones,
+//! where weight is the frequency of uses over length. One that cannot is split once the others have settled:
 //!
 //! 1. into the region of blocks where some register is free and worth having, and the rest (`region`);
-//! 2. failing that, into runs of uses within a block, and those into halves, down to single uses (`local`). A single use
-//!    takes its operand from the slot if the instruction can, and otherwise outweighs everything.
+//! 2. failing that, into runs of uses within a block, and those into halves, down to single uses (`local`). A single
+//!    use takes its operand from the slot if the instruction can, and otherwise outweighs everything.
 //!
-//! A web changes place only inside a block, never on an edge: all edges that share an end form a *bundle*, and a web is in
-//! one piece on the whole bundle. Selection has split the edges that would make bundles large.
+//! A web changes place only inside a block, never on an edge: all edges that share an end form a *bundle*, and a web is
+//! in one piece on the whole bundle. Selection has split the edges that would make bundles large.
 //!
-//! Eviction and regions draw on an allowance of work that is linear in the code. Without them allocation is still right.
+//! Eviction and regions draw on an allowance of work that is linear in the code. Without them allocation is still
+//! right.
 
 mod checker;
 mod coalesce;
@@ -304,7 +305,8 @@ impl Allocator {
                 best = (worth, number);
             }
         }
-        // A register that must first be saved is not worth it for a value that is rarely used, or crosses only rare calls.
+        // A register that must first be saved is not worth it for a value that is rarely used, or crosses only rare
+        // calls.
         let (Piece { weight, segments, is_run, .. }, must_save) =
             (&self.pieces[piece as usize], self.unsaved >> best.1 & 1 != 0);
         if must_save && !is_run && weight * (length(segments) as f32 + LENGTH_BIAS) < SAVING_COST / 4.0 {

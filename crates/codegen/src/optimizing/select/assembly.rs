@@ -1,5 +1,6 @@
-//! Inline assembly. Each operand gets a physical register at once, so the text can be assembled before allocation, which
-//! then sees only copies and clobbers. Operands on the x87 stack, and outputs that must be memory of ours, are declined.
+//! Inline assembly. Each operand gets a physical register at once, so the text can be assembled before allocation,
+//! which then sees only copies and clobbers. Operands on the x87 stack, and outputs that must be memory of ours, are
+//! declined.
 
 use super::Selector;
 use super::values::{Held, Parts};

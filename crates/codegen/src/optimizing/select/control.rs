@@ -2,8 +2,8 @@
 //!
 //! A machine block has the number of the block that it starts; those made on the way follow. An edge to a block with
 //! several predecessors gets a block of its own, which holds the copies for the phis and later goes if it stays empty.
-//! The address of a block then means the block of its one indirect edge. Where several `indirectbr` meet that cannot be:
-//! their copies come before the jumps, into variables that only the phi reads.
+//! The address of a block then means the block of its one indirect edge. Where several `indirectbr` meet that cannot
+//! be: their copies come before the jumps, into variables that only the phi reads.
 
 use super::Selector;
 use super::plan::Timing;

@@ -8,8 +8,8 @@ use irmill_ir::{BinaryOp, Flags, Value};
 use irmill_x64::forms::*;
 use irmill_x64::{Cond, Form, Reg, RegSet, Size};
 
-/// The least `shift`, and the `factor`, with which `n * factor >> shift` is `n / divisor` for every `n` up to `largest`.
-/// The shift is at least `least_shift`, and the divisor is below `2^63`.
+/// The least `shift`, and the `factor`, with which `n * factor >> shift` is `n / divisor` for every `n` up to
+/// `largest`. The shift is at least `least_shift`, and the divisor is below `2^63`.
 fn reciprocal(divisor: u64, largest: u64, least_shift: u32) -> (u128, u32) {
     let rounded_up = |shift: u32| ((1u128 << shift).div_ceil(divisor.into()), shift);
     let is_exact = |&(factor, shift): &(u128, u32)| {

@@ -1,8 +1,8 @@
 //! Instruction selection: one forward walk that matches the trees of [`plan`] against x86's instructions.
 //!
-//! A value is *held* as variables, or as something that each user makes again: an address, a constant, a comparison. As in
-//! the baseline tier, the bits of a register beyond a value are arbitrary, but each variable knows from where its bits are
-//! zero, which saves most extensions.
+//! A value is *held* as variables, or as something that each user makes again: an address, a constant, a comparison. As
+//! in the baseline tier, the bits of a register beyond a value are arbitrary, but each variable knows from where its
+//! bits are zero, which saves most extensions.
 //!
 //! Two rules keep physical registers and flags safe. Operands are computed before any physical register is filled, and
 //! before the condition that chooses between them.

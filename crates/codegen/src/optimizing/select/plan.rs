@@ -1,8 +1,8 @@
 //! The backward walk before selection: how each value is used, and so when to compute it.
 //!
 //! An instruction with one user, and nothing between the two that changes memory, is left to that user. Selection then
-//! sees trees, and can match several instructions at once or else compute the operand on the spot. So is arithmetic whose
-//! one user runs much less often.
+//! sees trees, and can match several instructions at once or else compute the operand on the spot. So is arithmetic
+//! whose one user runs much less often.
 
 use crate::native::{Native, is_ordered};
 use crate::optimizing::frequency::Frequencies;

@@ -1,4 +1,5 @@
-//! Values of several limbs. Lowering does their arithmetic, and joins limbs through a vector, which is seen through here.
+//! Values of several limbs. Lowering does their arithmetic, and joins limbs through a vector, which is seen through
+//! here.
 
 use super::Selector;
 use super::values::{Held, Parts, Shape};

@@ -1,4 +1,5 @@
-//! Extracting, inserting and shuffling the lanes of vectors of any length. What registers cannot do goes through memory.
+//! Extracting, inserting and shuffling the lanes of vectors of any length. What registers cannot do goes through
+//! memory.
 
 use super::super::Selector;
 use super::super::values::{Held, Parts, Shape};

@@ -1,4 +1,5 @@
-//! Vectors in SSE and AVX registers. Lowering halves what is longer than a register, and scalarizes what is not taken here.
+//! Vectors in SSE and AVX registers. Lowering halves what is longer than a register, and scalarizes what is not taken
+//! here.
 //!
 //! A short vector lies at the bottom of its register, and the lanes above it are arbitrary.
 
