@@ -123,7 +123,7 @@ impl Env<'_> {
             Some(_) => Some(value),
             None => value.as_param().filter(|&index| body.params[index as usize].is_ptr()).map(|_| value),
         };
-        for inst in body.all_insts() {
+        for inst in body.insts_by_number() {
             let is_derived = matches!(body[inst].op, Op::Gep { .. } | Op::Phi(_) | Op::Select { .. });
             let own = if is_derived { object_of(inst.into()) } else { None };
             let mut lost = |value| object_of(value).filter(|&object| Some(object) != own && matters(object));
@@ -161,7 +161,7 @@ impl<'a> Aliases<'a> {
             |&inst: &InstId| body[inst].ty.is_ptr() && !matches!(body[inst].op, Op::Gep { .. } | Op::Load { .. });
         let objects = (0..body.params.len() as u32)
             .map(Value::param)
-            .chain(body.all_insts().filter(may_be_object).map(Value::from));
+            .chain(body.insts_by_number().filter(may_be_object).map(Value::from));
         let flag = |object| slot(body, object).map(|slot| &private[slot]);
         let mark = |object, is_private| flag(object).into_iter().for_each(|flag| flag.set(is_private));
         if objects.filter(|&object| env.is_local_object(body, object)).map(|object| mark(object, true)).count() > 0 {

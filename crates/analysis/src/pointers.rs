@@ -86,26 +86,32 @@ impl<'a> Env<'a> {
     }
 
     fn only_source(&self, body: &Body, first: Value) -> Value {
-        let strip = |pointer| self.without_offsets(body, pointer);
-        let (mut seen, mut next, mut found) = (smallvec::SmallVec::<[Value; MAX_STEPS]>::from_slice(&[first]), 0, None);
-        while let Some(&value) = seen.get(next) {
-            next += 1;
+        let (mut merges, mut next, mut found) = ([first; MAX_STEPS / 2], 0, None);
+        let mut count = 1;
+        while next < count {
+            let merge = body.def(merges[next]).map(|def| def.op);
             let mut reach = |source| {
-                Some(strip(source))
-                    .filter(|source| !seen.contains(source))
-                    .into_iter()
-                    .for_each(|source| seen.push(source))
+                let source = self.without_offsets(body, source);
+                match body.def(source).map(|def| def.op) {
+                    Some(Op::Phi(_) | Op::Select { .. }) if merges[..count].contains(&source) => true,
+                    Some(Op::Phi(_) | Op::Select { .. }) if count < merges.len() => {
+                        (merges[count], count) = (source, count + 1);
+                        true
+                    }
+                    None | Some(Op::Alloca { .. }) => *found.get_or_insert(source) == source,
+                    // What a loop defines anew in each round is not one object.
+                    _ => false,
+                }
             };
-            match body.def(value).map(|def| def.op) {
-                Some(Op::Phi(edges)) if body[edges].len() <= 8 => body[edges].iter().for_each(|edge| reach(edge.value)),
-                Some(Op::Select { if_true, if_false, .. }) => [if_true, if_false].into_iter().for_each(reach),
-                // What a loop defines anew in each round is not one object.
-                def if found.is_some() || def.is_some_and(|op| !matches!(op, Op::Alloca { .. })) => return first,
-                _ => found = Some(value),
-            }
-            if seen.len() > MAX_STEPS / 2 {
+            let agrees = match merge {
+                Some(Op::Phi(edges)) => body[edges].len() <= 8 && body[edges].iter().all(|edge| reach(edge.value)),
+                Some(Op::Select { if_true, if_false, .. }) => reach(if_true) && reach(if_false),
+                _ => false,
+            };
+            if !agrees {
                 return first;
             }
+            next += 1;
         }
         found.unwrap_or(first)
     }

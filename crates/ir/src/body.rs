@@ -145,6 +145,21 @@ impl Body {
         (self.first_block, self.last_block) = (None, None);
     }
 
+    /// Becomes a copy of another body, in the buffers that this one has.
+    pub fn copy_from(&mut self, other: &Body) {
+        macro_rules! copy {
+            ($method:ident: $($field:ident)*) => { $(self.$field.$method(&other.$field);)* };
+        }
+        copy!(clone_from: params address_taken insts links blocks first_block last_block calls meta_args name_bytes);
+        copy!(copy_from: values edges targets numbers attachment_pool record_pool locations attachments records);
+        self.names.iter_mut().zip(&other.names).for_each(|(own, other)| own.copy_from(other));
+    }
+
+    /// A copy that shares no buffer of the last control flow with this body.
+    pub fn snapshot(&self) -> Body {
+        Body { last_flow: None, ..self.clone() }
+    }
+
     /// Makes room for copies of some instructions and blocks of another body.
     pub fn reserve_for(&mut self, other: &Body, insts: usize, blocks: usize) {
         let share = |all: usize| (all * insts / other.inst_capacity().max(1)).min(all);
@@ -153,12 +168,19 @@ impl Body {
         self.blocks.reserve(blocks);
         self.calls.reserve(share(other.calls.len()));
         self.values.reserve_for(&other.values, share);
+        self.edges.reserve_for(&other.edges, share);
         self.attachment_pool.reserve_for(&other.attachment_pool, share);
+        self.attachments.reserve_like(&other.attachments, self.insts.len() + insts);
+        self.locations.reserve_like(&other.locations, self.insts.len() + insts);
     }
 
     #[inline]
     pub fn inst_capacity(&self) -> usize {
         self.insts.len()
+    }
+
+    pub(crate) fn call_capacity(&self) -> usize {
+        self.calls.len()
     }
 
     #[inline]
@@ -188,6 +210,11 @@ impl Body {
     pub fn add_meta_arg(&mut self, arg: MetaArg) -> Value {
         self.meta_args.push(arg);
         MetaArgId::from_index(self.meta_args.len() - 1).into()
+    }
+
+    /// Whether a block is, or was, the argument of a call.
+    pub fn passes_labels(&self) -> bool {
+        self.values.all().iter().any(|value| matches!(value.kind(), ValueKind::Label(_)))
     }
 
     /// The tag and operands of each bundle of a call.
@@ -424,6 +451,13 @@ impl Body {
             let InstLinks { next, block, .. } = self.links[inst.index()];
             next.or_else(|| first_from(self.next_block(block?)))
         })
+    }
+
+    /// The instructions that are in blocks, in no useful order. That is faster than following their links.
+    #[inline]
+    pub fn insts_by_number(&self) -> impl Iterator<Item = InstId> + Clone {
+        let linked = self.links.iter().enumerate().filter(|(_, links)| links.block.is_some());
+        linked.map(|(index, _)| InstId::from_index(index))
     }
 
     #[inline]

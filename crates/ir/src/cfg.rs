@@ -1,9 +1,9 @@
 //! Predecessors and block orders: a snapshot of a body's control flow, in time linear in its edges.
 
 use crate::{Block, Body, Dominators, Groups};
-use std::sync::{Arc, OnceLock};
+use std::sync::{Arc, Mutex, OnceLock};
 
-#[derive(Default, Clone)]
+#[derive(Default)]
 pub struct Cfg {
     /// Every edge, in the body's order, and each block's stretch of those.
     edges: Vec<(Block, Block)>,
@@ -17,6 +17,8 @@ pub struct Cfg {
     rpo_numbers: Vec<u32>,
     stack: Vec<(Block, u32)>,
     dominators: OnceLock<Dominators>,
+    /// Those of an earlier snapshot, for their buffers.
+    stale_dominators: Mutex<Dominators>,
 }
 
 pub(crate) const UNREACHED: u32 = u32::MAX;
@@ -40,7 +42,10 @@ impl Cfg {
         refill(&mut self.leaving, capacity, (0, 0));
         self.edges.clear();
         self.edges.reserve(capacity + capacity / 2);
-        (self.block_count, self.dominators) = (0, OnceLock::new());
+        self.block_count = 0;
+        if let Some(stale) = self.dominators.take() {
+            self.stale_dominators = Mutex::new(stale);
+        }
         for block in body.blocks() {
             let first = self.edges.len() as u32;
             body.for_each_successor(block, |to| self.edges.push((block, to)));
@@ -100,7 +105,11 @@ impl Cfg {
 
     /// Made on first use.
     pub fn dominators(&self) -> &Dominators {
-        self.dominators.get_or_init(|| Dominators::new(self))
+        self.dominators.get_or_init(|| {
+            let mut dominators = self.stale_dominators.lock().map(|mut stale| std::mem::take(&mut *stale)).unwrap_or_default();
+            dominators.compute(self);
+            dominators
+        })
     }
 
     pub fn reaches_all(&self) -> bool {

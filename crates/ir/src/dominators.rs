@@ -24,7 +24,7 @@ struct Work {
     next_in_bucket: u32,
 }
 
-#[derive(Default, Clone)]
+#[derive(Default)]
 pub struct Dominators {
     nodes: Vec<TreeNode>,
     preorder: Vec<Block>,

@@ -9,6 +9,7 @@ use crate::*;
 /// What each replaced instruction became.
 #[derive(Default)]
 pub struct Forwarding {
+    /// The last entry is spare.
     targets: Vec<Option<Value>>,
 }
 
@@ -21,8 +22,8 @@ impl Forwarding {
     pub fn forward(&mut self, old: InstId, new: Value) {
         let new = self.resolve(new);
         debug_assert_ne!(new, old.into());
-        if old.index() >= self.targets.len() {
-            self.targets.resize((old.index() + 1).next_power_of_two().max(64), None);
+        if old.index() + 1 >= self.targets.len() {
+            self.targets.resize((old.index() + 2).next_power_of_two().max(64), None);
         }
         self.targets[old.index()] = Some(new);
     }
@@ -35,7 +36,7 @@ impl Forwarding {
 
     #[inline]
     fn step(&self, value: Value) -> Option<Value> {
-        *self.targets.get(value.as_inst()?.index())?
+        self.targets[value.inst_index_or(self.targets.len().checked_sub(1)?)]
     }
 
     #[inline]
@@ -87,10 +88,12 @@ pub struct UseCounts(pub Vec<u32>);
 
 impl UseCounts {
     pub fn new(body: &Body) -> Self {
-        let mut counts = vec![0; body.inst_capacity()];
-        for user in body.all_insts() {
-            body.for_each_operand(user, |value| value.as_inst().into_iter().for_each(|inst| counts[inst.index()] += 1));
+        let spare = body.inst_capacity();
+        let mut counts = vec![0u32; spare + 1];
+        for user in body.insts_by_number() {
+            body.for_each_operand(user, |value| counts[value.inst_index_or(spare)] += 1);
         }
+        counts.pop();
         Self(counts)
     }
 

@@ -144,29 +144,34 @@ pub enum BodyState {
     Declared,
     /// The function is defined, but its body is still with the reader, or taken out for a change.
     Elsewhere,
-    Present(Arc<Body>),
+    Present(Arc<StoredBody>),
 }
 
 impl Function {
     #[inline]
     pub fn body(&self) -> Option<&Body> {
+        self.stored_body().map(StoredBody::get)
+    }
+
+    #[inline]
+    pub fn stored_body(&self) -> Option<&StoredBody> {
         if let BodyState::Present(body) = &self.body { Some(body) } else { None }
     }
 
     /// Copies the body first if a clone of the module shares it.
     pub fn body_mut(&mut self) -> Option<&mut Body> {
-        if let BodyState::Present(body) = &mut self.body { Some(Arc::make_mut(body)) } else { None }
+        if let BodyState::Present(body) = &mut self.body { Some(Arc::make_mut(body).get_mut()) } else { None }
     }
 
-    pub fn set_body(&mut self, body: Body) {
-        self.body = BodyState::Present(Arc::new(body));
+    pub fn set_body(&mut self, body: impl Into<StoredBody>) {
+        self.body = BodyState::Present(Arc::new(body.into()));
     }
 
     /// Leaves the function defined, with its body `Elsewhere`.
     pub fn take_body(&mut self) -> Option<Body> {
         self.body()?;
         let BodyState::Present(body) = std::mem::replace(&mut self.body, BodyState::Elsewhere) else { return None };
-        Some(Arc::unwrap_or_clone(body))
+        Some(Arc::unwrap_or_clone(body).into_body())
     }
 }
 

@@ -203,17 +203,8 @@ impl Module {
         let cx = self.cx.clone();
         let mut made: FxHashMap<Value, Value> = FxHashMap::default();
         for id in self.bodies().map(|(id, _)| id).collect::<Vec<_>>() {
-            let mut found = Vec::new();
-            if let Some(body) = self[id].body() {
-                let mut note = |value| {
-                    if matches!(cx.const_kind(value), Some(Const::Pending(_))) {
-                        found.push(value);
-                    }
-                    None
-                };
-                body.all_insts()
-                    .for_each(|inst| body.for_each_operand(inst, |value| _ = cx.map_constant(value, &mut note)));
-            }
+            let addresses = self.addresses_in(id).iter().copied();
+            let found: Vec<Value> = addresses.filter(|address| address.as_global().is_none()).collect();
             for &value in &found {
                 if let Some(&Const::Pending(pending)) = cx.const_kind(value) {
                     made.entry(value).or_insert_with(|| self.declare(pending).into());
@@ -225,6 +216,12 @@ impl Module {
                 body.map_values(|value| cx.map_constant(value, &mut |inner| made.get(&inner).copied()));
             }
         }
+    }
+
+    /// [`StoredBody::addresses`], or none for a global without a body.
+    pub fn addresses_in(&self, id: GlobalId) -> &[Value] {
+        let body = self.get(id).and_then(Global::as_function).and_then(Function::stored_body);
+        body.map_or(&[], |body| body.addresses(&self.cx))
     }
 
     /// The global for a pending one, added if need be.

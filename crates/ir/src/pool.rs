@@ -61,6 +61,11 @@ impl<T: Copy> Pool<T> {
         self.items.clear();
     }
 
+    pub fn copy_from(&mut self, other: &Self) {
+        self.spans.clone_from(&other.spans);
+        self.items.clone_from(&other.items);
+    }
+
     pub fn reserve_for(&mut self, other: &Self, share: impl Fn(usize) -> usize) {
         self.spans.reserve(share(other.spans.len()));
         self.items.reserve(share(other.items.len()));
@@ -132,6 +137,10 @@ impl<T: Copy> Pool<T> {
     }
 
     /// Every item of every list, and some that no list has any more.
+    pub fn all(&self) -> &[T] {
+        &self.items
+    }
+
     pub fn all_mut(&mut self) -> &mut [T] {
         &mut self.items
     }
@@ -150,6 +159,17 @@ impl<T> Default for Column<T> {
 impl<T: Copy> Column<T> {
     pub fn clear(&mut self) {
         self.0.clear();
+    }
+
+    pub fn copy_from(&mut self, other: &Self) {
+        self.0.clone_from(&other.0);
+    }
+
+    /// Makes room for so many indices, if the other column is in use.
+    pub fn reserve_like(&mut self, other: &Self, len: usize) {
+        if !other.is_empty() {
+            self.0.reserve(((len | 31) + 1).saturating_sub(self.0.len()));
+        }
     }
 
     pub fn is_empty(&self) -> bool {

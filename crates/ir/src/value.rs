@@ -145,6 +145,19 @@ impl Value {
     pub fn is_constant(self) -> bool {
         self.tag() >= GLOBAL
     }
+
+    /// Whether the value is a global, or a constant that may have one in it.
+    #[inline]
+    pub fn may_hold_address(self) -> bool {
+        (GLOBAL..=INTERNED).contains(&self.tag())
+    }
+
+    /// An instruction's index, and `spare` for any other value and any greater index. A table with a spare last entry
+    /// can thus be looked up without a branch on the kind of value, which no processor predicts.
+    #[inline]
+    pub fn inst_index_or(self, spare: usize) -> usize {
+        (self.0.get().wrapping_sub(INST << TAG_SHIFT) as usize).min(spare)
+    }
 }
 
 macro_rules! value_from {

@@ -13,18 +13,17 @@ use crate::ipo::{infer_attributes, mentions};
 use crate::pass::{Inlining, is_optimizable};
 use irmill_analysis::Env;
 use irmill_ir::*;
-use std::borrow::Cow;
 
 /// Simplifying can show the targets of calls through pointers. A function in which it does is looked at again.
 const MAX_ROUNDS: usize = 4;
 
 fn indirect_calls(body: &Body) -> usize {
-    body.all_insts().filter_map(|inst| body[inst].op.call()).filter(|&call| !body[call].callee.is_constant()).count()
+    body.insts_by_number().filter_map(|inst| body[inst].op.call()).filter(|&call| !body[call].callee.is_constant()).count()
 }
 
 /// The functions that a body calls directly, and does not forbid to be inlined.
 fn plain_callees(module: &Module, body: &Body) -> Vec<GlobalId> {
-    let calls = body.all_insts().filter_map(|inst| body[inst].op.call()).map(|call| &body[call]);
+    let calls = body.insts_by_number().filter_map(|inst| body[inst].op.call()).map(|call| &body[call]);
     let may_inline = |call: &&Call| {
         module.callee(call.callee).is_some_and(|callee| callee.body().is_some())
             && !module.call_has(call, AttrKind::NoInline)
@@ -67,8 +66,7 @@ struct Graph {
 /// What a visit has made of a function.
 #[derive(Default)]
 struct Visit {
-    /// A new body, with the globals that it mentions.
-    body: Option<(Body, Vec<GlobalId>)>,
+    body: Option<StoredBody>,
     inlined: Option<Outcome>,
     attrs: Option<Attrs>,
     next: Option<Turn>,
@@ -89,10 +87,10 @@ enum Turn {
 impl Graph {
     fn new(driver: &Driver, module: &Module, inlining: Inlining) -> Self {
         let ids: Vec<GlobalId> = (0..module.global_capacity()).map(GlobalId::from_index).collect();
-        let survey = |&id: &GlobalId| {
+        let survey = |_: &mut Body, &id: &GlobalId| {
             let Some(body) = module.get(id).and_then(Global::body) else { return Default::default() };
             (
-                mentions(module, body),
+mentions(module, module.addresses_in(id)).collect::<Vec<_>>(),
                 plain_callees(module, body),
                 is_optimizable(&Env::new(module, driver.layout, id), body),
             )
@@ -118,14 +116,15 @@ impl Graph {
     }
 
     fn commit(&mut self, module: &mut Module, id: GlobalId, visit: Visit) {
-        let function = module.function_mut(id);
-        function.attrs = visit.attrs.unwrap_or(function.attrs);
-        if let Some((body, mentions)) = visit.body {
-            function.set_body(body);
+        if let Some(body) = visit.body {
+            let mentions: Vec<GlobalId> = mentions(module, body.addresses(&module.cx)).collect();
+            module.function_mut(id).set_body(body);
             self.candidates[id.index()].forget_body();
             mentions.iter().for_each(|other| self.candidates[other.index()].uses += 1);
             self.released.extend(std::mem::replace(&mut self.mentioned[id.index()], mentions));
         }
+        let function = module.function_mut(id);
+        function.attrs = visit.attrs.unwrap_or(function.attrs);
         let Some(Outcome { personality, nesting, .. }) = visit.inlined else { return };
         self.candidates[id.index()].nesting = nesting;
         if let Some(new) =
@@ -164,7 +163,7 @@ pub fn run(driver: &Driver, module: &mut Module, inlining: Inlining, steps: &[St
         let mut active: Vec<(GlobalId, Turn)> = wave.into_iter().map(|id| (id, turn)).collect();
         for _ in 0..MAX_ROUNDS {
             let visitor = Visitor { driver, module, graph: &graph, inlining, steps, infers };
-            let visits = driver.map(&active, |&(id, turn)| visitor.visit(id, turn));
+            let visits = driver.map(&active, |bench, &(id, turn)| visitor.visit(bench, id, turn));
             for ((id, _), visit) in std::mem::take(&mut active).into_iter().zip(visits) {
                 match visit.next {
                     Some(Turn::Last) => waiting.push(id),
@@ -189,12 +188,13 @@ struct Visitor<'a> {
 
 impl Visitor<'_> {
     /// Does all that it can to one function while that is in the cache.
-    fn visit(&self, id: GlobalId, turn: Turn) -> Visit {
+    fn visit(&self, body: &mut Body, id: GlobalId, turn: Turn) -> Visit {
         let Self { module, graph, .. } = *self;
         let Some(old) = module[id].body() else { return Visit::default() };
-        let (env, mut body) = (Env::new(module, self.driver.layout, id), Cow::Borrowed(old));
+        let (env, mut simplified) = (Env::new(module, self.driver.layout, id), None);
+        body.copy_from(old);
         let mut visit = Visit {
-            inlined: (turn != Turn::Simplify).then(|| self.inline(&env, &mut body)).flatten(),
+            inlined: (turn != Turn::Simplify).then(|| self.inline(&env, body)).flatten(),
             ..Visit::default()
         };
         if visit.inlined.is_none() && (turn == Turn::Again || !graph.is_optimizable[id.index()]) {
@@ -202,35 +202,33 @@ impl Visitor<'_> {
         }
         let is_open = graph.is_optimizable[id.index()];
         let candidate = &graph.candidates[id.index()];
-        let goes_into_caller = graph.is_called[id.index()] && candidate.goes_into_caller(module, id, &body);
+        let goes_into_caller = graph.is_called[id.index()] && candidate.goes_into_caller(module, id, body);
         // A body is valid only once its function has the personality that it needs.
         let is_complete =
             visit.inlined.as_ref().is_none_or(|inlined| inlined.personality == module.function(id).personality);
         match () {
             () if !is_open || self.steps.is_empty() => {}
-            () if turn == Turn::First && (goes_into_caller || candidate.stays_out(&env, &body)) => {
+            () if turn == Turn::First && (goes_into_caller || candidate.stays_out(&env, body)) => {
                 visit.next = Some(Turn::Last)
             }
             () if !is_complete => visit.next = Some(Turn::Simplify),
             () => {
-                let before = indirect_calls(&body);
-                body = Cow::Owned(self.driver.simplify(&env, body.into_owned(), self.steps));
-                visit.next = (before > 0 && indirect_calls(&body) < before).then_some(Turn::Again);
+                let before = indirect_calls(body);
+                let after = simplified.insert(self.driver.simplify(&env, body, self.steps));
+                visit.next = (before > 0 && indirect_calls(after) < before).then_some(Turn::Again);
             }
         }
         if self.infers && is_open && !(visit.next == Some(Turn::Last) && goes_into_caller) {
-            let infer = &mut || *visit.attrs.insert(infer_attributes(&env, &body)) != module.function(id).attrs;
+            let infer = &mut || *visit.attrs.insert(infer_attributes(&env, body)) != module.function(id).attrs;
             self.driver.observer.around("function-attrs", &|| module.describe(id), infer);
         }
-        if let Cow::Owned(body) = body {
-            let mentions = mentions(module, &body);
-            visit.body = Some((body, mentions));
-        }
+        let new = simplified.or_else(|| visit.inlined.as_ref().map(|_| body.snapshot()));
+        visit.body = new.map(|body| StoredBody::surveyed(&module.cx, body));
         visit
     }
 
     /// `None` if nothing changed.
-    fn inline(&self, env: &Env, body: &mut Cow<Body>) -> Option<Outcome> {
+    fn inline(&self, env: &Env, body: &mut Body) -> Option<Outcome> {
         let (Self { module, graph, .. }, id) = (self, env.function);
         let has_callee =
             graph.mentioned[id.index()].iter().any(|&other| module.get(other).and_then(Global::body).is_some());
@@ -240,7 +238,7 @@ impl Visitor<'_> {
         (self.inlining != Inlining::None && has_callee && may_change).then_some(())?;
         let (only_forced, mut outcome) = (self.inlining == Inlining::Forced || is_frozen, None);
         self.driver.observer.around("inline", &|| module.describe(id), &mut || {
-            outcome.insert(inline_calls(env, body.to_mut(), &graph.candidates, only_forced)).changed
+            outcome.insert(inline_calls(env, body, &graph.candidates, only_forced)).changed
         });
         let outcome = outcome.filter(|outcome| outcome.changed)?;
         if outcome.personality == module.function(id).personality {

@@ -112,16 +112,17 @@ impl Copies {
     }
 
     /// Restores single assignment, and tidies the control flow.
-    pub fn finish(self, env: &Env, body: &mut Body) {
+    pub fn finish(mut self, env: &Env, body: &mut Body) {
+        let spare = self.was_copied.len();
+        self.was_copied.push(false);
         let (mut slots, mut in_order) = (FxHashMap::<InstId, Value>::default(), Vec::new());
         let is_remote = |body: &Body, value: Value, block: Block| {
-            value
-                .as_inst()
-                .filter(|&def| self.was_copied.get(def.index()) == Some(&true) && body.block_of(def) != block)
+            self.was_copied[value.inst_index_or(spare)].then_some(())?;
+            value.as_inst().filter(|&def| body.block_of(def) != block)
         };
         // Each remote use: its instruction, the entry if that is a phi, and the value.
         let mut uses = Vec::new();
-        for block in body.blocks() {
+        for block in body.blocks().take_while(|_| !self.members.is_empty()) {
             for inst in body.insts(block) {
                 match body[inst].op {
                     Op::Phi(edges) => uses.extend(

@@ -20,7 +20,7 @@ struct Chains<'a> {
 }
 
 pub fn shorten_copies(env: &Env, body: &mut Body) -> bool {
-    if !body.all_insts().any(|inst| env.bulk_access(body, inst).is_some()) {
+    if !body.insts_by_number().any(|inst| env.bulk_access(body, inst).is_some()) {
         return false;
     }
     let (cfg, mut changed) = crate::cfg::repair(body);

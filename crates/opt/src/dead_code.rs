@@ -35,12 +35,14 @@ fn is_root(env: &Env, body: &Body, inst: InstId) -> bool {
 }
 
 pub fn remove_dead_code(env: &Env, body: &mut Body) -> bool {
-    let (mut live, mut stack) = (vec![false; body.inst_capacity()], Vec::new());
+    let spare = body.inst_capacity();
+    let (mut live, mut stack) = (vec![false; spare + 1], Vec::new());
+    live[spare] = true;
     // The writes to each object, as linked lists: they come alive with it.
     let (mut first_write, mut writes) = (vec![u32::MAX; body.inst_capacity()], Vec::new());
     let mut count = 0;
-    stack.reserve(body.inst_capacity() / 2);
-    for inst in body.all_insts() {
+    stack.reserve(spare);
+    for inst in body.insts_by_number() {
         count += 1;
         if matches!(body[inst].op, Op::Gep { .. } | Op::Binary { .. } | Op::ICmp { .. } | Op::Cast { .. } | Op::Phi(_))
         {
@@ -55,16 +57,16 @@ pub fn remove_dead_code(env: &Env, body: &mut Body) -> bool {
     }
     while let Some(inst) = stack.pop() {
         count -= 1;
-        let mut mark = |inst: InstId| {
-            if !std::mem::replace(&mut live[inst.index()], true) {
-                stack.push(inst);
+        let mut mark = |index: usize| {
+            if !std::mem::replace(&mut live[index], true) {
+                stack.push(InstId::from_index(index));
             }
         };
-        body.for_each_operand(inst, |operand| operand.as_inst().into_iter().for_each(&mut mark));
+        body.for_each_operand(inst, |operand| mark(operand.inst_index_or(spare)));
         let entry = |index: u32| writes.get(index as usize);
-        std::iter::successors(entry(first_write[inst.index()]), |write| entry(write.1)).for_each(|write| mark(write.0));
+        std::iter::successors(entry(first_write[inst.index()]), |write| entry(write.1)).for_each(|write| mark(write.0.index()));
     }
-    stack.extend(body.all_insts().filter(|inst| !live[inst.index()]).take(count));
+    stack.extend(body.insts_by_number().filter(|inst| !live[inst.index()]).take(count));
     stack.iter().for_each(|&inst| body.remove(inst));
     !stack.is_empty()
 }

@@ -85,7 +85,7 @@ pub fn optimize(module: &mut Module, layout: &Layout, steps: &[Step], observer: 
                 driver.schedule(module, &mut functions);
                 // In batches, so that old and new bodies of the whole module never exist at once.
                 for batch in functions.chunks(512) {
-                    let bodies = driver.map(batch, |&id| driver.simplified(module, id, group));
+                    let bodies = driver.map(batch, |bench, &id| driver.simplified(bench, module, id, group));
                     batch.iter().zip(bodies).for_each(|(&id, body)| {
                         body.into_iter().for_each(|body| module.function_mut(id).set_body(body))
                     });
@@ -105,7 +105,7 @@ pub fn optimize(module: &mut Module, layout: &Layout, steps: &[Step], observer: 
 
 /// Runs function passes on one function of a verified module.
 pub fn optimize_function(module: &mut Module, layout: &Layout, id: GlobalId, steps: &[Step]) {
-    if let Some(body) = (Driver { layout, observer: &() }).simplified(module, id, steps) {
+    if let Some(body) = (Driver { layout, observer: &() }).simplified(&mut Body::default(), module, id, steps) {
         module.function_mut(id).set_body(body);
         module.declare_pending();
     }
@@ -119,11 +119,12 @@ impl Driver<'_> {
         }
     }
 
-    /// Items are started in their order.
-    pub fn map<T: Sync, R: Send>(&self, items: &[T], work: impl Fn(&T) -> R + Sync + Send) -> Vec<R> {
+    /// Items are started in their order. Each thread has one body to work in, whose buffers stay in its cache.
+    pub fn map<T: Sync, R: Send>(&self, items: &[T], work: impl Fn(&mut Body, &T) -> R + Sync + Send) -> Vec<R> {
         let threads = rayon::current_num_threads().min(items.len());
         if self.observer.is_serial() || threads < 2 {
-            return items.iter().map(work).collect();
+            let mut bench = Body::default();
+ return items.iter().map(|item| work(&mut bench, item)).collect();
         }
         let next = AtomicUsize::new(0);
         let indices =
@@ -131,20 +132,21 @@ impl Driver<'_> {
         let mut results: Vec<(usize, R)> = (0..threads)
             .into_par_iter()
             .with_max_len(1)
-            .flat_map_iter(|_| indices().map(|at| (at, work(&items[at]))))
+            .flat_map_iter(|_| indices().scan(Body::default(), |bench, at| Some((at, work(bench, &items[at])))))
             .collect();
         results.sort_unstable_by_key(|result| result.0);
         results.into_iter().map(|result| result.1).collect()
     }
 
     /// A function's body after some function passes, unless it is to be left alone.
-    pub fn simplified(&self, module: &Module, id: GlobalId, steps: &[Step]) -> Option<Body> {
+    fn simplified(&self, bench: &mut Body, module: &Module, id: GlobalId, steps: &[Step]) -> Option<StoredBody> {
         let env = Env::new(module, self.layout, id);
-        let body = module[id].body().filter(|body| !steps.is_empty() && pass::is_optimizable(&env, body))?;
-        Some(self.simplify(&env, body.clone(), steps))
+        bench.copy_from(module[id].body().filter(|_| !steps.is_empty())?);
+        pass::is_optimizable(&env, bench).then(|| StoredBody::surveyed(&module.cx, self.simplify(&env, bench, steps)))
     }
 
-    pub fn simplify(&self, env: &Env, mut body: Body, steps: &[Step]) -> Body {
+    /// Runs the passes in place, and returns a compact copy.
+ pub fn simplify(&self, env: &Env, body: &mut Body, steps: &[Step]) -> Body {
         let (module, id, mut leader_changed) = (env.module, env.function, true);
         for step in steps {
             if step.follows_up && !leader_changed {
@@ -155,8 +157,8 @@ impl Driver<'_> {
                 Action::Observed(run) => run(env, body, self.observer),
                 _ => false,
             };
-            let changed = self.observer.around(step.pass.name, &|| module.describe(id), &mut || run(env, &mut body));
-            self.observer.after(Unit { pass: step.pass.name, module, function: Some((id, &body)) }, changed);
+            let changed = self.observer.around(step.pass.name, &|| module.describe(id), &mut || run(env, body));
+            self.observer.after(Unit { pass: step.pass.name, module, function: Some((id, body)) }, changed);
             leader_changed = changed || step.follows_up;
         }
         body.compacted(&module.cx)

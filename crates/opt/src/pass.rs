@@ -141,16 +141,14 @@ pub fn find(name: &str) -> Option<&'static Pass> {
 pub fn is_optimizable(env: &Env, body: &Body) -> bool {
     const FROZEN: u128 = AttrKind::mask(&[AttrKind::OptNone, AttrKind::Naked, AttrKind::PresplitCoroutine]);
     let is_known = |inst: InstId| {
-        let Inst { op, ty, flags } = body[inst];
+        let Inst { ty, flags, .. } = body[inst];
         ty != Type::TOKEN
             && ty != Type::X86_AMX
             && ty != Type::LABEL
             && !flags.has_any(Flags::SWIFTERROR | Flags::INALLOCA)
-            && op
-                .call()
-                .is_none_or(|call| !body[body[call].args].iter().any(|arg| matches!(arg.kind(), ValueKind::Label(_))))
     };
     env.cx.attr_mask(env.attrs.function) & FROZEN == 0
         && !env.attrs.params.iter().any(|&set| env.cx.has_attr(set, AttrKind::SwiftError))
-        && body.all_insts().all(is_known)
+        && !body.passes_labels()
+        && body.insts_by_number().all(is_known)
 }

@@ -43,22 +43,23 @@ fn touch(env: &Env, body: &Body, inst: InstId) -> Option<(InstId, Touch)> {
 
 /// The slots in the entry block that hold one value, and are used only to load and store that.
 fn promotable(env: &Env, body: &Body) -> Vec<InstId> {
-    let mut held = Vec::new();
+    let (mut held, mut left, spare) = (Vec::new(), 0, body.inst_capacity());
     for inst in body.insts(body.entry()) {
         if let Op::Alloca { allocated, count, .. } = body[inst].op
             && env.cx.as_u64(count) == Some(1)
             && body[inst].flags == Flags::NONE
         {
-            held.resize(body.inst_capacity(), None);
+            held.resize(spare + 1, None);
             held[inst.index()] = Some(allocated);
+            left += 1;
         }
     }
-    if held.is_empty() {
-        return Vec::new();
-    }
-    for inst in body.all_insts() {
+    for inst in body.insts_by_number() {
+        if left == 0 {
+            return Vec::new();
+        }
         body.for_each_operand(inst, |operand| {
-            let Some((slot, ty)) = operand.as_inst().and_then(|slot| Some((slot, held[slot.index()]?))) else { return };
+            let Some((ty, slot)) = held[operand.inst_index_or(spare)].zip(operand.as_inst()) else { return };
             let fits = |(touched, touch)| match touch {
                 _ if touched != slot || body[inst].flags.has(Flags::VOLATILE) => false,
                 Touch::Read => ty == body[inst].ty,
@@ -66,11 +67,11 @@ fn promotable(env: &Env, body: &Body) -> Vec<InstId> {
                 Touch::Write(None) | Touch::End => true,
             };
             if !touch(env, body, inst).is_some_and(fits) {
-                held[slot.index()] = None;
+(held[slot.index()], left) = (None, left - 1);
             }
         });
     }
-    body.insts(body.entry()).filter(|inst| held[inst.index()].is_some()).collect()
+    body.insts(body.entry()).filter(|inst| held[inst.index()].is_some()).take(left).collect()
 }
 
 pub fn promote_all(env: &Env, body: &mut Body) -> bool {

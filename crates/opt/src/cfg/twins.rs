@@ -47,7 +47,7 @@ pub fn merge_twins(env: &Env, body: &mut Body) -> bool {
         return repaired;
     }
     let mut is_needed = vec![false; body.block_capacity()];
-    for user in body.all_insts() {
+    for user in body.insts_by_number() {
         let mut note = |value: Value, block: Block| {
             let home = value.as_inst().map(|def| body.block_of(def)).filter(|&home| home != block);
             home.into_iter().for_each(|home| is_needed[home.index()] = true);

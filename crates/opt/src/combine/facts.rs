@@ -23,7 +23,9 @@ fn outcomes(predicate: IntPredicate) -> u8 {
 
 pub struct Facts {
     params: usize,
-    defined: Vec<Option<Bounds>>,
+    /// For each instruction, one more than the index of its bounds in `definitions`, if they say anything.
+    defined: Vec<u32>,
+    definitions: Vec<Bounds>,
     /// For each parameter and instruction, one more than the index of its latest refinement.
     latest: Vec<u32>,
     /// Each with its value's slot, and what `latest` was before.
@@ -39,12 +41,13 @@ impl Facts {
     pub fn new(body: &Body) -> Self {
         Self {
             params: body.params.len(),
-            defined: vec![None; body.inst_capacity() + body.inst_capacity() / 4],
+            defined: vec![0; body.inst_capacity() + body.inst_capacity() / 4],
+ definitions: Vec::with_capacity(body.inst_capacity() / 8),
             latest: vec![0; body.params.len() + body.inst_capacity()],
-            refinements: Vec::new(),
+            refinements: Vec::with_capacity(16),
             relations: FxHashMap::default(),
             replaced_relations: Vec::new(),
-            open: Vec::new(),
+            open: Vec::with_capacity(16),
             cases: FxHashMap::default(),
         }
     }
@@ -74,15 +77,22 @@ impl Facts {
 
     /// Where an instruction takes the place of another, it may lose flags, so it keeps only what holds of both.
     pub fn define(&mut self, inst: InstId, bounds: Bounds, is_shared: bool) {
+        let new = if is_shared { self.definition(inst).map(|old| old.join(&bounds)) } else { Some(bounds) };
+        let Some(new) = new.filter(|new| *new != Bounds::full(new.bits)) else { return self.forget(inst) };
         if inst.index() >= self.defined.len() {
-            self.defined.resize(inst.index() + 32, None);
+            self.defined.resize(inst.index() + 32, 0);
         }
-        let old = &mut self.defined[inst.index()];
-        *old = if is_shared { old.map(|old| old.join(&bounds)) } else { Some(bounds) };
+        self.definitions.push(new);
+        self.defined[inst.index()] = self.definitions.len() as u32;
+    }
+
+    #[inline]
+    fn definition(&self, inst: InstId) -> Option<&Bounds> {
+        Some(&self.definitions[self.defined.get(inst.index())?.checked_sub(1)? as usize])
     }
 
     pub fn forget(&mut self, inst: InstId) {
-        self.defined.get_mut(inst.index()).into_iter().for_each(|bounds| *bounds = None);
+        self.defined.get_mut(inst.index()).into_iter().for_each(|index| *index = 0);
     }
 
     /// Without what branches imply.
@@ -93,7 +103,7 @@ impl Facts {
         }
         let bits = || env.bounded_bits(body.type_of(env.module, value));
         match value.as_inst() {
-            Some(inst) => self.defined.get(inst.index()).copied().flatten().or_else(|| bits().map(Bounds::full)),
+            Some(inst) => self.definition(inst).copied().or_else(|| bits().map(Bounds::full)),
             None => Some(env.bounds_of_leaf(value, bits()?)),
         }
     }

@@ -48,7 +48,7 @@ impl Touched {
     pub fn new(env: &Env, body: &Body, cfg: &Cfg) -> Self {
         let mut touched = Self(FxHashSet::with_capacity_and_hasher(body.inst_capacity() / 8, Default::default()));
         if cfg.has_cycle() {
-            body.all_insts().for_each(|inst| touched.note_store(env, body, inst));
+            body.insts_by_number().for_each(|inst| touched.note_store(env, body, inst));
         }
         touched
     }

@@ -86,6 +86,7 @@ fn walk(env: &Env, body: &mut Body, forwards_loads: bool) -> bool {
     };
     dominators.preorder().iter().for_each(|&block| walker.block(block));
     let Walker { mut forwarding, exits, changed, .. } = walker;
+    drop(cfg);
     forwarding.apply(body);
     if exits.iter().any(|exit| matches!(exit, Exit::Only(_))) {
         repair(body);

@@ -210,6 +210,7 @@ pub fn inline_calls(env: &Env, body: &mut Body, candidates: &[Candidate], only_f
                 chosen.push((inst, id, callee));
             }
         }
+        drop(cfg);
         if chosen.is_empty() {
             break;
         }

@@ -124,7 +124,7 @@ impl Summary {
 }
 
 /// The function's attributes, with those that its body shows. The body must be one that passes may change.
-pub fn infer_attributes(env: &Env, body: &Body) -> Attrs {
+pub fn infer_attributes(env: &Env, body: &mut Body) -> Attrs {
     let (module, cx, global) = (env.module, env.cx, &env.module[env.function]);
     if !(global.linkage == Linkage::External || global.linkage.is_local()) || env.may_be_replaced(env.function) {
         return module.function(env.function).attrs;
@@ -176,7 +176,7 @@ pub fn infer_attributes(env: &Env, body: &Body) -> Attrs {
             _ => {}
         }
     }
-    always_ends = always_ends && !Cfg::new(body).has_cycle();
+    always_ends = always_ends && !body.flow().has_cycle();
     let will_return = always_ends || env.has(AttrKind::MustProgress) && !summary.memory.may_write();
     let earned = [
         (AttrKind::NoUnwind, !unwinds),

@@ -15,16 +15,14 @@ pub fn remove_dead_globals(module: &mut Module) -> bool {
     let is_root = |global: &Global| !global.is_declaration() && !global.linkage.is_discardable();
     let mut stack: Vec<GlobalId> = module.globals().filter(|(_, global)| is_root(global)).map(|(id, _)| id).collect();
     let mut live = vec![false; module.global_capacity()];
-    let of_body = |index| {
-        module.get(GlobalId::from_index(index)).and_then(Global::body).map_or(Vec::new(), |body| mentions(module, body))
-    };
-    let mentioned: Vec<Vec<GlobalId>> = (0..live.len()).into_par_iter().map(of_body).collect();
+    // Bodies remember the answer, so this only spreads the work over the threads.
+    (0..live.len()).into_par_iter().for_each(|index| _ = module.addresses_in(GlobalId::from_index(index)));
     while let Some(id) = stack.pop() {
         if !std::mem::replace(&mut live[id.index()], true) {
             module[id]
                 .constants()
                 .for_each(|value| module.cx.for_each_global_in(value, &mut |other| stack.push(other)));
-            stack.extend(mentioned[id.index()].iter().filter(|other| !live[other.index()]));
+            stack.extend(mentions(module, module.addresses_in(id)).filter(|other| !live[other.index()]));
             stack.extend(module[id].comdat.and_then(|comdat| comdats.remove(&comdat.name)).unwrap_or_default());
             // A comdat's key symbol must exist, and so must what an attachment names.
             stack.extend(module[id].comdat.and_then(|comdat| module.find_symbol(comdat.name)));

@@ -28,7 +28,13 @@ impl Census {
             let mut census = empty();
             for &(id, body) in share {
                 let env = Env::new(module, layout, id);
-                body.all_insts().for_each(|inst| census.count(&env, body, inst));
+                let named = || module.addresses_in(id).iter().filter_map(|address| Some(&module[address.as_global()?]));
+                let is_open_variable = |global: &Global| global.as_variable().is_some_and(|variable| !variable.is_constant);
+                if named().any(|global| global.linkage.is_local() && is_open_variable(global)) {
+                    body.insts_by_number().for_each(|inst| census.count(&env, body, inst));
+                } else if named().any(|global| global.linkage.is_local() && global.as_function().is_some()) {
+                    body.insts_by_number().for_each(|inst| census.count_calls(module, body, inst));
+                }
             }
             census
         };
@@ -61,6 +67,23 @@ impl Census {
         module.cx.for_each_global_in(value, &mut |id| self.usages[id.index()].escapes = true);
     }
 
+    /// Enough for a body that names no variable whose use is in question.
+    fn count_calls(&mut self, module: &Module, body: &Body, inst: InstId) {
+        let mut call = body[inst].op.call().filter(|_| !matches!(body[inst].op, Op::CallBr { .. }));
+        body.for_each_operand(inst, |operand| match (call.take(), operand.as_global()) {
+            (Some(call), Some(id)) if body[call].ty == module[id].ty => self.note_call(module, body, call, id),
+            _ if operand.may_hold_address() => self.escape(module, operand),
+            _ => {}
+        });
+    }
+
+    fn note_call(&mut self, module: &Module, body: &Body, call: CallId, callee: GlobalId) {
+        self.usages[callee.index()].is_read = true;
+        if module[callee].linkage.is_local() {
+            self.note_arguments(callee, body[body[call].args].iter().map(|&arg| arg.is_constant().then_some(arg)));
+        }
+    }
+
     fn count(&mut self, env: &Env, body: &Body, inst: InstId) {
         let (module, op) = (env.module, body[inst].op);
         let is_plain = !body[inst].flags.has(Flags::VOLATILE);
@@ -71,29 +94,23 @@ impl Census {
             position += 1;
             let may_be_global = match body.def(operand) {
                 Some(def) => def.ty.is_ptr() && matches!(def.op, Op::Gep { .. } | Op::Phi(_) | Op::Select { .. }),
-                None => operand.is_constant() && operand.as_small_int().is_none(),
+                None => operand.may_hold_address(),
             };
             if !may_be_global {
                 return;
             }
             let Some(id) = env.object(body, operand).as_global() else { return self.escape(module, operand) };
-            let usage = &mut self.usages[id.index()];
+            let (usage, is_variable) = (&mut self.usages[id.index()], module[id].as_variable().is_some());
             match (op, index) {
                 (Op::Load { access, .. }, _) if is_plain && !access.ordering.is_atomic() => usage.is_read = true,
                 (Op::Store { access, .. }, 1) if is_plain && !access.ordering.is_atomic() => usage.is_written = true,
                 (Op::Call(_), 1) if is_bulk() => usage.is_written = true,
                 (Op::Call(_), 2) if is_bulk() => usage.is_read = true,
-                (Op::Gep { .. } | Op::Phi(_) | Op::Select { .. }, _) if env.object(body, inst.into()) == id.into() => {}
+                (Op::Gep { .. } | Op::Phi(_) | Op::Select { .. }, _) if is_variable && env.object(body, inst.into()) == id.into() => {}
                 (Op::Call(call) | Op::Invoke { call, .. }, 0)
                     if operand == id.into() && body[call].ty == module[id].ty =>
                 {
-                    usage.is_read = true;
-                    if module[id].linkage.is_local() {
-                        self.note_arguments(
-                            id,
-                            body[body[call].args].iter().map(|&arg| arg.is_constant().then_some(arg)),
-                        );
-                    }
+                    self.note_call(module, body, call, id)
                 }
                 _ => usage.escapes = true,
             }

@@ -79,7 +79,7 @@ impl Hoister<'_> {
 
     /// Whether a block runs in the first round whenever the loop is entered.
     fn is_certain(&self, summary: &Summary, block: Block) -> bool {
-        let Nest { cfg, dominators, loops } = self.nest;
+        let (Nest { cfg, loops }, dominators) = (self.nest, self.nest.cfg.dominators());
         let latches =
             cfg.predecessors(loops[summary.id].header).iter().copied().filter(|&from| from != summary.preheader);
         summary.always_continues

@@ -23,15 +23,13 @@ pub use unroll::unroll_loops;
 
 pub struct Nest {
     pub cfg: Arc<Cfg>,
-    pub dominators: Dominators,
     pub loops: Loops,
 }
 
 impl Nest {
     /// The loops as they are, with no blocks added.
     pub fn of(cfg: Arc<Cfg>, body: &Body) -> Self {
-        let dominators = cfg.dominators().clone();
-        Self { loops: Loops::new(body, &cfg, &dominators), cfg, dominators }
+Self { loops: Loops::new(body, &cfg, cfg.dominators()), cfg }
     }
 
     /// `None` if the function has no cycle. With `own_exits`, blocks that a loop exits to are reached only from it.
@@ -40,12 +38,18 @@ impl Nest {
         cfg.has_cycle().then_some(())?;
         let mut nest = Self::of(cfg, body);
         if nest.add_preheaders(body) {
-            nest = Self::of(body.flow(), body);
+            nest = nest.renewed(body);
         }
         if own_exits && nest.add_exits(body) {
-            nest = Self::of(body.flow(), body);
+            nest = nest.renewed(body);
         }
         Some(nest)
+    }
+
+    /// Lets go of the old snapshot first, so that the new one gets its buffers.
+    fn renewed(self, body: &mut Body) -> Self {
+        drop(self);
+        Self::of(body.flow(), body)
     }
 
     fn split(body: &mut Body, block: Block, mut predecessors: Vec<Block>) -> bool {
@@ -96,7 +100,7 @@ impl Nest {
     }
 
     pub fn view<'a>(&'a self, env: &'a Env, body: &'a Body) -> View<'a> {
-        View { env, body, cfg: &self.cfg, dominators: &self.dominators, loops: &self.loops }
+        View { env, body, cfg: &self.cfg, dominators: self.cfg.dominators(), loops: &self.loops }
     }
 
     /// The preheader and the latch of a loop that holds no other and leaves at its latch.

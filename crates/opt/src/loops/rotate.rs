@@ -29,6 +29,7 @@ pub fn rotate_loops(env: &Env, body: &mut Body) -> bool {
         body.map_blocks(body.terminator(preheader), |_| guard);
         body.remove_phi_edge(header, preheader);
     }
+    drop(cfg);
     copies.finish(env, body);
     // Preheaders may have been added, and the passes that follow up want every function with a loop.
     true

@@ -129,7 +129,7 @@ pub fn find_match(subject: &impl Subject, inst: InstId) -> Option<(&'static Term
     candidates.into_iter().find_map(|(_, rule)| {
         let mut bindings: Bindings = [None; ROOT + 1];
         bindings[ROOT] = Some(inst.into());
-        let fits = matches(subject, &rule.pattern, inst.into(), &mut bindings)
+        let fits = application_matches(subject, &rule.pattern, inst, (operator, args), &mut bindings)
             && has_types(subject, &rule.pattern, inst.into(), &bindings);
         (fits && rule.conditions.iter().all(|condition| holds(subject, condition, &bindings) == Some(true)))
             .then_some((&rule.result, bindings))
@@ -154,18 +154,26 @@ fn matches(subject: &impl Subject, term: &Term, value: Value, bindings: &mut Bin
             value.is_constant()
                 && constant(env, value).is_some_and(|constant| constant == literal.value(constant.bits()))
         }
-        Shape::Apply { operator, flags, used_once, args } => {
-            let Some((inst, (found, operands))) = value.as_inst().and_then(|inst| Some((inst, view(env, body, inst)?)))
-            else {
-                return false;
-            };
-            found == *operator
-                && body[inst].flags.has(*flags)
-                && (!used_once || subject.is_used_once(inst))
-                && args.iter().zip(operands).rev().all(|(arg, operand)| matches(subject, arg, operand, bindings))
-        }
+        Shape::Apply { .. } => value.as_inst().is_some_and(|inst| {
+            view(env, body, inst).is_some_and(|found| application_matches(subject, term, inst, found, bindings))
+        }),
         Shape::Ask(..) => false,
     }
+}
+
+#[inline]
+fn application_matches(
+    subject: &impl Subject,
+    term: &Term,
+    inst: InstId,
+    (found, operands): (Operator, [Value; 3]),
+    bindings: &mut Bindings,
+) -> bool {
+    let Shape::Apply { operator, flags, used_once, args } = &term.shape else { return false };
+    found == *operator
+        && subject.body()[inst].flags.has(*flags)
+        && (!used_once || subject.is_used_once(inst))
+        && (0..args.len()).rev().all(|index| matches(subject, &args[index], operands[index], bindings))
 }
 
 /// Checks the annotations of a pattern that has matched.

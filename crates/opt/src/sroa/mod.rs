@@ -53,9 +53,11 @@ struct Splitter<'a> {
     env: &'a Env<'a>,
     body: &'a mut Body,
     slots: Vec<Slot>,
-    /// For each pointer into a slot, which slot and where.
+    /// For each pointer into a slot, which slot and where. The last entry is spare.
     places: Vec<Option<(u32, i64)>>,
     queue: Vec<u32>,
+    /// How many slots have a use that cannot be rewritten.
+    closed_by_use: usize,
     forwarding: Forwarding,
     declarations: Declarations,
 }
@@ -71,6 +73,7 @@ pub fn split_slots(env: &Env, body: &mut Body) -> bool {
             slots: Vec::new(),
             places: Vec::new(),
             queue: Vec::new(),
+closed_by_use: 0,
             forwarding: Forwarding::default(),
             declarations: Declarations::default(),
         }
@@ -99,6 +102,9 @@ impl Splitter<'_> {
         self.declarations = Declarations::of(self.body);
         let mut phis = Vec::new();
         for &block in cfg.reverse_postorder() {
+            if self.closed_by_use == self.slots.len() {
+                return false;
+            }
             let mut next = self.body.first_inst(block);
             while let Some(inst) = next {
                 next = self.body.next_inst(inst);
@@ -131,12 +137,14 @@ impl Splitter<'_> {
     }
 
     fn set_place(&mut self, pointer: InstId, place: (u32, i64)) {
-        self.places.resize(self.places.len().max(pointer.index() + 1), None);
+        if pointer.index() + 1 >= self.places.len() {
+            self.places.resize(self.body.inst_capacity() + 64, None);
+        }
         self.places[pointer.index()] = Some(place);
     }
 
     fn place(&self, pointer: Value) -> Option<(u32, i64)> {
-        *self.places.get(pointer.as_inst()?.index())?
+        self.places[pointer.inst_index_or(self.places.len().checked_sub(1)?)]
     }
 
     /// Notes what an instruction does with slots.
@@ -208,7 +216,7 @@ impl Splitter<'_> {
                 .filter(|&((_, size), start)| start.saturating_add(size) <= state.size)
             {
                 Some(((kind, size), start)) => state.accesses.push(Access { inst, kind, bytes: start..start + size }),
-                None => state.closed = true,
+                None => self.closed_by_use += usize::from(!std::mem::replace(&mut state.closed, true)),
             }
             if !std::mem::replace(&mut state.queued, true) {
                 self.queue.push(slot);

@@ -2,7 +2,6 @@
 
 use super::Printer;
 use super::locals::Locals;
-use crate::read::is_name_byte;
 use irmill_ir::*;
 
 pub struct Writer<'p> {
@@ -91,13 +90,13 @@ impl Put for char {
 
 impl Put for u64 {
     fn put(mut self, w: &mut Writer) {
-        let (mut digits, mut start) = ([0; 20], 20);
-        while start == 20 || self > 0 {
-            start -= 1;
-            digits[start] = b'0' + (self % 10) as u8;
-            self /= 10;
+        let (start, len) = (w.out.len(), self.checked_ilog10().unwrap_or(0) as usize + 1);
+        // Room of a fixed length is made without a call.
+        w.out.extend_from_slice(&[0; 20]);
+        w.out.truncate(start + len);
+        for digit in w.out[start..].iter_mut().rev() {
+            (*digit, self) = (b'0' + (self % 10) as u8, self / 10);
         }
-        w.out.extend_from_slice(&digits[start..]);
     }
 }
 
@@ -164,8 +163,10 @@ pub struct Ident<'a>(pub &'a [u8]);
 
 impl Put for Ident<'_> {
     fn put(self, w: &mut Writer) {
+        // With no early exit and no table, the test runs on many bytes at once.
+        let is_plain = |byte: u8| ((byte | 32).wrapping_sub(b'a') < 26) | byte.is_ascii_digit() | (byte == b'_') | (byte.wrapping_sub(b'-') < 2);
         if self.0.first().is_some_and(|first| !first.is_ascii_digit())
-            && self.0.iter().all(|&byte| is_name_byte(byte) && byte != b'$')
+            && self.0.iter().fold(true, |all, &byte| all & is_plain(byte))
         {
             w.out.extend_from_slice(self.0);
         } else {
@@ -201,8 +202,9 @@ impl Put for AddressSpace {
 impl Put for Type {
     fn put(self, w: &mut Writer) {
         match w.cx.ty(self) {
+            TypeKind::Ptr(0) => w.put("ptr"),
             TypeKind::Int(bits) => put!(w, 'i', bits),
-            TypeKind::Ptr(space) => put!(w, "ptr", (space != 0).then_some((' ', AddressSpace(space)))),
+            TypeKind::Ptr(space) => put!(w, "ptr ", AddressSpace(space)),
             TypeKind::Void => w.put("void"),
             TypeKind::Float(kind) => w.put(kind.name()),
             TypeKind::Label | TypeKind::Metadata | TypeKind::Token | TypeKind::X86Amx => put!(w, w.cx.describe(self)),
