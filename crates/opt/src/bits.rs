@@ -1,4 +1,7 @@
 //! Doing to values what storing them and loading them as another type would do.
+//!
+//! An integer load may stand for a small `memcpy`, in which poison stays in its own bytes. So what goes into one
+//! integer from several lanes or parts is frozen first.
 
 use irmill_analysis::Env;
 use irmill_ir::*;
@@ -60,6 +63,8 @@ pub fn can_split(env: &Env, whole: Type, part_size: u64, offset: u64) -> bool {
 /// The bytes of `whole` from `offset` on, as the type `part`.
 pub fn extract(env: &Env, builder: &mut Builder, whole: Value, offset: u64, part: Type) -> Value {
     let ty = builder.type_of(whole);
+    let joins_lanes = ty.is_vector() && part.is_int() && env.cx.scalar_of(ty).scalar_bits() < part.int_bits();
+    let whole = if joins_lanes { builder.freeze(whole) } else { whole };
     if env.layout.store_size(ty) == env.layout.store_size(part) {
         return reinterpret(env, builder, whole, part);
     }
@@ -77,7 +82,7 @@ pub fn extract(env: &Env, builder: &mut Builder, whole: Value, offset: u64, part
 /// The value of the type `whole` that has each part at its offset. The parts cover it.
 pub fn assemble(env: &Env, builder: &mut Builder, whole: Type, parts: &[(u64, Value)]) -> Value {
     if let &[(_, only)] = parts {
-        return reinterpret(env, builder, only, whole);
+        return extract(env, builder, only, 0, whole);
     }
     let first = builder.type_of(parts[0].1);
     if let Some((lanes, _)) =
@@ -91,7 +96,8 @@ pub fn assemble(env: &Env, builder: &mut Builder, whole: Type, parts: &[(u64, Va
     }
     let bits = parts.iter().fold(env.cx.zero(int_type(env, whole)), |sum, &(offset, part)| {
         let ty = builder.type_of(part);
-        let narrow = reinterpret(env, builder, part, int_type(env, ty));
+        let frozen = builder.freeze(part);
+        let narrow = reinterpret(env, builder, frozen, int_type(env, ty));
         let wide = builder.resize(narrow, int_type(env, whole), false);
         let placed = builder.binary_with(
             BinaryOp::Shl,

@@ -46,10 +46,13 @@ pub fn fold(env: &Env, body: &Body, inst: InstId, operand: impl Fn(Value) -> Opt
         Op::Load { .. } if data.flags.has(Flags::VOLATILE) => return None,
         Op::Load { .. } => return load(env, env.address(body, operands[0]), data.ty),
         Op::Gep { source, .. } => return offset_constant(env, body, source, &operands, data.flags),
-        Op::Freeze(_) if cx.is_undef_or_poison(operands[0]) && !data.ty.is_target_extension() => {
-            return Some(cx.zero(data.ty));
+        Op::Freeze(_) => {
+            let settled = cx.map_constant(operands[0], &mut |inner| {
+                let ty = cx.is_undef_or_poison(inner).then(|| env.module.constant_type(inner))?;
+                (!ty.is_target_extension()).then(|| cx.zero(ty))
+            });
+            return env.is_well_defined(body, settled).then_some(settled);
         }
-        Op::Freeze(_) => return env.is_well_defined(body, operands[0]).then_some(operands[0]),
         Op::ExtractValue { indices, .. } => {
             return body[indices].iter().try_fold(operands[0], |whole, &index| cx.member(whole, index.into()));
         }
@@ -152,7 +155,7 @@ pub fn byte_at(env: &Env, whole: Value, offset: u64) -> Option<u8> {
     let size =
         Some(env.layout.store_size(ty)).filter(|&size| offset < size && crate::bits::is_reinterpretable(env, ty))?;
     let bits = match &env.cx.const_kind(scalar) {
-        Some(Const::Zero | Const::Undef) => return Some(0),
+        Some(Const::Zero | Const::Undef | Const::Poison) => return Some(0),
         Some(Const::Float(bits)) => bits.clone(),
         _ => env.cx.as_int(scalar)?,
     };
