@@ -335,7 +335,7 @@ impl<'a> ModuleReader<'a> {
         for (function, index) in addresses.into_iter().filter(|&address| seen.insert(address)) {
             let body = module[function].as_function_mut().and_then(Function::body_mut);
             let body = body.filter(|body| index < body.block_capacity() as u64).ok_or_else(|| unknown("a block"))?;
-            body.address_taken.push((block_label(&cx, index), Block::from_index(index as usize)));
+            body.take_address(block_label(&cx, index), Block::from_index(index as usize));
         }
         upgrade(module, tables.notes, defined.into_iter().zip(needs_upgrade))
     }

@@ -24,6 +24,7 @@ struct BlockLinks {
     prev: Option<Block>,
     next: Option<Block>,
     placed: bool,
+    is_address_taken: bool,
 }
 
 #[derive(Clone, Copy)]
@@ -42,8 +43,7 @@ pub enum Position {
 #[derive(Clone, Default)]
 pub struct Body {
     pub params: Vec<Type>,
-    /// The blocks that `blockaddress` constants name, by those constants' labels. Such a block must stay.
-    pub address_taken: Vec<(Symbol, Block)>,
+    address_taken: Vec<(Symbol, Block)>,
     insts: Vec<Inst>,
     links: Vec<InstLinks>,
     blocks: Vec<BlockLinks>,
@@ -320,8 +320,23 @@ impl Body {
         std::iter::successors(self.first_block, |&block| self.next_block(block))
     }
 
+    /// The blocks that `blockaddress` constants name, by those constants' labels. Such a block must stay.
+    pub fn address_taken(&self) -> &[(Symbol, Block)] {
+        &self.address_taken
+    }
+
+    pub fn take_address(&mut self, label: Symbol, block: Block) {
+        self.address_taken.push((label, block));
+        self.blocks[block.index()].is_address_taken = true;
+    }
+
+    pub fn forget_addresses_of_removed_blocks(&mut self) {
+        self.address_taken.retain(|&(_, block)| self.blocks[block.index()].placed);
+    }
+
+    #[inline]
     pub fn is_address_taken(&self, block: Block) -> bool {
-        self.address_taken.iter().any(|&(_, taken)| taken == block)
+        self.blocks[block.index()].is_address_taken
     }
 
     /// The block of a `blockaddress` constant.

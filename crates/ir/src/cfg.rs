@@ -106,7 +106,8 @@ impl Cfg {
     /// Made on first use.
     pub fn dominators(&self) -> &Dominators {
         self.dominators.get_or_init(|| {
-            let mut dominators = self.stale_dominators.lock().map(|mut stale| std::mem::take(&mut *stale)).unwrap_or_default();
+            let mut dominators =
+                self.stale_dominators.lock().map(|mut stale| std::mem::take(&mut *stale)).unwrap_or_default();
             dominators.compute(self);
             dominators
         })

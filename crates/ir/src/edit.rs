@@ -257,8 +257,8 @@ impl Body {
                 }
             }
         }
-        let kept = self.address_taken.iter().filter_map(|&(label, old)| Some((label, blocks[old.index()]?)));
-        new.address_taken = kept.collect();
+        let kept = self.address_taken().iter().filter_map(|&(label, old)| Some((label, blocks[old.index()]?)));
+        kept.for_each(|(label, block)| new.take_address(label, block));
         new
     }
 

@@ -18,7 +18,10 @@ use irmill_ir::*;
 const MAX_ROUNDS: usize = 4;
 
 fn indirect_calls(body: &Body) -> usize {
-    body.insts_by_number().filter_map(|inst| body[inst].op.call()).filter(|&call| !body[call].callee.is_constant()).count()
+    body.insts_by_number()
+        .filter_map(|inst| body[inst].op.call())
+        .filter(|&call| !body[call].callee.is_constant())
+        .count()
 }
 
 /// The functions that a body calls directly, and does not forbid to be inlined.
@@ -90,14 +93,15 @@ impl Graph {
         let survey = |_: &mut Body, &id: &GlobalId| {
             let Some(body) = module.get(id).and_then(Global::body) else { return Default::default() };
             (
-mentions(module, module.addresses_in(id)).collect::<Vec<_>>(),
+                mentions(module, module.addresses_in(id)).collect::<Vec<_>>(),
                 plain_callees(module, body),
                 is_optimizable(&Env::new(module, driver.layout, id), body),
             )
         };
         let (mentioned, callees, is_optimizable): (Vec<_>, Vec<_>, Vec<_>) =
             driver.map(&ids, survey).into_iter().collect();
-        let (mut candidates, mut is_called) = (vec![Candidate::default(); ids.len()], vec![false; ids.len()]);
+        let (mut candidates, mut is_called) =
+            (ids.iter().map(|_| Candidate::default()).collect::<Vec<_>>(), vec![false; ids.len()]);
         let mut count = |id: GlobalId| candidates[id.index()].uses += 1;
         mentioned.iter().flatten().copied().for_each(&mut count);
         module
@@ -193,10 +197,8 @@ impl Visitor<'_> {
         let Some(old) = module[id].body() else { return Visit::default() };
         let (env, mut simplified) = (Env::new(module, self.driver.layout, id), None);
         body.copy_from(old);
-        let mut visit = Visit {
-            inlined: (turn != Turn::Simplify).then(|| self.inline(&env, body)).flatten(),
-            ..Visit::default()
-        };
+        let mut visit =
+            Visit { inlined: (turn != Turn::Simplify).then(|| self.inline(&env, body)).flatten(), ..Visit::default() };
         if visit.inlined.is_none() && (turn == Turn::Again || !graph.is_optimizable[id.index()]) {
             return visit;
         }

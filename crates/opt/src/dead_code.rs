@@ -2,6 +2,7 @@
 //! slot that is only ever written is dead with its writes. Linear, and leaves the control flow alone.
 
 use irmill_analysis::{Env, LibraryTraits};
+use irmill_ir::edit::Forwarding;
 use irmill_ir::*;
 
 /// The new object that is all that an instruction affects, if there is one.
@@ -35,6 +36,11 @@ fn is_root(env: &Env, body: &Body, inst: InstId) -> bool {
 }
 
 pub fn remove_dead_code(env: &Env, body: &mut Body) -> bool {
+    forward_and_remove_dead_code(env, body, Forwarding::default())
+}
+
+/// Applies the table to what is live as that is found, which saves a sweep over the body.
+pub fn forward_and_remove_dead_code(env: &Env, body: &mut Body, mut forwarding: Forwarding) -> bool {
     let spare = body.inst_capacity();
     let (mut live, mut stack) = (vec![false; spare + 1], Vec::new());
     live[spare] = true;
@@ -62,9 +68,21 @@ pub fn remove_dead_code(env: &Env, body: &mut Body) -> bool {
                 stack.push(InstId::from_index(index));
             }
         };
-        body.for_each_operand(inst, |operand| mark(operand.inst_index_or(spare)));
+        let mut is_stale = false;
+        body.for_each_operand(inst, |operand| match forwarding.is_forwarded(operand) {
+            true => is_stale = true,
+            false => mark(operand.inst_index_or(spare)),
+        });
+        if is_stale {
+            forwarding.resolve_operands(body, inst);
+            body.for_each_operand(inst, |operand| mark(operand.inst_index_or(spare)));
+        }
         let entry = |index: u32| writes.get(index as usize);
-        std::iter::successors(entry(first_write[inst.index()]), |write| entry(write.1)).for_each(|write| mark(write.0.index()));
+        std::iter::successors(entry(first_write[inst.index()]), |write| entry(write.1))
+            .for_each(|write| mark(write.0.index()));
+    }
+    if !forwarding.is_empty() {
+        body.map_debug_values(|value| forwarding.resolve(value));
     }
     stack.extend(body.insts_by_number().filter(|inst| !live[inst.index()]).take(count));
     stack.iter().for_each(|&inst| body.remove(inst));

@@ -26,8 +26,15 @@ fn written(env: &Env, body: &Body, inst: InstId) -> Option<Location> {
 
 pub fn remove_dead_stores(env: &Env, body: &mut Body) -> bool {
     let (cfg, mut changed) = crate::cfg::repair(body);
+    let writes: Vec<InstId> = body
+        .all_insts()
+        .filter(|&inst| matches!(body[inst].op, Op::Store { .. }) || env.bulk_access(body, inst).is_some())
+        .collect();
+    if writes.is_empty() {
+        return changed;
+    }
     let mut search = Search { env, cfg: &cfg, aliases: Aliases::new(env, body) };
-    for inst in body.all_insts().collect::<Vec<_>>() {
+    for inst in writes {
         if written(env, body, inst).is_some_and(|location| search.is_dead(body, inst, &location)) {
             body.remove(inst);
             changed = true;

@@ -124,7 +124,7 @@ impl Driver<'_> {
         let threads = rayon::current_num_threads().min(items.len());
         if self.observer.is_serial() || threads < 2 {
             let mut bench = Body::default();
- return items.iter().map(|item| work(&mut bench, item)).collect();
+            return items.iter().map(|item| work(&mut bench, item)).collect();
         }
         let next = AtomicUsize::new(0);
         let indices =
@@ -146,7 +146,7 @@ impl Driver<'_> {
     }
 
     /// Runs the passes in place, and returns a compact copy.
- pub fn simplify(&self, env: &Env, body: &mut Body, steps: &[Step]) -> Body {
+    pub fn simplify(&self, env: &Env, body: &mut Body, steps: &[Step]) -> Body {
         let (module, id, mut leader_changed) = (env.module, env.function, true);
         for step in steps {
             if step.follows_up && !leader_changed {

@@ -2,6 +2,7 @@
 //!
 //! Phis go on the iterated dominance frontier of a slot's stores, where the slot is live. One walk over the dominator
 //! tree then renames all slots at once. The cost is the body's size plus the live ranges of slots with several stores.
+//! Those draw on an allowance that is linear in the body, and slots that it does not cover stay in memory.
 
 use crate::cfg::repair;
 use crate::variables::Declarations;
@@ -11,6 +12,10 @@ use irmill_ir::*;
 use smallvec::SmallVec;
 
 const NONE: u32 = u32::MAX;
+const WORK: usize = 1 << 22;
+const WORK_PER_INSTRUCTION: usize = 16;
+/// Every later pass pays for a phi too.
+const PHI_ENTRY_WORK: usize = 8;
 
 struct Variable {
     slot: InstId,
@@ -18,7 +23,11 @@ struct Variable {
     written_in: SmallVec<[Block; 4]>,
     /// The blocks that read it before they write it.
     read_in: SmallVec<[Block; 4]>,
+    stays_in_memory: bool,
 }
+
+/// The new phis of each block, with their variables' numbers.
+type Phis = Vec<Vec<(u32, InstId, List<Edge>)>>;
 
 enum Touch {
     Read,
@@ -67,7 +76,7 @@ fn promotable(env: &Env, body: &Body) -> Vec<InstId> {
                 Touch::Write(None) | Touch::End => true,
             };
             if !touch(env, body, inst).is_some_and(fits) {
-(held[slot.index()], left) = (None, left - 1);
+                (held[slot.index()], left) = (None, left - 1);
             }
         });
     }
@@ -90,7 +99,7 @@ pub fn promote(env: &Env, body: &mut Body, slots: &[InstId]) {
     let variable = |(number, &slot): (u32, &InstId)| {
         numbers[slot.index()] = number;
         let Op::Alloca { allocated: ty, .. } = body[slot].op else { unreachable!("a slot is an alloca") };
-        Variable { slot, ty, written_in: SmallVec::new(), read_in: SmallVec::new() }
+        Variable { slot, ty, written_in: SmallVec::new(), read_in: SmallVec::new(), stays_in_memory: false }
     };
     let mut variables: Vec<Variable> = (0..).zip(slots).map(variable).collect();
     // Each block's stretch of the instructions that touch a slot.
@@ -112,7 +121,7 @@ pub fn promote(env: &Env, body: &mut Body, slots: &[InstId]) {
             }
         }
     }
-    let (phis, declarations) = (place_phis(body, &cfg, dominators, &variables), Declarations::of(body));
+    let (phis, declarations) = (place_phis(body, &cfg, &mut variables), Declarations::of(body));
 
     let mut current: Vec<Value> = variables.iter().map(|variable| env.cx.undef(variable.ty)).collect();
     let (mut undo, mut open, mut forwarding) =
@@ -122,15 +131,20 @@ pub fn promote(env: &Env, body: &mut Body, slots: &[InstId]) {
             undo.drain(mark..).rev().for_each(|(number, old)| current[number as usize] = old);
         }
         open.push((block, undo.len()));
+        let top = (body.may_have_debug_info() && !phis[block.index()].is_empty()).then(|| {
+            let top = body.first_non_phi(block);
+            body.next_inst(top).filter(|_| body[top].op.is_pad()).unwrap_or(top)
+        });
         for &(number, phi, _) in &phis[block.index()] {
             undo.push((number, std::mem::replace(&mut current[number as usize], phi.into())));
-            if body.may_have_debug_info() {
-                let top = body.first_non_phi(block);
-                let top = body.next_inst(top).filter(|_| body[top].op.is_pad()).unwrap_or(top);
+            if let Some(top) = top {
                 declarations.assign(env, body, variables[number as usize].slot, phi.into(), top);
             }
         }
         for &(inst, number) in &touches[stretches[block.index()].clone()] {
+            if variables[number as usize].stays_in_memory {
+                continue;
+            }
             match touch(env, body, inst).map(|(_, touch)| touch) {
                 Some(Touch::Read) => forwarding.forward(inst, current[number as usize]),
                 Some(Touch::Write(value)) => {
@@ -150,67 +164,78 @@ pub fn promote(env: &Env, body: &mut Body, slots: &[InstId]) {
             }
         }
     }
-    slots.iter().for_each(|&slot| body.remove(slot));
+    variables.iter().filter(|variable| !variable.stays_in_memory).for_each(|variable| body.remove(variable.slot));
     declarations.sweep(body);
     forwarding.apply(body);
 }
 
-/// The new phis of each block, with their variables' numbers.
-fn place_phis(
-    body: &mut Body,
-    cfg: &Cfg,
-    dominators: &Dominators,
-    variables: &[Variable],
-) -> Vec<Vec<(u32, InstId, List<Edge>)>> {
-    let needs_phis = |variable: &Variable| {
-        let is_above_reads =
-            |only: Block| variable.read_in.iter().all(|&read| read != only && dominators.dominates(only, read));
-        !variable.read_in.is_empty() && !matches!(variable.written_in[..], [only] if is_above_reads(only))
-    };
-    let mut phis = vec![Vec::new(); body.block_capacity()];
-    if !variables.iter().any(needs_phis) {
-        return phis;
-    }
-    let mut frontiers: Vec<SmallVec<[Block; 2]>> = vec![SmallVec::new(); body.block_capacity()];
-    for &block in cfg.reverse_postorder() {
+/// `None` if they are larger than the allowance, which deeply nested loops bring about.
+fn frontiers(body: &Body, cfg: &Cfg, allowance: &mut usize) -> Option<Vec<SmallVec<[Block; 2]>>> {
+    let (dominators, mut frontiers) = (cfg.dominators(), vec![SmallVec::<[Block; 2]>::new(); body.block_capacity()]);
+    for &block in cfg.reverse_postorder().iter().filter(|&&block| cfg.predecessors(block).len() > 1) {
         for &from in cfg.predecessors(block) {
             let mut runner = Some(from);
             while let Some(above) = runner.filter(|&above| {
                 Some(above) != dominators.parent(block) && frontiers[above.index()].last() != Some(&block)
             }) {
+                *allowance = allowance.checked_sub(1)?;
                 frontiers[above.index()].push(block);
                 runner = dominators.parent(above);
             }
         }
     }
+    Some(frontiers)
+}
+
+fn place_phis(body: &mut Body, cfg: &Cfg, variables: &mut [Variable]) -> Phis {
+    let needs_phis = |variable: &Variable| {
+        let is_above_reads =
+            |only: Block| variable.read_in.iter().all(|&read| read != only && cfg.dominators().dominates(only, read));
+        !variable.read_in.is_empty() && !matches!(variable.written_in[..], [only] if is_above_reads(only))
+    };
+    let mut phis: Phis = vec![Vec::new(); body.block_capacity()];
+    if !variables.iter().any(needs_phis) {
+        return phis;
+    }
+    let mut allowance = WORK + WORK_PER_INSTRUCTION * body.inst_capacity();
+    let frontiers = frontiers(body, cfg, &mut allowance);
     // Each holds the number of the last variable for which it was true of the block.
     let [mut written, mut live] = [(); 2].map(|()| vec![NONE; body.block_capacity()]);
     let mut stack = Vec::<Block>::new();
     for (number, variable) in (0..).zip(variables).filter(|(_, variable)| needs_phis(variable)) {
+        let Some(frontiers) = frontiers.as_ref().filter(|_| allowance > 0) else {
+            variable.stays_in_memory = true;
+            continue;
+        };
+        let mut work = 0;
         variable.written_in.iter().for_each(|block| written[block.index()] = number);
         stack.extend(&variable.read_in);
         while let Some(block) = stack.pop() {
             if std::mem::replace(&mut live[block.index()], number) != number {
+                let predecessors = cfg.predecessors(block);
+                work += predecessors.len();
                 stack.extend(
-                    cfg.predecessors(block)
-                        .iter()
-                        .filter(|from| written[from.index()] != number && live[from.index()] != number),
+                    predecessors.iter().filter(|from| written[from.index()] != number && live[from.index()] != number),
                 );
             }
         }
         stack.extend(&variable.written_in);
         while let Some(block) = stack.pop() {
+            work += frontiers[block.index()].len();
             for &join in &frontiers[block.index()] {
                 if std::mem::replace(&mut live[join.index()], NONE) == number {
                     let edges = body.list(&[]);
                     let phi = body.create_inst(Inst::new(Op::Phi(edges), variable.ty), body.source(variable.slot));
-                    body.link(phi, Position::Before(body.first_non_phi(join)));
+                    let after_last = phis[join.index()].last().map(|&(_, last, _)| body.position_after(last));
+                    body.link(phi, after_last.unwrap_or_else(|| Position::Before(body.first_non_phi(join))));
                     body.set_name(phi, SmallVec::<[u8; 32]>::from_slice(body.name(variable.slot)));
                     phis[join.index()].push((number, phi, edges));
                     stack.push(join);
+                    work += PHI_ENTRY_WORK * cfg.predecessors(join).len();
                 }
             }
         }
+        allowance = allowance.saturating_sub(work);
     }
     phis
 }

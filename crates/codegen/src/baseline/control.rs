@@ -35,7 +35,7 @@ impl Edges {
         self.stub_to.resize(body.block_capacity(), None);
         self.pending.clear();
         self.indirect.clear();
-        self.indirect.extend(body.address_taken.iter().map(|&(_, block)| block));
+        self.indirect.extend(body.address_taken().iter().map(|&(_, block)| block));
         self.indirect.sort_unstable();
     }
 }

@@ -73,7 +73,7 @@ pub fn compile(
         first_label,
     }
     .run(layout);
-    let blocks = body.address_taken.iter().map(|entry| entry.0).zip(labels);
+    let blocks = body.address_taken().iter().map(|entry| entry.0).zip(labels);
     let finished = output.finish(
         compiler,
         settings,

@@ -64,7 +64,7 @@ pub fn thread_jumps(env: &Env, body: &mut Body) -> bool {
         }
     }
     if changed {
- drop(cfg);
+        drop(cfg);
         copies.finish(env, body);
     }
     changed | repaired

@@ -42,7 +42,7 @@ impl Facts {
         Self {
             params: body.params.len(),
             defined: vec![0; body.inst_capacity() + body.inst_capacity() / 4],
- definitions: Vec::with_capacity(body.inst_capacity() / 8),
+            definitions: Vec::with_capacity(body.inst_capacity() / 8),
             latest: vec![0; body.params.len() + body.inst_capacity()],
             refinements: Vec::with_capacity(16),
             relations: FxHashMap::default(),

@@ -12,7 +12,7 @@ mod numbering;
 mod shapes;
 
 use crate::cfg::{repair, set_terminator, swap_targets};
-use crate::dead_code::remove_dead_code;
+use crate::dead_code::forward_and_remove_dead_code;
 use crate::rules::{self, Domain, Operator, Subject};
 use facts::Facts;
 use irmill_analysis::{Aliases, Bounds, Env};
@@ -85,13 +85,12 @@ fn walk(env: &Env, body: &mut Body, forwards_loads: bool) -> bool {
         body,
     };
     dominators.preorder().iter().for_each(|&block| walker.block(block));
-    let Walker { mut forwarding, exits, changed, .. } = walker;
+    let Walker { forwarding, exits, changed, .. } = walker;
     drop(cfg);
-    forwarding.apply(body);
     if exits.iter().any(|exit| matches!(exit, Exit::Only(_))) {
         repair(body);
     }
-    remove_dead_code(env, body) | changed
+    forward_and_remove_dead_code(env, body, forwarding) | changed
 }
 
 impl Walker<'_> {

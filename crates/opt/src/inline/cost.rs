@@ -6,11 +6,17 @@ use irmill_analysis::Env;
 use irmill_ir::*;
 use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::SmallVec;
+use std::sync::atomic::{AtomicI32, Ordering};
 
 const CALL: i32 = 5;
 
+/// The greatest threshold that a callee is known to pass when nothing is known of its arguments. It only saves
+/// walks, so it does not matter which thread finds it out.
+#[derive(Default)]
+pub struct TooLargeFor(AtomicI32);
+
 /// `env` is the callee's.
-pub fn is_within(env: &Env, callee: &Body, caller: &Body, call: &Call, threshold: i32) -> bool {
+pub fn is_within(env: &Env, callee: &Body, known: &TooLargeFor, caller: &Body, call: &Call, threshold: i32) -> bool {
     if threshold == i32::MAX {
         return true;
     }
@@ -23,6 +29,10 @@ pub fn is_within(env: &Env, callee: &Body, caller: &Body, call: &Call, threshold
         } else if matches!(caller.def(env.address(caller, arg).base), Some(Inst { op: Op::Alloca { .. }, .. })) {
             into_slots.insert(param);
         }
+    }
+    let is_generic = constants.is_empty() && into_slots.is_empty() && !env.cx.signature(call.ty).varargs;
+    if is_generic && threshold <= known.0.load(Ordering::Relaxed) {
+        return false;
     }
     let mut left = threshold + CALL + 1 + caller[call.args].len() as i32;
     // Straight code also saves the branches around it.
@@ -98,6 +108,9 @@ pub fn is_within(env: &Env, callee: &Body, caller: &Body, call: &Call, threshold
                 bonus = if queue.len() > before + 1 { 0 } else { bonus };
             }
             if left + bonus < 0 {
+                if is_generic {
+                    known.0.fetch_max(threshold, Ordering::Relaxed);
+                }
                 return false;
             }
         }

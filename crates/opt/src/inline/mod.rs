@@ -35,13 +35,14 @@ const MAX_ROUNDS: usize = 16;
 const MAX_WEIGHED_ROUNDS: usize = 3;
 
 /// What the inliner knows about each global, by its index.
-#[derive(Clone, Default)]
+#[derive(Default)]
 pub struct Candidate {
     /// How often the module mentions it.
     pub uses: u32,
     pub nesting: u8,
     /// Whether its body can be spliced at will, and when that is forced.
     can_splice: [OnceLock<bool>; 2],
+    too_large_for: cost::TooLargeFor,
 }
 
 impl Candidate {
@@ -60,7 +61,7 @@ impl Candidate {
     }
 
     pub fn forget_body(&mut self) {
-        self.can_splice = Default::default();
+        (self.can_splice, self.too_large_for) = Default::default();
     }
 }
 
@@ -198,7 +199,14 @@ pub fn inline_calls(env: &Env, body: &mut Body, candidates: &[Candidate], only_f
             };
             let room = if is_forced { 50 * MAX_CALLER } else { MAX_CALLER };
             if size + callee.inst_capacity() <= room
-                && cost::is_within(&Env::new(module, env.layout, id), callee, body, call, threshold)
+                && cost::is_within(
+                    &Env::new(module, env.layout, id),
+                    callee,
+                    &candidate.too_large_for,
+                    body,
+                    call,
+                    threshold,
+                )
                 && is_compatible(env, id, outcome.personality)
                 && *candidate.can_splice[usize::from(is_forced)]
                     .get_or_init(|| splice::can_splice(env, id, callee, is_forced))

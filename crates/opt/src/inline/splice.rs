@@ -1,6 +1,6 @@
 //! Puts a copy of a callee's body in the place of a call.
 //!
-//! Under an `invoke`, the callee's calls become invokes of the same landing pad, its own pads gain that pad's clauses,
+//! A callee of one block is copied in place, and leaves the control flow as it is. Under an `invoke`, the callee's calls become invokes of the same landing pad, its own pads gain that pad's clauses,
 //! and its `resume`s jump to just after that pad.
 
 use super::locations::Locations;
@@ -53,11 +53,20 @@ pub fn can_splice(env: &Env, id: GlobalId, callee: &Body, is_forced: bool) -> bo
     let is_passed_oddly =
         |&set: &AttrSet| env.cx.attr_mask(set) & AttrKind::mask(&[AttrKind::InAlloca, AttrKind::Preallocated]) != 0;
     crate::pass::is_optimizable(&callee_env, callee)
-        && callee.address_taken.is_empty()
+        && callee.address_taken().is_empty()
         && function.prologue.is_none()
         && !callee_env.attrs.params.iter().any(is_passed_oddly)
         && env.layout.spec.alloca_address_space == 0
         && callee.all_insts().all(is_movable)
+}
+
+/// Whether a callee is one block that returns, and that gives an `invoke` of it nothing to catch.
+fn is_straight(env: &Env, callee: &Body, is_invoked: bool) -> bool {
+    let may_unwind =
+        |inst: InstId| callee[inst].op.call().is_some_and(|call| env.module.call_may_unwind(&callee[call]));
+    callee.next_block(callee.entry()).is_none()
+        && matches!(callee[callee.terminator(callee.entry())].op, Op::Ret(_))
+        && !(is_invoked && callee.all_insts().any(may_unwind))
 }
 
 /// A landing pad that was cut off from the code after it, which `resume`s can now reach too.
@@ -111,12 +120,24 @@ impl<'a> Splicer<'a> {
             && callee
                 .all_insts()
                 .any(|inst| matches!(callee[inst].op, Op::Alloca { .. }) && !is_static_slot(env, callee, inst));
+        let keeps_tails = call.tail == TailKind::Tail && !copied;
+        if !has_dynamic_slots && is_straight(env, callee, matches!(op, Op::Invoke { .. })) {
+            return self.splice_straight(site, id, callee, &args, keeps_tails);
+        }
         let saved_stack = has_dynamic_slots.then(|| self.builder(site).intrinsic(Intrinsic::StackSave, Type::PTR, &[]));
         let onward = match (op, self.body.next_inst(site)) {
             (Op::Invoke { normal, .. }, _) => self.body.split_edge(head, normal),
             (_, next) => self.body.split_block(next.expect("a call is no terminator")),
         };
-        let (blocks, insts) = self.copy_body(site, id, callee, &args, call.tail == TailKind::Tail && !copied);
+        let (mut homes, mut blocks) =
+            (vec![None; callee.block_capacity()], Vec::with_capacity(callee.block_capacity()));
+        for block in callee.blocks() {
+            let home = self.body.add_block_after(blocks.last().copied().unwrap_or(head));
+            self.body.set_name(home, callee.name(block));
+            homes[block.index()] = Some(home);
+            blocks.push(home);
+        }
+        let insts = self.copy_body(site, id, callee, &args, &homes, keeps_tails);
 
         let mut results = SmallVec::<[Edge; 4]>::new();
         for &block in &blocks {
@@ -143,23 +164,48 @@ impl<'a> Splicer<'a> {
         self.forwarding.replace(self.body, site, result);
     }
 
-    /// Returns the new blocks, the entry first, and the new instructions.
+    fn splice_straight(&mut self, site: InstId, id: GlobalId, callee: &Body, args: &[Value], keeps_tails: bool) {
+        let head = self.body.block_of(site);
+        let homes = SmallVec::<[Option<Block>; 4]>::from_elem(Some(head), callee.block_capacity());
+        // A stand-in holds the call's debug records, which come before the callee's.
+        let opening = self.body.create_inst(Inst::void(Op::Unreachable), Source::UNKNOWN);
+        self.body.link(opening, self.body.position_after(site));
+        self.body.move_inst(site, self.body.position_after(opening));
+        // The copies arrive at the end of the block, or if they are slots at the start of the function.
+        let copies = self.copy_body(site, id, callee, args, &homes, keeps_tails);
+        for &inst in &copies {
+            if !matches!(self.body[inst].op, Op::Alloca { .. }) {
+                self.body.unlink(inst);
+                self.body.link(inst, Position::Before(site));
+            }
+        }
+        self.body.remove(opening);
+        if let Some(&ret) = copies.last() {
+            if let Op::Ret(Some(result)) = self.body[ret].op {
+                self.forwarding.forward(site, result);
+            }
+            self.body.remove(ret);
+        }
+        if let Op::Invoke { normal, unwind, .. } = self.body[site].op {
+            self.body.remove_phi_edge(unwind, head);
+            let jump = self.body.append(head, Inst::void(Op::Br(normal)), self.body.source(site));
+            self.body.set_location(jump, self.body.location(site));
+        }
+        self.body.remove(site);
+    }
+
+    /// Appends the instructions of each of the callee's blocks to its home, and returns the copies.
     fn copy_body(
         &mut self,
         site: InstId,
         id: GlobalId,
         callee: &Body,
         args: &[Value],
+        homes: &[Option<Block>],
         keeps_tails: bool,
-    ) -> (Vec<Block>, Vec<InstId>) {
+    ) -> Vec<InstId> {
         let (env, body) = (self.env, &mut *self.body);
         body.reserve_for(callee, callee.inst_capacity(), callee.block_capacity());
-        let (mut blocks, mut after) = (vec![None; callee.block_capacity()], body.block_of(site));
-        for block in callee.blocks() {
-            after = body.add_block_after(after);
-            body.set_name(after, callee.name(block));
-            blocks[block.index()] = Some(after);
-        }
         // The scopes of `noalias` metadata hold within one call, so they do not survive it.
         let is_kept = |&inst: &InstId| !matches!(env.intrinsic(callee, inst), Some((Intrinsic::NoAliasScopeDecl, _)));
         let (mut insts, first) = (vec![None; callee.inst_capacity()], body.inst_capacity());
@@ -168,7 +214,7 @@ impl<'a> Splicer<'a> {
             .filter(is_kept)
             .enumerate()
             .for_each(|(index, inst)| insts[inst.index()] = Some(InstId::from_index(first + index)));
-        let block = |old: Block| blocks[old.index()].expect("a block that is named is in the body");
+        let block = |old: Block| homes[old.index()].expect("a block that is named is in the body");
         let value = |old: Value| match old.kind() {
             ValueKind::Inst(inst) => insts[inst.index()].map_or_else(|| env.cx.poison(callee[inst].ty), Value::from),
             ValueKind::Param(index) => args[index as usize],
@@ -208,7 +254,7 @@ impl<'a> Splicer<'a> {
             }
             copies.push(new);
         }
-        (callee.blocks().map(block).collect(), copies)
+        copies
     }
 
     /// Leads every way of unwinding out of the new instructions to `pad`, as the edge from `head` did.

@@ -46,7 +46,7 @@ pub fn drop_available_bodies(module: &mut Module) -> bool {
     let is_droppable = |global: &Global| {
         !has_alias
             && global.linkage == Linkage::AvailableExternally
-            && global.body().is_some_and(|body| body.address_taken.is_empty())
+            && global.body().is_some_and(|body| body.address_taken().is_empty())
     };
     let mut changed = false;
     for (_, global) in module.globals_mut().filter(|(_, global)| is_droppable(global)) {

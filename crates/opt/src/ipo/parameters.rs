@@ -66,7 +66,8 @@ pub fn remove_unused_parameters(module: &mut Module) -> bool {
     let is_affected = |&&(caller, _): &&(GlobalId, &Body)| {
         module.addresses_in(caller).iter().any(|address| address.as_global().is_some_and(|id| plans.contains_key(&id)))
     };
-    let uses: Vec<(GlobalId, Option<CallId>, GlobalId)> = bodies.par_iter().filter(is_affected).flat_map_iter(uses).collect();
+    let uses: Vec<(GlobalId, Option<CallId>, GlobalId)> =
+        bodies.par_iter().filter(is_affected).flat_map_iter(uses).collect();
     uses.iter().filter(|(_, call, _)| call.is_none()).for_each(|(_, _, id)| _ = plans.remove(id));
     let constants = module.globals().flat_map(|(_, global)| global.constants());
     constants.for_each(|value| cx.for_each_global_in(value, &mut |id| _ = plans.remove(&id)));

@@ -29,7 +29,8 @@ impl Census {
             for &(id, body) in share {
                 let env = Env::new(module, layout, id);
                 let named = || module.addresses_in(id).iter().filter_map(|address| Some(&module[address.as_global()?]));
-                let is_open_variable = |global: &Global| global.as_variable().is_some_and(|variable| !variable.is_constant);
+                let is_open_variable =
+                    |global: &Global| global.as_variable().is_some_and(|variable| !variable.is_constant);
                 if named().any(|global| global.linkage.is_local() && is_open_variable(global)) {
                     body.insts_by_number().for_each(|inst| census.count(&env, body, inst));
                 } else if named().any(|global| global.linkage.is_local() && global.as_function().is_some()) {
@@ -106,7 +107,8 @@ impl Census {
                 (Op::Store { access, .. }, 1) if is_plain && !access.ordering.is_atomic() => usage.is_written = true,
                 (Op::Call(_), 1) if is_bulk() => usage.is_written = true,
                 (Op::Call(_), 2) if is_bulk() => usage.is_read = true,
-                (Op::Gep { .. } | Op::Phi(_) | Op::Select { .. }, _) if is_variable && env.object(body, inst.into()) == id.into() => {}
+                (Op::Gep { .. } | Op::Phi(_) | Op::Select { .. }, _)
+                    if is_variable && env.object(body, inst.into()) == id.into() => {}
                 (Op::Call(call) | Op::Invoke { call, .. }, 0)
                     if operand == id.into() && body[call].ty == module[id].ty =>
                 {

@@ -29,7 +29,7 @@ pub struct Nest {
 impl Nest {
     /// The loops as they are, with no blocks added.
     pub fn of(cfg: Arc<Cfg>, body: &Body) -> Self {
-Self { loops: Loops::new(body, &cfg, cfg.dominators()), cfg }
+        Self { loops: Loops::new(body, &cfg, cfg.dominators()), cfg }
     }
 
     /// `None` if the function has no cycle. With `own_exits`, blocks that a loop exits to are reached only from it.

@@ -73,7 +73,7 @@ pub fn split_slots(env: &Env, body: &mut Body) -> bool {
             slots: Vec::new(),
             places: Vec::new(),
             queue: Vec::new(),
-closed_by_use: 0,
+            closed_by_use: 0,
             forwarding: Forwarding::default(),
             declarations: Declarations::default(),
         }

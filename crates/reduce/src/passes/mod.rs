@@ -94,8 +94,7 @@ fn mend(cx: &Context, body: &mut Body) {
         .map(|inst| (!body.has_inst(inst)).then(|| body[inst].ty))
         .collect();
     body.map_values(|value| value.as_inst().and_then(|inst| removed[inst.index()]).map_or(value, |ty| filler(cx, ty)));
-    let kept = body.address_taken.iter().copied().filter(|&(_, block)| body.has_block(block)).collect();
-    body.address_taken = kept;
+    body.forget_addresses_of_removed_blocks();
 }
 
 #[derive(Clone, Copy, PartialEq)]

@@ -114,9 +114,10 @@ impl Walk<'_> {
         }
         let Some(body) = global.body() else { return };
         body.all_insts().for_each(|inst| self.inst(body, inst));
-        if !body.address_taken.is_empty() {
+        if !body.address_taken().is_empty() {
             let locals = Locals::new(body);
-            let labels = body.address_taken.iter().map(|&(label, block)| ((id, label), locals.spelling(block.into())));
+            let labels =
+                body.address_taken().iter().map(|&(label, block)| ((id, label), locals.spelling(block.into())));
             self.slots.block_labels.extend(labels);
         }
     }

@@ -90,13 +90,19 @@ impl Put for char {
 
 impl Put for u64 {
     fn put(mut self, w: &mut Writer) {
-        let (start, len) = (w.out.len(), self.checked_ilog10().unwrap_or(0) as usize + 1);
-        // Room of a fixed length is made without a call.
-        w.out.extend_from_slice(&[0; 20]);
-        w.out.truncate(start + len);
-        for digit in w.out[start..].iter_mut().rev() {
-            (*digit, self) = (b'0' + (self % 10) as u8, self / 10);
+        if self < 10 {
+            return w.out.push(b'0' + self as u8);
         }
+        // The digits gather in one word, first digit lowest, which is then written without a call.
+        let (mut word, mut len) = (0u64, 0);
+        while self > 0 && len < 8 {
+            (word, len, self) = (word << 8 | (u64::from(b'0') + self % 10), len + 1, self / 10);
+        }
+        if self > 0 {
+            w.put(self);
+        }
+        w.out.extend_from_slice(&word.to_le_bytes());
+        w.out.truncate(w.out.len() - (8 - len));
     }
 }
 
@@ -164,7 +170,12 @@ pub struct Ident<'a>(pub &'a [u8]);
 impl Put for Ident<'_> {
     fn put(self, w: &mut Writer) {
         // With no early exit and no table, the test runs on many bytes at once.
-        let is_plain = |byte: u8| ((byte | 32).wrapping_sub(b'a') < 26) | byte.is_ascii_digit() | (byte == b'_') | (byte.wrapping_sub(b'-') < 2);
+        let is_plain = |byte: u8| {
+            ((byte | 32).wrapping_sub(b'a') < 26)
+                | byte.is_ascii_digit()
+                | (byte == b'_')
+                | (byte.wrapping_sub(b'-') < 2)
+        };
         if self.0.first().is_some_and(|first| !first.is_ascii_digit())
             && self.0.iter().fold(true, |all, &byte| all & is_plain(byte))
         {

@@ -292,7 +292,7 @@ impl<'a> BodyParser<'a, '_> {
                 label => Name::Text(label[1..].into()),
             };
             match self.scratch.locals.get(&name).map(Value::kind) {
-                Some(ValueKind::Label(block)) => self.body.address_taken.push((used.label, block)),
+                Some(ValueKind::Label(block)) => self.body.take_address(used.label, block),
                 _ => return Err(error_at(used.pos, format!("that function has no block `%{name}`"))),
             }
         }

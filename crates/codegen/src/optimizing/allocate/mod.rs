@@ -34,8 +34,8 @@ use region::Motive;
 use std::collections::BinaryHeap;
 use std::ops::Range;
 
-const WORK: usize = 1 << 20;
-const WORK_PER_INSTRUCTION: usize = 200;
+const WORK: usize = 1 << 22;
+const WORK_PER_INSTRUCTION: usize = 50;
 /// Even code that never runs takes room.
 const LEAST_FREQUENCY: f32 = 1.0 / 512.0;
 /// Keeps a very short piece from outweighing a longer one with many more uses.
@@ -371,7 +371,7 @@ impl Allocator {
             if let Location::Reg(reg) = std::mem::replace(&mut rival_piece.location, Location::Waiting) {
                 rival_piece.segments.iter().for_each(|&segment| self.busy.release(1 << reg.number(), segment));
             }
-            work += 1 + length(&rival_piece.segments) as usize / 64;
+            work += 1 + length(&rival_piece.segments) as usize / 16;
             self.queue.push(rival);
         }
         self.allowance = self.allowance.saturating_sub(work);

@@ -59,7 +59,7 @@ impl Selector<'_, '_> {
                 self.tables.held[phi.index()] = self.hold(&parts);
             }
         }
-        for &(_, block) in &body.address_taken {
+        for &(_, block) in body.address_taken() {
             let is_indirect = |from: &&Block| {
                 matches!(body[body.terminator(**from)].op, Op::IndirectBr { .. }) && self.cfg.is_reachable(**from)
             };
