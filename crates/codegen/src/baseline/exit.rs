@@ -74,7 +74,7 @@ impl Emitter<'_> {
             }
             self.steps.push((self.asm.here(), Cfi::Recall));
         }
-        let unreached = self.body.address_taken.iter().filter(|&&(_, block)| !self.analysis.is_reachable(block));
+        let unreached = self.body.address_taken().iter().filter(|&&(_, block)| !self.analysis.is_reachable(block));
         for &(_, block) in unreached {
             self.asm.bind(self.label(block));
             self.asm.plain(UD2);
@@ -129,7 +129,7 @@ impl Emitter<'_> {
             short_exits: &self.exits.early_returns,
         };
         let blocks =
-            self.body.address_taken.iter().map(|&(name, block)| (name, self.first_label.plus(block.index() as u32)));
+            self.body.address_taken().iter().map(|&(name, block)| (name, self.first_label.plus(block.index() as u32)));
         let write_prologue = |asm: &mut Assembler, steps: &mut Steps, unit: &mut Unit| {
             if !self.settings.naked {
                 self.frame.prologue(asm, steps, self.settings, unit);
