@@ -191,7 +191,7 @@ impl Output {
     }
 
     /// Where a name is, if every reference to it means the label here.
-    pub fn local_place(&self, name: &str) -> Option<(usize, u32)> {
+    fn local_place(&self, name: &str) -> Option<(usize, u32)> {
         let exported =
             |&index: &usize| matches!(self.unit.declarations[index].binding, Some(Binding::Global | Binding::Weak));
         self.labels.get(name).copied().filter(|_| !self.declared.get(name).is_some_and(exported))

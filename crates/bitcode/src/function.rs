@@ -205,7 +205,7 @@ impl BodyReader<'_> {
 
     /// Operands count back from the instruction.
     #[inline]
-    pub fn relative(&self, fields: &mut Fields) -> Result<u32> {
+    fn relative(&self, fields: &mut Fields) -> Result<u32> {
         Ok(self.next_number().wrapping_sub(fields.next()? as u32))
     }
 
@@ -240,7 +240,7 @@ impl BodyReader<'_> {
         }
     }
 
-    pub fn meta_arg(&mut self, index: u64) -> Result<MetaArg> {
+    fn meta_arg(&mut self, index: u64) -> Result<MetaArg> {
         let lookup = |index| metadata::lookup(self.tables, self.metadata, index);
         let value = |&index: &u64| if let Metadata::Value(value) = lookup(index)? { Some(value) } else { None };
         Ok(match lookup(index).ok_or_else(|| unknown("metadata"))? {

@@ -47,7 +47,7 @@ impl Source {
     }
 
     /// The line around `offset`, without its terminator.
-    pub fn line_around(&self, offset: usize) -> Range<usize> {
+    fn line_around(&self, offset: usize) -> Range<usize> {
         let start = memchr::memrchr2(b'\n', b'\r', &self.text[..offset]).map_or(0, |newline| newline + 1);
         start..line_end(&self.text, offset)
     }

@@ -47,7 +47,7 @@ impl Lowering<'_> {
     }
 
     /// A `half` or `bfloat` as a `float`, and anything else as it is.
-    pub fn promoted(&self, value: Value) -> Value {
+    fn promoted(&self, value: Value) -> Value {
         if is_narrow(self.type_of(value)) { self.cast(CastOp::FpExt, value, Type::FLOAT) } else { value }
     }
 

@@ -103,7 +103,7 @@ impl Features {
         CPUS.iter().flat_map(|(_, names)| names.split(' ')).chain(["native"])
     }
 
-    pub fn of_host() -> Features {
+    fn of_host() -> Features {
         #[cfg(target_arch = "x86_64")]
         {
             macro_rules! detected {

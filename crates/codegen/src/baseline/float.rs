@@ -26,7 +26,7 @@ impl Emitter<'_> {
         self.x87_load(image, self.repr_of(value));
     }
 
-    pub fn define_x87(&mut self, inst: InstId) {
+    fn define_x87(&mut self, inst: InstId) {
         let slot = self.define_slot(inst);
         self.x87_store(slot, self.result_repr(inst));
     }

@@ -47,7 +47,7 @@ impl Emitter<'_> {
     }
 
     #[inline]
-    pub fn symbol(&mut self, base: Base, offset: i32) -> Source {
+    fn symbol(&mut self, base: Base, offset: i32) -> Source {
         let target = self.compiler.target(base, &mut self.unit);
         if self.compiler.is_direct(base) {
             Source::Address(Mem::symbol(RelocKind::Pc32, target).offset(offset))

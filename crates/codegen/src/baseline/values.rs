@@ -108,7 +108,7 @@ impl Slots {
 
 impl Emitter<'_> {
     #[inline(always)]
-    pub fn index_of(&self, value: Value) -> Option<usize> {
+    fn index_of(&self, value: Value) -> Option<usize> {
         match value.kind() {
             ValueKind::Inst(inst) => Some(inst.index()),
             ValueKind::Param(index) => Some(self.body.inst_capacity() + index as usize),

@@ -23,7 +23,7 @@ type Parsed<T> = Result<T, &'static str>;
 pub(super) struct ByteSet([u64; 4]);
 
 impl ByteSet {
-    pub fn of(member: impl Fn(u8) -> bool) -> Self {
+    fn of(member: impl Fn(u8) -> bool) -> Self {
         let mut set = ByteSet::default();
         set.extend((0..=u8::MAX).filter(|&byte| member(byte)));
         set

@@ -17,7 +17,7 @@ fn set_terminator(body: &mut Body, block: Block, op: Op) {
     body.append(block, Inst::void(op), body.source(end));
 }
 
-pub fn leave(module: &Module, id: GlobalId) -> Op {
+fn leave(module: &Module, id: GlobalId) -> Op {
     let ret = module.cx.signature(module[id].ty).ret;
     Op::Ret((ret != Type::VOID).then(|| filler(&module.cx, ret)))
 }

@@ -37,7 +37,7 @@ impl Parser<'_, '_> {
         }
     }
 
-    pub fn global(&mut self) -> Result<GlobalId> {
+    fn global(&mut self) -> Result<GlobalId> {
         let start = self.at.pos;
         let name = self.at.expect_name(b'@', "a global's `@name`")?;
         self.tables

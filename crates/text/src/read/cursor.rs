@@ -69,7 +69,7 @@ pub fn error_at(pos: usize, message: impl Into<String>) -> Diagnostic {
 }
 
 /// Resolves `\\` and `\XX`. Any other backslash stands for itself.
-pub fn unescape(raw: &[u8]) -> Cow<'_, [u8]> {
+fn unescape(raw: &[u8]) -> Cow<'_, [u8]> {
     if memchr::memchr(b'\\', raw).is_none() {
         return raw.into();
     }

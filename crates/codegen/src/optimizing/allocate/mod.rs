@@ -11,8 +11,7 @@
 //! A web changes place only inside a block, never on an edge: all edges that share an end form a *bundle*, and a web is
 //! in one piece on the whole bundle. Selection has split the edges that would make bundles large.
 //!
-//! Eviction and regions draw on an allowance of work that is linear in the code. Without them allocation is still
-//! right.
+//! Eviction and regions draw on an allowance of work that is linear in the code. Allocation is right without them.
 
 mod checker;
 mod coalesce;
@@ -305,8 +304,7 @@ impl Allocator {
                 best = (worth, number);
             }
         }
-        // A register that must first be saved is not worth it for a value that is rarely used, or crosses only rare
-        // calls.
+        // A register that must first be saved is not worth it for a value with only rare uses or rare calls.
         let (Piece { weight, segments, is_run, .. }, must_save) =
             (&self.pieces[piece as usize], self.unsaved >> best.1 & 1 != 0);
         if must_save && !is_run && weight * (length(segments) as f32 + LENGTH_BIAS) < SAVING_COST / 4.0 {

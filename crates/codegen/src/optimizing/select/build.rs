@@ -162,7 +162,7 @@ impl Selector<'_, '_> {
         self.push(Inst { imm: block as i32, ..Inst::new(Kind::Label) });
     }
 
-    pub fn frequency(&self) -> f32 {
+    fn frequency(&self) -> f32 {
         self.current.map_or(0.0, |block| self.function.blocks[block as usize].frequency)
     }
 

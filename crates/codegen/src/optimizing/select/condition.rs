@@ -41,7 +41,7 @@ impl Selector<'_, '_> {
     }
 
     /// Emits a test, unless the flags already have its answer.
-    pub fn run_test(&mut self, test: Inst, cond: Cond) -> Cond {
+    fn run_test(&mut self, test: Inst, cond: Cond) -> Cond {
         let is_known = self.flag_setter().is_some_and(|last| match last.kind {
             _ if last.size != test.size || test.right.is_memory() => false,
             Kind::Consume => {
@@ -130,7 +130,7 @@ impl Selector<'_, '_> {
     }
 
     /// Computes the operands of a comparison, and returns the instruction that compares them.
-    pub fn integer_test(&mut self, mut predicate: IntPredicate, mut lhs: Value, mut rhs: Value) -> (Inst, Cond) {
+    fn integer_test(&mut self, mut predicate: IntPredicate, mut lhs: Value, mut rhs: Value) -> (Inst, Cond) {
         let repr = self.repr_of(lhs);
         let is_loaded = |value| self.foldable_load(value, repr.bytes()).is_some();
         if lhs.is_constant() || is_loaded(lhs) && self.immediate(rhs).is_none() {

@@ -74,7 +74,7 @@ impl Selector<'_, '_> {
     }
 
     /// A place in the pool that can be read as a whole register.
-    pub fn pooled(&mut self, bytes: &[u8]) -> Operand {
+    fn pooled(&mut self, bytes: &[u8]) -> Operand {
         if let Some(&place) = self.tables.pooled.get(bytes) {
             return place;
         }
@@ -85,7 +85,7 @@ impl Selector<'_, '_> {
         place
     }
 
-    pub fn symbol(&mut self, base: Base, offset: i32) -> Held {
+    fn symbol(&mut self, base: Base, offset: i32) -> Held {
         let target = self.compiler.target(base, &mut self.output.unit);
 
         let entry = Operand::symbol(RelocKind::GotPc32Load, target);

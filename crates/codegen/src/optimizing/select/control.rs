@@ -190,7 +190,7 @@ impl Selector<'_, '_> {
     }
 
     /// Fills the blocks that [`Self::edge`] has promised.
-    pub fn finish_edges(&mut self) {
+    fn finish_edges(&mut self) {
         while let Some((middle, to)) = self.tables.edges.pending.pop() {
             self.start(middle);
             self.move_phis(to);

@@ -72,7 +72,7 @@ impl Usage {
         self.roles & AS_ZERO_EXTENDED != 0
     }
 
-    pub fn feeds_phi(self) -> bool {
+    fn feeds_phi(self) -> bool {
         self.roles & AS_INCOMING != 0
     }
 }

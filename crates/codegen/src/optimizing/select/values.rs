@@ -159,7 +159,7 @@ impl Selector<'_, '_> {
             Held::Unchanging(place) => Constant::Load(place),
             Held::Address(place) if place.is_constant() => Constant::Address(place),
             Held::Address(place) => {
-                return self.push(Inst { to, right: place, ..Inst::of(Kind::Produce, LEA, Size::Qword) });
+                return self.push(Inst { to, ..Inst::produce(LEA, Size::Qword, place) });
             }
             Held::Nothing => return self.push(Inst { to, ..Inst::new(Kind::Undefined) }),
             _ => {

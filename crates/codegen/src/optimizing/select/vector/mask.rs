@@ -108,7 +108,7 @@ impl Selector<'_, '_> {
             (mask, lane)
         };
         let format = Format::of(lane, count);
-        let inst = Inst { right: mask.into(), ..Inst::of(Kind::Produce, format.pick(MOVE_MASK), format.size) };
+        let inst = Inst::produce(format.pick(MOVE_MASK), format.size, mask);
         let bits = self.define(Class::General, Size::Dword, inst);
         self.bounded(bits, format.size.bytes() / lane.bytes())
     }
