@@ -267,7 +267,10 @@ impl BodyReader<'_> {
     }
 
     fn scope(&self, fields: &mut Fields) -> Result<SyncScope> {
-        entry(&self.tables.scopes, fields.next()?, "a synchronization scope")
+        // Zig's writer leaves the table out, since the first two numbers are fixed.
+        let fixed = [SyncScope::SINGLE_THREAD, SyncScope::SYSTEM];
+        let scopes = if self.tables.scopes.is_empty() { &fixed[..] } else { &self.tables.scopes };
+        entry(scopes, fields.next()?, "a synchronization scope")
     }
 
     #[inline]
