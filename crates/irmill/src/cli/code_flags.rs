@@ -64,6 +64,11 @@ impl CodeFlags {
         Stopwatch::new(self.time_passes)
     }
 
+    /// Runs the threads and the clock for one piece of work.
+    pub fn start_for<T: Send>(&self, work: impl FnOnce(&Stopwatch) -> T + Send) -> T {
+        self.threads.only_during(|| work(&Stopwatch::new(self.time_passes)))
+    }
+
     /// Compiles a file, after the optimizer if the level asks for it.
     pub fn compile(
         &self,

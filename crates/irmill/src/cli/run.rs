@@ -5,6 +5,7 @@ use crate::failure::{Failure, exit_status};
 use crate::input::Input;
 use crate::interpret::interpret;
 use crate::optimize::PassFlags;
+use crate::stopwatch::Stopwatch;
 use irmill_codegen::{Options, Relocation};
 use irmill_link::jit::{self, Program};
 use std::ffi::{CString, OsString};
@@ -64,12 +65,17 @@ fn run_interpreted(args: &Args) -> Result<ExitCode, Failure> {
 
 /// Returns only if the program cannot start.
 fn execute(args: Args) -> Result<(), Failure> {
-    let stopwatch = args.code.start();
+    let program = args.code.start_for(|stopwatch| load(&args, stopwatch))?;
+    let words = args.files.into_iter().take(1).map(OsString::from).chain(args.arguments);
+    Err(Failure::new(program.exec(words.filter_map(|word| CString::new(word.into_vec()).ok()).collect())))
+}
+
+fn load(args: &Args, stopwatch: &Stopwatch) -> Result<Program, Failure> {
     let options = Options { relocation: Relocation::Jit, ..args.code.options()? };
-    let (mut objects, mut libraries) = (Vec::new(), args.libraries);
+    let (mut objects, mut libraries) = (Vec::new(), args.libraries.clone());
     for file in &args.files {
         match linker_input_kind(file) {
-            None => objects.push(args.code.compile(file, &options, &args.watch, &stopwatch)?),
+            None => objects.push(args.code.compile(file, &options, &args.watch, stopwatch)?),
             Some(".so") => libraries.push(Path::new(".").join(file).to_string_lossy().into_owned()),
             Some(_) => {
                 return Err(Failure::new(format_args!(
@@ -88,6 +94,5 @@ fn execute(args: Args) -> Result<(), Failure> {
         program.write_perf_map().map_err(Failure::new)?;
     }
     stopwatch.report();
-    let words = args.files.into_iter().take(1).map(OsString::from).chain(args.arguments);
-    Err(Failure::new(program.exec(words.filter_map(|word| CString::new(word.into_vec()).ok()).collect())))
+    Ok(program)
 }

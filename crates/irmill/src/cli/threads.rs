@@ -17,13 +17,32 @@ impl Threads {
         self.jobs.or_else(|| std::thread::available_parallelism().ok()).map_or(1, NonZeroUsize::get)
     }
 
-    /// Starts the pool, with this thread as one of its workers.
-    pub fn start(&self) {
+    /// A pool with this thread as one of its workers.
+    fn pool(&self) -> rayon::ThreadPoolBuilder {
         // The allocator turns huge pages off for the whole process, which the programs that we run should not inherit.
         _ = rustix::thread::disable_transparent_huge_pages(false);
-        let pool =
-            rayon::ThreadPoolBuilder::new().num_threads(self.count()).stack_size(STACK_BYTES).use_current_thread();
+        rayon::ThreadPoolBuilder::new().num_threads(self.count()).stack_size(STACK_BYTES).use_current_thread()
+    }
+
+    /// Starts the threads for the rest of the process.
+    pub fn start(&self) {
         // If threads cannot be had, the pool that starts on first use makes do with what there is.
-        _ = pool.build_global();
+        _ = self.pool().build_global();
+    }
+
+    /// Does work on threads that are gone afterwards. Under a program that runs in this process, they would take its
+    /// signals, and keep it alive after its own last thread.
+    pub fn only_during<T: Send>(&self, work: impl FnOnce() -> T + Send) -> T {
+        let mut threads = Vec::new();
+        let spawn = |worker: rayon::ThreadBuilder| {
+            threads.push(std::thread::Builder::new().stack_size(STACK_BYTES).spawn(|| worker.run())?);
+            Ok(())
+        };
+        let result = match self.pool().spawn_handler(spawn).build() {
+            Ok(pool) => pool.install(work),
+            Err(_) => work(),
+        };
+        threads.into_iter().for_each(|thread| _ = thread.join());
+        result
     }
 }

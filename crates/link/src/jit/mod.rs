@@ -31,8 +31,6 @@ pub struct Program {
     resolvers: Vec<(usize, usize)>,
 }
 
-type Entry = unsafe extern "C" fn(c_int, *const *const c_char, *const *const c_char) -> c_int;
-
 unsafe extern "C" {
     static environ: *const *const c_char;
 }
@@ -93,8 +91,11 @@ impl Program {
             for signal in [libc::SIGPIPE, libc::SIGSEGV, libc::SIGBUS] {
                 libc::signal(signal, libc::SIG_DFL);
             }
+            *libc::__errno_location() = 0;
             let arguments = self.initialize(arguments);
-            libc::exit(call(main, arguments))
+            let status = call(main, arguments);
+            call_as_outermost(status, std::ptr::null(), std::ptr::null(), libc::exit as *const () as usize);
+            unreachable!("`exit` does not return")
         }
     }
 }
@@ -102,5 +103,27 @@ impl Program {
 /// Calls a function as the C runtime calls `main` and constructors. The arguments end with a null pointer.
 unsafe fn call(function: usize, arguments: &[*const c_char]) -> c_int {
     // SAFETY: the caller vouches for the function.
-    unsafe { std::mem::transmute::<usize, Entry>(function)(arguments.len() as c_int - 1, arguments.as_ptr(), environ) }
+    unsafe { call_as_outermost(arguments.len() as c_int - 1, arguments.as_ptr(), environ, function) }
+}
+
+/// Calls a function with the first three arguments, from a frame that unwinders take for the end of the stack. An
+/// uncaught exception or `pthread_exit` then ends as it does in a linked program, and never meets a frame of Rust.
+#[unsafe(naked)]
+unsafe extern "C" fn call_as_outermost(
+    number: c_int,
+    arguments: *const *const c_char,
+    environment: *const *const c_char,
+    function: usize,
+) -> c_int {
+    std::arch::naked_asm!(
+        ".cfi_startproc",
+        ".cfi_undefined rip",
+        "push rax",
+        ".cfi_adjust_cfa_offset 8",
+        "call rcx",
+        "pop rcx",
+        ".cfi_adjust_cfa_offset -8",
+        "ret",
+        ".cfi_endproc",
+    )
 }
