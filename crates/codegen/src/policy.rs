@@ -146,7 +146,7 @@ pub fn check_attributes(cx: &Context, set: AttrSet, source: Source) -> Result<()
         match (attr, attr.kind()) {
             (_, Some(AttrKind::PresplitCoroutine)) => {
                 let message = "unsplit coroutines are not supported: let the front end lower them, \
-                               with `opt -passes='default<O0>'`";
+                               with LLVM's `opt -passes='default<O0>'`";
                 return Err(irmill_ir::Diagnostic::new(source, message));
             }
             (_, Some(kind)) if kind.bit() & REFUSED_MASK != 0 => {

@@ -122,6 +122,7 @@ const AS_ASSEMBLY: &[(&str, &str, &str)] = &[
         "@ $3, $2, $1, $0", "=x,x,x,x"),
     ("x86.fma.vfmaddsub.ps=vfmaddsub213ps x86.fma.vfmaddsub.ps.256=vfmaddsub213ps x86.fma.vfmaddsub.pd=vfmaddsub213pd \
         x86.fma.vfmaddsub.pd.256=vfmaddsub213pd", "@ $3, $2, $0", "=x,0,x,x"),
+    ("x86.mmx.emms=emms", "@", ""),
     ("x86.sse3.monitor=monitor", "@", "{rax},{ecx},{edx}"),
     ("x86.sse3.mwait=mwait", "@", "{ecx},{eax}"),
     ("x86.rdfsbase.32=rdfsbase x86.rdfsbase.64=rdfsbase x86.rdgsbase.32=rdgsbase x86.rdgsbase.64=rdgsbase", "@ $0", "=r"),
