@@ -161,25 +161,32 @@ pub fn log(bytes: &[u8]) {
     _ = std::io::stderr().write_all(bytes);
 }
 
+fn features_of(cx: &Context, attrs: AttrSet, target: &Options) -> Features {
+    let own = |key| cx.string_attr(attrs, key).map(String::from_utf8_lossy);
+    let cpu = own("target-cpu").filter(|name| !name.is_empty()).map_or(target.cpu, |name| Features::of_cpu(&name));
+    cpu.unwrap_or(Features::BASELINE).adjusted(&target.features).adjusted(&own("target-features").unwrap_or_default())
+}
+
 impl Observer for Watcher<'_> {
     fn is_serial(&self) -> bool {
         self.flags.print_changed || !self.printed.is_empty() || self.flags.opt_bisect_limit.is_some()
     }
 
     fn vector_unit(&self, cx: &Context, attrs: AttrSet) -> Option<VectorUnit> {
-        let (target, own) = (self.target?, |key| cx.string_attr(attrs, key).map(String::from_utf8_lossy));
-        let cpu = own("target-cpu").filter(|name| !name.is_empty()).map_or(target.cpu, |name| Features::of_cpu(&name));
-        let features = cpu
-            .unwrap_or(Features::BASELINE)
-            .adjusted(&target.features)
-            .adjusted(&own("target-features").unwrap_or_default());
-        let is_wide = features.has(Features::AVX2) && own("prefer-vector-width").is_none_or(|bits| bits != "128");
+        let features = features_of(cx, attrs, self.target?);
+        let is_wide = features.has(Features::AVX2) && cx.string_attr(attrs, "prefer-vector-width") != Some(b"128");
         (features.has(Features::SSE2) && !features.has(Features::SOFT_FLOAT)).then_some(VectorUnit {
             register_bits: if is_wide { 256 } else { 128 },
             has_full_integers: features.has(Features::SSE41),
             compares_64_bits: features.has(Features::SSE42),
             shifts_by_lane: features.has(Features::AVX2),
         })
+    }
+
+    fn implies_feature(&self, cx: &Context, attrs: AttrSet, name: &[u8]) -> bool {
+        // The output may be compiled without our flags, so they can only take features away.
+        let has_it = |target: &Options| features_of(cx, attrs, target).has_named(name);
+        self.target.is_some_and(|target| has_it(target) && has_it(&Options::default()))
     }
 
     fn remarks(&self) -> Option<&Remarks> {

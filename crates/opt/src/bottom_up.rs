@@ -240,7 +240,7 @@ impl Visitor<'_> {
         (self.inlining != Inlining::None && has_callee && may_change).then_some(())?;
         let (only_forced, mut outcome) = (self.inlining == Inlining::Forced || is_frozen, None);
         self.driver.observer.around("inline", &|| module.describe(id), &mut || {
-            outcome.insert(inline_calls(env, body, &graph.candidates, only_forced)).changed
+            outcome.insert(inline_calls(env, self.driver.observer, body, &graph.candidates, only_forced)).changed
         });
         let outcome = outcome.filter(|outcome| outcome.changed)?;
         if outcome.personality == module.function(id).personality {

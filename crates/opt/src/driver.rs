@@ -60,6 +60,11 @@ pub trait Observer: Sync {
         Some(crate::VectorUnit::BASIC)
     }
 
+    /// Whether a function with these attributes has a feature that they do not list, from its CPU or by implication.
+    fn implies_feature(&self, _cx: &Context, _attrs: AttrSet, _name: &[u8]) -> bool {
+        false
+    }
+
     /// Where passes put their remarks, if anyone wants them.
     fn remarks(&self) -> Option<&crate::Remarks> {
         None

@@ -139,6 +139,11 @@ impl Features {
         self
     }
 
+    /// Whether a feature is one that we know, and in this set.
+    pub fn has_named(self, name: &[u8]) -> bool {
+        FEATURES.iter().any(|feature| feature.0.as_bytes() == name && self.has(feature.2))
+    }
+
     /// The name of a feature of `wanted` that this set lacks.
     pub fn missing(self, wanted: Features) -> Option<&'static str> {
         FEATURES.iter().rev().find(|feature| wanted.0 & !self.0 & feature.1 != 0).map(|feature| feature.0)

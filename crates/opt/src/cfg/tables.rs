@@ -43,8 +43,7 @@ fn convert(env: &Env, body: &mut Body, block: Block) -> Option<()> {
         return None;
     }
     let is_storable = |value: Value| {
-        let mut is_plain =
-            value.is_constant() && !cx.is_undef_or_poison(value) && env.module.constant_type(value).is_scalar();
+        let mut is_plain = value.is_constant() && env.module.constant_type(value).is_scalar();
         cx.for_each_global_in(value, &mut |id| {
             is_plain &= env.module[id].thread_local.is_none() && env.module[id].dll_storage.is_none()
         });
@@ -57,6 +56,9 @@ fn convert(env: &Env, body: &mut Body, block: Block) -> Option<()> {
         let from: FxHashMap<Block, Value> = body[edges].iter().map(|edge| (edge.block, edge.value)).collect();
         let mut entries = vec![*from.get(&filler)?; len];
         keys.iter().try_for_each(|(key, block)| from.get(block).map(|&value| entries[(key - low) as usize] = value))?;
+        for entry in entries.iter_mut().filter(|entry| cx.is_undef_or_poison(**entry)) {
+            *entry = cx.zero(env.module.constant_type(*entry));
+        }
         entries.iter().all(|&entry| is_storable(entry)).then_some((edges, entries))
     };
     let tables = body.phis(join).map(table).collect::<Option<Vec<_>>>()?;

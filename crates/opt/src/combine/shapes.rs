@@ -132,6 +132,9 @@ impl Walker<'_> {
                 self.member(aggregate, &SmallVec::<[u32; 4]>::from_slice(&self.body[indices]), ty)
             }
             Op::InsertValue { aggregate, value, indices } => self.rebuilt_aggregate(aggregate, value, indices, ty),
+            Op::InsertElement { vector, element, index } if element.is_constant() => {
+                self.constant_lane(vector, element, index)
+            }
             Op::InsertElement { element, .. } => self.splat(inst, element, ty),
             Op::ExtractElement { vector, index } => match self.body.def(vector)?.op {
                 Op::InsertElement { element, index: at, .. } if at == index => Some(element),
@@ -164,6 +167,17 @@ impl Walker<'_> {
         let Op::ICmp { predicate, lhs, rhs: Value::NULL } = self.body.def(condition)?.op else { return None };
         let arms = if predicate == IntPredicate::Eq { (if_false, if_true) } else { (if_true, if_false) };
         (predicate.is_equality() && arms == (lhs, Value::NULL) && !self.env.null_is_valid).then_some(lhs)
+    }
+
+    /// Puts a constant lane into the constant that a chain starts from, one link at a time.
+    fn constant_lane(&mut self, vector: Value, constant: Value, at: Value) -> Option<Value> {
+        let (cx, inner) = (self.env.cx, vector.as_inst().filter(|&inner| self.is_used_once(inner))?);
+        let Op::InsertElement { vector: rest, element, index } = self.body[inner].op else { return None };
+        (!element.is_constant() && cx.as_u64(index)? != cx.as_u64(at)?).then_some(())?;
+        Some(self.emit(|builder| {
+            let rest = builder.insert_element(rest, constant, at);
+            builder.insert_element(rest, element, index)
+        }))
     }
 
     /// A shuffle, where a chain puts one value in every lane in turn.

@@ -9,6 +9,7 @@ mod frequency;
 mod locations;
 mod splice;
 
+use crate::Observer;
 use crate::cfg::repair;
 use frequency::cold_blocks;
 use irmill_analysis::Env;
@@ -74,7 +75,7 @@ pub struct Outcome {
 }
 
 /// Whether code of one function means the same in another.
-fn is_compatible(env: &Env, callee: GlobalId, personality: Option<Value>) -> bool {
+fn is_compatible(env: &Env, observer: &dyn Observer, callee: GlobalId, personality: Option<Value>) -> bool {
     use AttrKind::*;
     const MUST_MATCH: u128 = AttrKind::mask(&[
         NullPointerIsValid,
@@ -101,8 +102,12 @@ fn is_compatible(env: &Env, callee: GlobalId, personality: Option<Value>) -> boo
             _ if is_shared => true,
             b"target-features" if is_callees => {
                 let available = cx.string_attr(other, "target-features").unwrap_or(&[]);
-                features(cx.bytes(value))
-                    .all(|feature| !feature.starts_with(b"+") || features(available).any(|known| known == feature))
+                let is_met = |feature: &[u8]| {
+                    feature.strip_prefix(b"+").is_none_or(|name| {
+                        features(available).any(|known| known == feature) || observer.implies_feature(cx, other, name)
+                    })
+                };
+                features(cx.bytes(value)).all(is_met)
             }
             b"min-legal-vector-width" => !is_callees || cx.text(value).parse::<u32>().is_ok_and(|bits| bits <= 256),
             b"target-cpu" | b"probe-stack" | b"split-stack" => !is_callees,
@@ -138,7 +143,13 @@ fn keeps_vector_calls(env: &Env, callee: GlobalId, body: &Body) -> bool {
 }
 
 /// With `only_forced`, inlines just what is `alwaysinline`.
-pub fn inline_calls(env: &Env, body: &mut Body, candidates: &[Candidate], only_forced: bool) -> Outcome {
+pub fn inline_calls(
+    env: &Env,
+    observer: &dyn Observer,
+    body: &mut Body,
+    candidates: &[Candidate],
+    only_forced: bool,
+) -> Outcome {
     let (module, own) = (env.module, env.module.function(env.function));
     let mut outcome =
         Outcome { personality: own.personality, nesting: candidates[env.function.index()].nesting, changed: false };
@@ -207,7 +218,7 @@ pub fn inline_calls(env: &Env, body: &mut Body, candidates: &[Candidate], only_f
                     call,
                     threshold,
                 )
-                && is_compatible(env, id, outcome.personality)
+                && is_compatible(env, observer, id, outcome.personality)
                 && *candidate.can_splice[usize::from(is_forced)]
                     .get_or_init(|| splice::can_splice(env, id, callee, is_forced))
                 && keeps_vector_calls(env, id, callee)
