@@ -211,10 +211,13 @@ fn encode(code: Code, operands: &[Operand], size: Option<usize>) -> Option<Encod
     let (form, mut instruction) = (code.op_code(), Instruction::default());
     instruction.set_code(code);
     let is_string = form.op_kinds().iter().any(|kind| matches!(kind, Kind::es_rDI | Kind::seg_rSI));
-    (operands.len() == if is_string { 0 } else { form.op_count() as usize }).then_some(())?;
+    // `maskmovdqu` does not spell its destination.
+    let unspelled = usize::from(form.op_kinds().first() == Some(&Kind::seg_rDI));
+    (operands.len() == if is_string { 0 } else { form.op_count() as usize - unspelled }).then_some(())?;
     let (mut stated, mut branch) = (None, 0);
     for (index, &kind) in (0..).zip(form.op_kinds()) {
-        match (operands.get(index as usize), kind) {
+        match ((index as usize).checked_sub(unspelled).and_then(|index| operands.get(index)), kind) {
+            (None, Kind::seg_rDI) => instruction.set_op_kind(index, OpKind::MemorySegRDI),
             (None, Kind::es_rDI) => instruction.set_op_kind(index, OpKind::MemoryESRDI),
             (None, Kind::seg_rSI) => instruction.set_op_kind(index, OpKind::MemorySegRSI),
             (None, _) => {

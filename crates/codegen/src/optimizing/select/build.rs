@@ -10,10 +10,10 @@ use irmill_x64::{Cond, Form, Reg, Shape, Size};
 /// The forms whose sources may change places.
 fn commutes(form: Form) -> bool {
     const GENERAL: [Form; 5] = [ADD, AND, OR, XOR, IMUL];
-    const VECTOR: [Form; 35] = [
+    const VECTOR: [Form; 36] = [
         ADDSS, ADDSD, MULSS, MULSD, ADDPS, ADDPD, MULPS, MULPD, PADDB, PADDW, PADDD, PADDQ, PAND, POR, PXOR, PMULLW,
-        PMULLD, PMULUDQ, PCMPEQB, PCMPEQW, PCMPEQD, PMINSB, PMINSW, PMINSD, PMINUB, PMINUW, PMINUD, PMAXSB, PMAXSW,
-        PMAXSD, PMAXUB, PMAXUW, PMAXUD, ANDPS, XORPS,
+        PMULLD, PMULUDQ, PMULDQ, PCMPEQB, PCMPEQW, PCMPEQD, PMINSB, PMINSW, PMINSD, PMINUB, PMINUW, PMINUD, PMAXSB,
+        PMAXSW, PMAXSD, PMAXUB, PMAXUW, PMAXUD, ANDPS, XORPS,
     ];
     if form.shape == Shape::Op { GENERAL.contains(&form) } else { VECTOR.contains(&form) }
 }

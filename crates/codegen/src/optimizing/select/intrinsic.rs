@@ -1,6 +1,7 @@
 //! The target-independent intrinsics that need particular instructions.
 
 use super::Selector;
+use super::multiply_add::SCALAR_MULTIPLY_ADD;
 use super::values::Held;
 use crate::abi::VA_LIST_BYTES;
 use crate::frame::THREAD_GUARD;
@@ -81,9 +82,7 @@ impl Selector<'_, '_> {
             Bswap => self.swap_bytes(repr, args[0]),
             Fshl | Fshr => self.funnel_shift(intrinsic == Fshl, repr.word(), args),
             Sqrt => return self.square_root(ty, args[0]),
-            Fma | FMulAdd => {
-                self.multiply_add(repr, repr.size(), [[VFMADD213SS, VFMADD213SD], [MULSS, MULSD], [ADDSS, ADDSD]], args)
-            }
+            Fma | FMulAdd => self.multiply_add(repr, repr.size(), &SCALAR_MULTIPLY_ADD, args),
             _ if let Some(mode) = rounding_mode(intrinsic).filter(|_| self.has(Features::SSE41)) => {
                 let var = self.var(args[0]);
                 self.combine_imm(by_width(repr, [ROUNDSS, ROUNDSD]), repr.size(), var, var, mode.into())
@@ -278,26 +277,6 @@ impl Selector<'_, '_> {
                 self.with_count(count, inst)
             }
         }
-    }
-
-    /// Fused if the CPU can. The forms are the fused one, the product and the sum, each for both widths.
-    pub fn multiply_add(&mut self, lane: Repr, size: Size, forms: [[Form; 2]; 3], args: &[Value]) -> Var {
-        let ([fused, product, sum], [left, extra, addend]) =
-            (forms.map(|forms| by_width(lane, forms)), [0, 1, 2].map(|at| self.var(args[at])));
-        if self.has(Features::FMA) {
-            return self.define(
-                Class::Vector,
-                size,
-                Inst {
-                    left,
-                    extra,
-                    right: addend.into(),
-                    ..Inst::of(Kind::Accumulate, fused, size).with(traits::TIED)
-                },
-            );
-        }
-        let product = self.combine(product, size, left, extra);
-        self.combine(sum, size, product, addend)
     }
 
     fn thread_local_address(&mut self, variable: Value) -> Var {

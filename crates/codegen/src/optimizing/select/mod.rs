@@ -22,6 +22,7 @@ mod float;
 mod integer;
 mod intrinsic;
 mod memory;
+mod multiply_add;
 mod plan;
 mod switch;
 mod target_intrinsic;

@@ -233,6 +233,9 @@ impl Selector<'_, '_> {
     pub fn reinterpret(&mut self, value: Value, ty: Type) -> Held {
         let (from, to) = (self.repr_of(value), self.types.repr(ty));
         if from.class == to.class && to.class != Class::Memory {
+            if let Some(bits) = self.sign_bits(value) {
+                return bits.into();
+            }
             return match self.held(value) {
                 held @ (Held::Address(_) | Held::Unchanging(_)) if from == to => held,
                 held => self.materialize(held, from).into(),

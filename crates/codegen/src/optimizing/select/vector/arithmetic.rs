@@ -1,6 +1,7 @@
 //! Arithmetic on every lane, with a short exact sequence wherever the CPU has no one instruction.
 
 use super::super::Selector;
+use super::super::multiply_add::VECTOR_MULTIPLY_ADD;
 use super::super::values::Held;
 use super::{Format, is_mask, splat_source};
 use crate::lane_forms::{ADD_LANES, SUBTRACT_LANES, intrinsic_on_lanes, lane_intrinsic, lane_operation};
@@ -57,12 +58,38 @@ impl Selector<'_, '_> {
             BinaryOp::Xor => self.lanewise(PXOR, format.size, lhs, rhs),
             _ if op.is_shift() => self.shift_lanes(op, ty, lhs, rhs),
             _ if let Some(form) = lane_operation(&self.types, op, ty) => self.lanewise(form, format.size, lhs, rhs),
-            _ => {
-                let is_narrow = [lhs, rhs].map(|value| self.has_32_bit_lanes(value));
-                let (left, right) = (self.var(lhs), self.var(rhs));
-                self.multiply_lanes(format, left, right, is_narrow)
-            }
+            _ => self.multiply_values(format, lhs, rhs),
         })
+    }
+
+    fn multiply_values(&mut self, format: Format, lhs: Value, rhs: Value) -> Var {
+        let is_narrow = [lhs, rhs].map(|value| self.has_32_bit_lanes(value));
+        if format.lane == Size::Qword && is_narrow == [true; 2] {
+            // The instruction ignores the upper halves, so they need no clearing.
+            let [lhs, rhs] =
+                [lhs, rhs].map(|value| self.with_constant(value, BinaryOp::And, 0xffff_ffff).unwrap_or(value));
+            return self.lanewise(PMULUDQ, format.size, lhs, rhs);
+        }
+        if let [Some(lhs), Some(rhs)] = [lhs, rhs].map(|value| self.signed_32_bit_lanes(value))
+            && format.lane == Size::Qword
+            && self.has(Features::SSE41)
+        {
+            return self.lanewise(PMULDQ, format.size, lhs, rhs);
+        }
+        let (left, right) = (self.var(lhs), self.var(rhs));
+        self.multiply_lanes(format, left, right, is_narrow)
+    }
+
+    /// If each 64-bit lane is plainly the sign extension of its lower half, a value with the same lower halves.
+    fn signed_32_bit_lanes(&self, value: Value) -> Option<Value> {
+        if let Some(raised) = self.with_constant(value, BinaryOp::AShr, 32) {
+            return self.with_constant(raised, BinaryOp::Shl, 32).or(Some(value));
+        }
+        let is_small = || self.cx.as_i64(self.cx.splat_lane(value)).is_some_and(|number| i32::try_from(number).is_ok());
+        self.body
+            .def(value)
+            .map_or(value.is_constant() && is_small(), |def| matches!(def.op, Op::Cast { op: CastOp::SExt, .. }))
+            .then_some(value)
     }
 
     /// Whether the upper half of each 64-bit lane is plainly zero.
@@ -210,9 +237,7 @@ impl Selector<'_, '_> {
                 self.produce_vector(form, format.size, operand, 0)
             }
             (SMin | SMax | UMin | UMax, _) => self.extreme_of_values(format, intrinsic, args[0], args[1]),
-            (Fma | FMulAdd, _) => {
-                self.multiply_add(lane, format.size, [[VFMADD213PS, VFMADD213PD], [MULPS, MULPD], [ADDPS, ADDPD]], args)
-            }
+            (Fma | FMulAdd, _) => self.multiply_add(lane, format.size, &VECTOR_MULTIPLY_ADD, args),
             _ if let Some(mode) = rounding_mode(intrinsic) => {
                 let operand = self.vector_operand(args[0], format.size);
                 self.produce_vector(by_width(lane, [ROUNDPS, ROUNDPD]), format.size, operand, mode)

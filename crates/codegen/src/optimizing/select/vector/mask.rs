@@ -100,6 +100,19 @@ impl Selector<'_, '_> {
         Held::Mask(self.combine(form, format.size, first, second), format.lane)
     }
 
+    /// The vector whose sign bits a comparison asks for, if that is left to the current instruction.
+    fn sign_test(&self, condition: Value) -> Option<Value> {
+        let Op::ICmp { predicate: IntPredicate::Slt, lhs, rhs } = self.tree(condition)? else { return None };
+        (self.cx.is_zero(rhs) && self.type_of(lhs).is_vector()).then_some(lhs)
+    }
+
+    /// The bits of a vector of `i1`, straight from the vector whose signs they are.
+    pub fn sign_bits(&mut self, condition: Value) -> Option<Var> {
+        let source = self.sign_test(condition)?;
+        let (ty, var) = (self.type_of(source), self.var(source));
+        Some(self.mask_bits(var, self.format(ty).lane, self.count(ty)))
+    }
+
     /// One bit for each of so many lanes of a mask.
     pub fn mask_bits(&mut self, mask: Var, lane: Size, count: u32) -> Var {
         let (mask, lane) = if lane == Size::Word {
@@ -231,6 +244,15 @@ impl Selector<'_, '_> {
                 _ => Intrinsic::UMin,
             };
             return self.extreme_of_values(format, extreme, lhs, rhs).into();
+        }
+        // A blend looks only at the sign of each byte, doubleword or quadword.
+        if let Some(signs) = self.sign_test(condition)
+            && self.format(self.type_of(signs)).lane == format.lane
+            && format.lane != Size::Word
+            && self.has(Features::AVX)
+        {
+            let [signs, chosen, otherwise] = [signs, if_true, if_false].map(|value| self.var(value));
+            return self.blend(format, signs, chosen, otherwise).into();
         }
         let (mask, is_inverted) = match self.tree(condition) {
             Some(Op::ICmp { predicate, lhs, rhs }) if self.format(self.type_of(lhs)).lane == format.lane => {
