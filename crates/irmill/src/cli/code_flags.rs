@@ -10,6 +10,8 @@ use irmill_codegen::{Options, Relocation};
 use irmill_link::Object;
 use irmill_target::x86::Features;
 use irmill_target::{Arch, Triple};
+use std::fs::File;
+use std::io::Read;
 use std::path::Path;
 
 #[derive(clap::Args)]
@@ -123,8 +125,13 @@ impl ObjectFlags {
     }
 }
 
-/// Whether a file is for the linker, by its name: `.o`, `.a`, `.so` or `.so.N`.
+/// Whether a file is for the linker, by its name: `.o`, `.a`, `.so` or `.so.N`. Bitcode never is, though `clang -flto`
+/// calls it `.o`.
 pub fn linker_input_kind(path: &Path) -> Option<&'static str> {
-    let name = path.file_name()?.to_str()?.trim_end_matches(|last: char| last.is_ascii_digit() || last == '.');
-    [".o", ".a", ".so"].into_iter().find(|extension| name.ends_with(extension))
+    let name = path.file_name()?.to_str()?;
+    let is_versioned = name.trim_end_matches(|last: char| last.is_ascii_digit() || last == '.').ends_with(".so");
+    let kind = [".o", ".a"].into_iter().find(|extension| name.ends_with(extension)).or(is_versioned.then_some(".so"))?;
+    let mut start = [0; 4];
+    let is_read = File::open(path).and_then(|mut file| file.read_exact(&mut start)).is_ok();
+    (!(is_read && irmill_bitcode::is_bitcode(&start))).then_some(kind)
 }
