@@ -159,6 +159,7 @@ impl Selector<'_, '_> {
         self.current = Some(block);
         self.tables.recent.clear();
         self.tables.product = None;
+        self.tables.division = None;
         self.push(Inst { imm: block as i32, ..Inst::new(Kind::Label) });
     }
 

@@ -158,6 +158,12 @@ impl Selector<'_, '_> {
         {
             return self.bit_test(repr, lhs, rhs, cond);
         }
+        if imm == 0
+            && predicate.is_equality()
+            && let Some(test) = self.divisibility_test(lhs, repr)
+        {
+            return (test, if cond == Cond::Equal { Cond::BelowEqual } else { Cond::Above });
+        }
         match (self.operand(lhs, size), against_zero) {
             (left, Some(cond)) if !left.is_memory() => (Inst::consume(TEST, size, left.base, left, 0), cond),
             (left, _) => (Inst::consume(CMP_IMM, size, Var::NONE, left, imm), cond),

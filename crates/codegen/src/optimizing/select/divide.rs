@@ -4,7 +4,7 @@ use super::Selector;
 use super::values::Held;
 use crate::optimizing::machine::{Inst, Kind, Operand, Var, traits};
 use crate::repr::{Repr, low_bits};
-use irmill_ir::{BinaryOp, Flags, Value};
+use irmill_ir::{BinaryOp, Flags, Op, Value};
 use irmill_x64::forms::*;
 use irmill_x64::{Cond, Form, Reg, RegSet, Size};
 
@@ -21,6 +21,16 @@ fn reciprocal(divisor: u64, largest: u64, least_shift: u32) -> (u128, u32) {
 /// The inverse of an odd number modulo `2^64`. Each step of Newton's method doubles the right bits.
 fn inverse(odd: u64) -> u64 {
     (0..5).fold(odd, |guess, _| guess.wrapping_mul(2u64.wrapping_sub(odd.wrapping_mul(guess))))
+}
+
+/// A quotient and a remainder are often wanted together.
+#[derive(Clone, Copy)]
+pub struct Division {
+    operands: [Value; 2],
+    signed: bool,
+    /// By the magnitude of the divisor, if that is a constant.
+    quotient: Var,
+    remainder: Option<Var>,
 }
 
 impl Selector<'_, '_> {
@@ -41,17 +51,25 @@ impl Selector<'_, '_> {
     pub fn divide(&mut self, op: BinaryOp, flags: Flags, repr: Repr, lhs: Value, rhs: Value) -> Var {
         let (size, signed) = (repr.word(), matches!(op, BinaryOp::SDiv | BinaryOp::SRem));
         let wants_quotient = matches!(op, BinaryOp::UDiv | BinaryOp::SDiv);
-        let dividend = self.extended(lhs, signed, size);
+        let (dividend, operands) = (self.extended(lhs, signed, size), [lhs, rhs]);
+        let earlier = self.tables.division.filter(|last| (last.operands, last.signed) == (operands, signed));
         let known = self.number(rhs).map(|divisor| if signed { divisor } else { divisor & low_bits(repr.bits) as i64 });
         let Some(divisor) = known.filter(|&divisor| divisor > 0 || signed && divisor != 0 && divisor != i64::MIN)
         else {
-            let divisor = self.extended(rhs, signed, size);
-            self.wide_operation(if signed { IDIV } else { DIV }, size, dividend, divisor.into());
-            return self.take(if wants_quotient { Reg::RAX } else { Reg::RDX }, size);
+            let (quotient, remainder) =
+                earlier.and_then(|last| Some((last.quotient, last.remainder?))).unwrap_or_else(|| {
+                    let divisor = self.extended(rhs, signed, size);
+                    self.wide_operation(if signed { IDIV } else { DIV }, size, dividend, divisor.into());
+                    (self.take(Reg::RAX, size), self.take(Reg::RDX, size))
+                });
+            self.tables.division = Some(Division { operands, signed, quotient, remainder: Some(remainder) });
+            return if wants_quotient { quotient } else { remainder };
         };
         let (magnitude, twos) = (divisor.unsigned_abs(), divisor.trailing_zeros());
         let down = if signed { BinaryOp::AShr } else { BinaryOp::LShr };
-        let quotient = if flags.has(Flags::EXACT) || !signed && magnitude.is_power_of_two() {
+        let quotient = if let Some(earlier) = earlier {
+            earlier.quotient
+        } else if flags.has(Flags::EXACT) || !signed && magnitude.is_power_of_two() {
             let halved = self.shift_by(down, size, dividend, twos);
             let factor = inverse(magnitude >> twos) as i64;
             self.multiply_by(halved, size, if size == Size::Qword { factor } else { (factor as i32).into() })
@@ -60,11 +78,39 @@ impl Selector<'_, '_> {
         } else {
             self.unsigned_quotient(dividend, magnitude, self.significant(dividend).clamp(1, repr.bits))
         };
+        if !flags.has(Flags::EXACT) {
+            self.tables.division = Some(Division { operands, signed, quotient, remainder: None });
+        }
         if wants_quotient {
             return if divisor < 0 { self.modify(NEG, size, quotient, 0) } else { quotient };
         }
         let product = self.multiply_by(quotient, size, magnitude as i64);
         self.combine(SUB, size, dividend, product)
+    }
+
+    /// A comparison that is "below or equal" if a remainder by a constant is zero. Multiples of an odd number are
+    /// what its inverse maps to small numbers, and the rotation makes any other bit of a power of two count as large.
+    pub fn divisibility_test(&mut self, remainder: Value, repr: Repr) -> Option<Inst> {
+        let Op::Binary { op: op @ (BinaryOp::URem | BinaryOp::SRem), lhs, rhs } = self.tree(remainder)? else {
+            return None;
+        };
+        let divisor = self.number(rhs).filter(|&divisor| divisor > 0 && matches!(repr.bits, 32 | 64))? as u64;
+        let (size, twos, all) = (repr.size(), divisor.trailing_zeros(), low_bits(repr.bits));
+        let odd = Some(divisor >> twos).filter(|&odd| odd > 1)?;
+        // A bias moves the negative multiples next to the others.
+        let bias = if op == BinaryOp::SRem { (all / 2 / odd) >> twos << twos } else { 0 };
+        let largest = if op == BinaryOp::SRem { (2 * bias) >> twos } else { all / divisor };
+        let (dividend, factor) = (self.var(lhs), inverse(odd) as i64);
+        let mut mapped =
+            self.multiply_by(dividend, size, if size == Size::Qword { factor } else { (factor as i32).into() });
+        if bias != 0 {
+            let bias = self.int(bias);
+            mapped = self.combine(ADD, size, mapped, bias);
+        }
+        if twos != 0 {
+            mapped = self.modify(ROL_IMM, size, mapped, (repr.bits - twos) as i32);
+        }
+        Some(Inst::consume(CMP, size, mapped, self.int(largest), 0))
     }
 
     fn high_product(&mut self, form: Form, var: Var, factor: u64) -> Var {

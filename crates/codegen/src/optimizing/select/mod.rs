@@ -71,6 +71,8 @@ struct Tables {
     late: Vec<InstId>,
     /// The factors of the last double-length product in the current machine block, and its low half.
     product: Option<([Value; 2], Var)>,
+    /// The last division in the current machine block.
+    division: Option<divide::Division>,
     /// Constants that variables hold since the last call or label, and those that were hoisted to the end of a block.
     recent: Vec<(Constant, Size, Var)>,
     invariants: FxHashMap<(Block, Constant, Size), Var>,
