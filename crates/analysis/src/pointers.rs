@@ -116,6 +116,11 @@ impl<'a> Env<'a> {
         found.unwrap_or(first)
     }
 
+    /// Whether a `getelementptr` with these flags gives null only for a null base.
+    pub fn offset_keeps_from_null(&self, flags: Flags) -> bool {
+        flags.has(Flags::NUW) || flags.has(Flags::INBOUNDS) && !self.null_is_valid
+    }
+
     /// The exact size of a stack slot or a variable.
     pub fn object_size(&self, body: &Body, object: Value) -> Option<u64> {
         let (ty, count) = match (body.def(object).map(|def| def.op), object.as_global()) {

@@ -217,10 +217,7 @@ impl Env<'_> {
             }
             Op::Select { if_true, if_false, .. } => Some(of(if_true)?.join(&of(if_false)?)),
             Op::Alloca { .. } => Some(self.not_null(!self.null_is_valid)),
-            Op::Gep { base, .. } => {
-                let cannot_wrap = flags.has(Flags::NUW) || flags.has(Flags::INBOUNDS) && !self.null_is_valid;
-                Some(self.not_null(cannot_wrap && of(base)?.umin > 0))
-            }
+            Op::Gep { base, .. } => Some(self.not_null(self.offset_keeps_from_null(flags) && of(base)?.umin > 0)),
             Op::Load { .. } => self.promised_by_metadata(body, inst, bits),
             Op::ExtractValue { aggregate, indices } if body[indices] == [0] => {
                 let (intrinsic, args) = self.intrinsic(body, aggregate.as_inst()?)?;

@@ -10,6 +10,7 @@
 use crate::driver::{Driver, Step, Unit};
 use crate::inline::{Candidate, Outcome, inline_calls};
 use crate::ipo::{infer_attributes, mentions};
+use crate::loops::has_loop_under_noalias;
 use crate::pass::{Inlining, is_optimizable};
 use irmill_analysis::Env;
 use irmill_ir::*;
@@ -204,7 +205,9 @@ impl Visitor<'_> {
         }
         let is_open = graph.is_optimizable[id.index()];
         let candidate = &graph.candidates[id.index()];
-        let goes_into_caller = graph.is_called[id.index()] && candidate.goes_into_caller(module, id, body);
+        let goes_into_caller = graph.is_called[id.index()]
+            && candidate.goes_into_caller(module, id, body)
+            && !has_loop_under_noalias(&env, body);
         // A body is valid only once its function has the personality that it needs.
         let is_complete =
             visit.inlined.as_ref().is_none_or(|inlined| inlined.personality == module.function(id).personality);

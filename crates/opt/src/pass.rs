@@ -87,6 +87,7 @@ pub static PASSES: &[Pass] = &[
     function("instcombine", combine::combine, "fold, rewrite, and reuse equal values"),
     function("jump-threading", cfg::thread_jumps, "skip branches that a predecessor decides"),
     function("licm", loops::hoist_invariants, "move invariant code and memory out of loops"),
+    function("licm-noalias", loops::hoist_under_noalias, "licm, where inlining would lose `noalias` parameters"),
     function("loop-deletion", loops::delete_loops, "remove loops without effect"),
     function("loop-idiom", loops::recognize_idioms, "turn loops into memset and memcpy"),
     function("loop-rotate", loops::rotate_loops, "move a loop's test to its end"),
@@ -118,6 +119,7 @@ pub const O2: &[&str] = &[
     "check-elimination", "?tidy-cfg",
     "indvars", "loop-idiom", "loop-deletion",
     "loop-unroll", "?instcombine", "?simplifycfg", "?sroa",
+    "?gvn", "?simplifycfg", "?loop-rotate", "?simplifycfg", "?loop-unroll", "?instcombine", "?simplifycfg", "?sroa", "?licm",
     "switch-to-lookup", "gvn", "dse", "jump-threading", "drop-hints", "merge-blocks", "simplifycfg",
     "loop-vectorize",
     "merge-stores", "?adce", "sink", "globaldce",
@@ -130,6 +132,7 @@ const SIMPLIFY: &[&str] = &[
     "sroa", "?gvn",
     "jump-threading", "?tidy-cfg",
     "memcpyopt", "?sroa",
+    "licm-noalias",
 ];
 
 pub fn find(name: &str) -> Option<&'static Pass> {

@@ -121,6 +121,30 @@ fn span(cx: &Context, cases: &[Edge]) -> Option<(Value, i64)> {
     (most - least.0 == keys.len() as u64 - 1 && is_part).then_some((least.1, keys.len() as i64))
 }
 
+/// Replaces a switch on the order of two values with two comparisons of them.
+fn branch_three_ways(
+    env: &Env,
+    body: &mut Body,
+    switch: InstId,
+    less: IntPredicate,
+    [a, b]: [Value; 2],
+    [if_less, if_equal, if_greater]: [Block; 3],
+) {
+    let head = body.block_of(switch);
+    let rest = body.add_block_after(head);
+    let mut builder = Builder::before(env.module, body, switch);
+    let is_less = builder.icmp(less, a, b);
+    builder.move_to_end(rest);
+    let is_equal = builder.icmp(IntPredicate::Eq, a, b);
+    builder.cond_br(is_equal, if_equal, if_greater);
+    for target in [if_equal, if_greater] {
+        body.for_each_phi(target, |body, _, edges| {
+            body.incoming(edges, head).into_iter().for_each(|value| body.list_push(edges, Edge { value, block: rest }));
+        });
+    }
+    set_terminator(body, switch, Op::CondBr { condition: is_less, if_true: if_less, if_false: rest });
+}
+
 fn fold_switch(env: &Env, body: &mut Body, switch: InstId) -> bool {
     let Op::Switch { value, default, cases } = body[switch].op else { return false };
     if env.cx.as_int(value).is_some() {
@@ -128,6 +152,22 @@ fn fold_switch(env: &Env, body: &mut Body, switch: InstId) -> bool {
             body,
             switch,
             Op::Br(body[cases].iter().find(|case| case.value == value).map_or(default, |case| case.block)),
+        );
+        return true;
+    }
+    if let Some((three_way @ (Intrinsic::SCmp | Intrinsic::UCmp), &[a, b])) =
+        value.as_inst().and_then(|def| env.intrinsic(body, def))
+    {
+        let target = |order| {
+            body[cases].iter().find(|case| env.cx.as_i64(case.value) == Some(order)).map_or(default, |case| case.block)
+        };
+        branch_three_ways(
+            env,
+            body,
+            switch,
+            IntPredicate::Ult.with_sign(three_way == Intrinsic::SCmp),
+            [a, b],
+            [-1, 0, 1].map(target),
         );
         return true;
     }

@@ -124,12 +124,15 @@ impl Walker<'_> {
             }));
         }
         let mut search = self.search_for(load, ty)?;
-        let is_special = matches!(self.body.def(address.base), Some(Inst { op: Op::Phi(_) | Op::Alloca { .. }, .. }));
+        let is_special = matches!(
+            self.body.def(address.base),
+            Some(Inst { op: Op::Phi(_) | Op::Select { .. } | Op::Alloca { .. }, .. })
+        );
         (self.touched.note_load(address) || is_special).then_some(())?;
         // Up a straight line of blocks.
         let (mut block, mut from) = (self.body.block_of(load), self.body.prev_inst(load));
         loop {
-            match self.scan(&mut search, from, address) {
+            match self.scan_through_select(&mut search, block, from, address) {
                 Found::Unchanged => {}
                 Found::Unknown => return None,
                 Found::Bytes(value, offset, source) => {
@@ -163,7 +166,45 @@ impl Walker<'_> {
         }
     }
 
-    /// Searches from an instruction back to the start of its block.
+    /// Like [`Self::scan`]. Where the block selects the address and both choices are at hand, selects between those.
+    fn scan_through_select(
+        &mut self,
+        search: &mut Search,
+        block: Block,
+        from: Option<InstId>,
+        address: Address,
+    ) -> Found {
+        let found = self.scan(search, from, address);
+        let choice = address
+            .base
+            .as_inst()
+            .filter(|&def| found == Found::Unchanged && self.body.has_inst(def) && self.body.block_of(def) == block);
+        let Some((select, Op::Select { condition, if_true, if_false })) = choice.map(|def| (def, self.body[def].op))
+        else {
+            return found;
+        };
+        let mut held = |arm: Value| {
+            let arm = self.forwarding.resolve(arm);
+            let Address { base, offset } = self.env.address(self.body, arm);
+            let at = Address { base: self.forwarding.resolve(base), offset: offset + address.offset };
+            match self.scan(search, self.body.prev_inst(select), at) {
+                Found::Bytes(value, 0, source) if self.ty(value) == search.ty => Some((value, source)),
+                _ => None,
+            }
+        };
+        let Some((a, b)) = held(if_true).and_then(|a| Some((a, held(if_false)?))).filter(|_| search.ty.is_scalar())
+        else {
+            return Found::Unknown;
+        };
+        for (value, source) in [a, b] {
+            self.note_reuse(source, search.load);
+            self.count_use(value, 1);
+        }
+        self.count_use(condition, 1);
+        Found::Bytes(Builder::before(self.env.module, self.body, select).select(condition, a.0, b.0), 0, None)
+    }
+
+    /// Searches from an instruction back to the start of its block, or to the select that gives the address.
     fn scan(&mut self, search: &mut Search, from: Option<InstId>, address: Address) -> Found {
         let (env, body) = (self.env, &*self.body);
         let Some(aliases) = &mut self.aliases else { return Found::Unknown };
@@ -188,6 +229,7 @@ impl Walker<'_> {
                 Op::Alloca { .. } if address.base == inst.into() => {
                     return Found::Bytes(env.cx.undef(search.ty), 0, None);
                 }
+                Op::Select { .. } if address.base == inst.into() => break,
                 Op::Load { ptr, .. } if is_simple(&body[inst]) => {
                     // A wider load may be poison for bytes that are not wanted.
                     let is_same = env.address(body, self.forwarding.resolve(ptr)) == address
@@ -266,7 +308,7 @@ impl Walker<'_> {
         }
         let found = match fold::load(self.env, address, search.ty) {
             Some(constant) => Found::Bytes(constant, 0, None),
-            None => self.scan(search, self.body.last_inst(block), address),
+            None => self.scan_through_select(search, block, self.body.last_inst(block), address),
         };
         search.ends.push((block, address, found, None));
         let predecessors = self.cfg.predecessors(block);

@@ -9,6 +9,7 @@ mod calls;
 mod facts;
 mod loads;
 mod numbering;
+mod phis;
 mod shapes;
 
 use crate::cfg::{repair, set_terminator, swap_targets};

@@ -1,8 +1,7 @@
-//! The rewrites that the rule notation cannot express: phis, addresses, aggregates, floats and switches.
+//! The rewrites that the rule notation cannot express: addresses, aggregates, floats and switches.
 
 use super::Walker;
 use crate::rules::Subject;
-use irmill_analysis::Bounds;
 use irmill_ir::*;
 use smallvec::SmallVec;
 
@@ -18,64 +17,6 @@ impl Walker<'_> {
 
     fn cast_source(&self, value: Value, wanted: CastOp) -> Option<Value> {
         if let Op::Cast { op, value } = self.body.def(value)?.op { (op == wanted).then_some(value) } else { None }
-    }
-
-    pub(super) fn phi(&mut self, phi: InstId, edges: List<Edge>) -> Option<Value> {
-        self.forwarding.resolve_operands(self.body, phi);
-        let (cx, block, ty) = (self.env.cx, self.body.block_of(phi), self.body[phi].ty);
-        let live =
-            self.body[edges].iter().filter(|edge| self.is_live_edge(edge.block, block) && edge.value != phi.into());
-        let mut defined = live.clone().map(|edge| edge.value).filter(|&value| !cx.is_undef_or_poison(value));
-        let has_undef = live.clone().any(|edge| cx.const_kind(edge.value) == Some(&Const::Undef));
-        let Some(first) = defined.next() else { return Some(if has_undef { cx.undef(ty) } else { cx.poison(ty) }) };
-        if defined.all(|value| value == first) {
-            let is_above = |def: InstId| {
-                let home = self.body.block_of(def);
-                home != block && self.dominators.dominates(home, block) && !self.body[def].op.is_terminator()
-            };
-            // `undef` may become any value but poison.
-            let may_fill_in =
-                || first.as_inst().is_none_or(is_above) && (!has_undef || self.env.is_well_defined(self.body, first));
-            if live.clone().all(|edge| edge.value == first) || may_fill_in() {
-                return Some(first);
-            }
-        }
-        let bounds = self.env.bounded_bits(ty).map(|bits| {
-            let entries = live.filter(|edge| !cx.is_poison(edge.value));
-            let others = entries.clone().filter(|edge| self.step_of(phi, edge.value).is_none());
-            let of =
-                |edge: &Edge| self.facts.bounds_anywhere(self.env, self.body, edge.value).unwrap_or(Bounds::full(bits));
-            let start = others.map(of).reduce(|a, b| a.join(&b)).unwrap_or(Bounds::full(bits));
-            entries.filter_map(|edge| self.step_of(phi, edge.value)).fold(start, |bounds, (step, flags)| {
-                // A counter that cannot wrap never goes back past its start.
-                let full = Bounds::full(bits);
-                let grown = Bounds {
-                    zeros: bounds.zeros
-                        & !(u64::MAX << bounds.zeros.trailing_ones().min(step.trailing_zeros()).min(63)),
-                    umin: if flags.has(Flags::NUW) { bounds.umin } else { 0 },
-                    smin: if flags.has(Flags::NSW) && step >= 0 { bounds.smin } else { full.smin },
-                    smax: if flags.has(Flags::NSW) && step <= 0 { bounds.smax } else { full.smax },
-                    ..full
-                };
-                grown.meet(&full)
-            })
-        });
-        if let Some(constant) = bounds.and_then(|bounds| self.constant_for(ty, &bounds)) {
-            return Some(constant);
-        }
-        let earlier = if self.body[edges].len() <= 8 { self.number(phi) } else { None };
-        bounds.into_iter().for_each(|bounds| self.facts.define(earlier.unwrap_or(phi), bounds, earlier.is_some()));
-        earlier.map(Value::from)
-    }
-
-    /// The constant that `next` adds to a phi, and the flags that it does so with.
-    fn step_of(&self, phi: InstId, next: Value) -> Option<(i64, Flags)> {
-        match *self.body.def(next)? {
-            Inst { op: Op::Binary { op: BinaryOp::Add, lhs, rhs }, flags, .. } if lhs == phi.into() => {
-                Some((self.env.cx.as_i64(rhs)?, flags))
-            }
-            _ => None,
-        }
     }
 
     pub(super) fn reshape(&mut self, inst: InstId) -> Option<Value> {

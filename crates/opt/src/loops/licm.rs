@@ -30,6 +30,17 @@ struct Summary {
     exits: Vec<(Block, Block)>,
 }
 
+/// What `noalias` promises holds for one call, and is lost when that is inlined.
+pub fn has_loop_under_noalias(env: &Env, body: &mut Body) -> bool {
+    env.attrs.params.iter().any(|&set| env.cx.has_attr(set, AttrKind::NoAlias))
+        && body.next_block(body.entry()).is_some()
+        && body.flow().has_cycle()
+}
+
+pub fn hoist_under_noalias(env: &Env, body: &mut Body) -> bool {
+    has_loop_under_noalias(env, body) && hoist_invariants(env, body)
+}
+
 pub fn hoist_invariants(env: &Env, body: &mut Body) -> bool {
     let Some(nest) = Nest::new(body, true) else { return false };
     let mut hoister = Hoister {

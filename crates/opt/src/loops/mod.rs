@@ -16,7 +16,7 @@ pub use idiom::recognize_idioms;
 pub use indvars::simplify_counters;
 use irmill_analysis::{Env, Evolution, LoopId, Loops, View};
 use irmill_ir::*;
-pub use licm::hoist_invariants;
+pub use licm::{has_loop_under_noalias, hoist_invariants, hoist_under_noalias};
 pub use rotate::rotate_loops;
 use std::sync::Arc;
 pub use unroll::unroll_loops;
