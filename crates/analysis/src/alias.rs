@@ -5,8 +5,9 @@
 
 use crate::{Address, Env, tbaa};
 use irmill_ir::*;
+use rustc_hash::FxHashSet;
 use smallvec::SmallVec;
-use std::cell::Cell;
+use std::cell::{Cell, OnceCell};
 
 #[derive(Clone, Copy, Debug)]
 pub struct Location {
@@ -78,16 +79,16 @@ impl Env<'_> {
     /// Whether the callee may keep or return an argument's provenance.
     pub fn may_capture(&self, call: &Call, index: usize) -> bool {
         use Intrinsic::*;
-        const PROVENANCE: u64 = 0xcc;
         match self.module.intrinsic(call.callee) {
             Some(
                 Memcpy | Memmove | Memset | MemcpyInline | MemsetInline | LifetimeStart | LifetimeEnd | ObjectSize
                 | Prefetch,
             ) => false,
             _ if self.module.arg_attr(call, index, AttrKind::ByVal).is_some() => false,
-            _ => {
-                !matches!(self.module.arg_attr(call, index, AttrKind::Captures), Some(Attr::Int(_, ways)) if ways & PROVENANCE == 0)
-            }
+            _ => match self.module.arg_attr(call, index, AttrKind::Captures) {
+                Some(&Attr::Int(_, ways)) => CaptureWays::unpack(ways).lets_out(CaptureWays::PROVENANCE),
+                _ => true,
+            },
         }
     }
 
@@ -148,10 +149,19 @@ impl Env<'_> {
 pub struct Aliases<'a> {
     env: Env<'a>,
     private: Vec<Cell<bool>>,
+    repeated_scopes: OnceCell<FxHashSet<Md>>,
 }
 
-fn slot(body: &Body, object: Value) -> Option<usize> {
-    object.as_inst().map(|inst| body.params.len() + inst.index()).or(object.as_param().map(|index| index as usize))
+/// The scopes that are declared on a cycle. Each round has its own, so they say nothing of accesses in two rounds.
+fn repeated_scopes(env: &Env, body: &Body) -> FxHashSet<Md> {
+    let repeats = Cfg::new(body).may_repeat();
+    let declared = |inst: InstId| {
+        let (Intrinsic::NoAliasScopeDecl, &[list]) = env.intrinsic(body, inst)? else { return None };
+        let ValueKind::Meta(list) = list.kind() else { return None };
+        if let MetaArg::Node(list) = body[list] { Some(env.cx.node(list).operands.iter().copied()) } else { None }
+    };
+    let insts = body.blocks().filter(|block| repeats[block.index()]).flat_map(|block| body.insts(block));
+    insts.filter_map(declared).flatten().collect()
 }
 
 impl<'a> Aliases<'a> {
@@ -162,18 +172,18 @@ impl<'a> Aliases<'a> {
         let objects = (0..body.params.len() as u32)
             .map(Value::param)
             .chain(body.insts_by_number().filter(may_be_object).map(Value::from));
-        let flag = |object| slot(body, object).map(|slot| &private[slot]);
+        let flag = |object: Value| object.local_index(body.params.len()).map(|slot| &private[slot]);
         let mark = |object, is_private| flag(object).into_iter().for_each(|flag| flag.set(is_private));
         if objects.filter(|&object| env.is_local_object(body, object)).map(|object| mark(object, true)).count() > 0 {
             env.for_each_escape(body, |object| flag(object).is_some_and(Cell::get), |object| mark(object, false));
         }
-        Self { env: *env, private }
+        Self { env: *env, private, repeated_scopes: OnceCell::new() }
     }
 
     /// Whether the object is local and never escapes.
     #[inline]
     pub fn is_private(&self, body: &Body, object: Value) -> bool {
-        slot(body, object).is_some_and(|slot| self.private.get(slot).is_some_and(Cell::get))
+        object.local_index(body.params.len()).is_some_and(|slot| self.private.get(slot).is_some_and(Cell::get))
     }
 
     fn objects_differ(&self, body: &Body, a: &Location, b: &Location) -> bool {
@@ -248,9 +258,15 @@ impl<'a> Aliases<'a> {
         if body.attachments(a).is_empty() || body.attachments(b).is_empty() {
             return false;
         }
+        let holds_throughout = |scopes: NodeId| {
+            let repeated = self.repeated_scopes.get_or_init(|| repeated_scopes(&self.env, body));
+            !cx.node(scopes).operands.iter().any(|scope| repeated.contains(scope))
+        };
         let excludes = |a, b| {
             let lists = body.attachment(a, MdKind::ALIAS_SCOPE).zip(body.attachment(b, MdKind::NOALIAS));
-            lists.is_some_and(|(scopes, excluded)| tbaa::scopes_are_excluded(cx, scopes, excluded))
+            lists.is_some_and(|(scopes, excluded)| {
+                tbaa::scopes_are_excluded(cx, scopes, excluded) && holds_throughout(scopes)
+            })
         };
         let tags = body.attachment(a, MdKind::TBAA).zip(body.attachment(b, MdKind::TBAA));
         tags.is_some_and(|tags| !cx.type_verdicts.get(tags.0, tags.1, || tbaa::types_may_alias(cx, tags.0, tags.1)))

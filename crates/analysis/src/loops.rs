@@ -144,6 +144,11 @@ impl Loops {
         self.only_predecessor(cfg, id, false).filter(|&block| matches!(body[body.terminator(block)].op, Op::Br(_)))
     }
 
+    /// Whether control can go round inside the loop without passing its header, in a loop or in another cycle.
+    pub fn has_inner_cycle(&self, cfg: &Cfg, id: LoopId) -> bool {
+        self.blocks(id)[1..].iter().any(|&block| cfg.heads_cycle(block))
+    }
+
     /// Each edge that leaves the loop.
     pub fn exits<'a>(&'a self, body: &'a Body, id: LoopId) -> impl Iterator<Item = (Block, Block)> + 'a {
         let leaving = move |&from: &Block| {

@@ -6,7 +6,7 @@ use irmill_ir::*;
 impl Env<'_> {
     /// Whether the instruction may run where it otherwise would not. A load may, but may then give another value.
     pub fn is_speculatable(&self, body: &Body, inst: InstId) -> bool {
-        let Inst { op, ty, flags } = body[inst];
+        let Inst { op, ty, .. } = body[inst];
         match op {
             Op::Binary { op, rhs, .. } if op.is_division() => {
                 let is_signed = matches!(op, BinaryOp::SDiv | BinaryOp::SRem);
@@ -22,11 +22,7 @@ impl Env<'_> {
             | Op::Select { .. } => true,
             Op::Freeze(_) | Op::Gep { .. } | Op::ExtractValue { .. } | Op::InsertValue { .. } => true,
             Op::ExtractElement { .. } | Op::InsertElement { .. } | Op::ShuffleVector { .. } => true,
-            Op::Load { ptr, access }
-                if !access.ordering.is_atomic()
-                    && !flags.has(Flags::VOLATILE)
-                    && self.cx.extent(ty) == Extent::Fixed =>
-            {
+            Op::Load { ptr, access } if body[inst].is_plain_access() && self.cx.extent(ty) == Extent::Fixed => {
                 let is_checked = [AttrKind::SanitizeAddress, AttrKind::SanitizeHwAddress, AttrKind::SanitizeThread]
                     .iter()
                     .any(|&kind| self.has(kind));
@@ -49,9 +45,26 @@ impl Env<'_> {
     #[inline]
     pub fn always_continues(&self, body: &Body, inst: InstId) -> bool {
         match body[inst].op.call() {
-            Some(call) => !self.module.call_may_unwind(&body[call]) && self.module.call_will_return(&body[call]),
+            Some(call) => {
+                !self.module.call_may_unwind(&body[call])
+                    && self.module.call_will_return(&body[call])
+                    && !self.is_volatile_call(body, &body[call])
+            }
             None => !body[inst].flags.has(Flags::VOLATILE),
         }
+    }
+
+    /// Whether a call is a volatile copy or fill.
+    #[inline]
+    pub fn is_volatile_call(&self, body: &Body, call: &Call) -> bool {
+        body[call.args].last() == Some(&Value::TRUE)
+            && self.module.intrinsic(call.callee).is_some_and(|known| known.effects() == IntrinsicEffects::WritesArgs)
+    }
+
+    /// Whether the instruction calls a function such as `setjmp`, to which any later call may come back.
+    #[inline]
+    pub fn returns_twice(&self, body: &Body, inst: InstId) -> bool {
+        body[inst].op.call().is_some_and(|call| self.module.call_has(&body[call], AttrKind::ReturnsTwice))
     }
 
     /// Whether a copy of the instruction may stand on another path.

@@ -44,8 +44,7 @@ struct Facts {
 fn callee_named(name: &[u8]) -> Callee {
     match name {
         [b'l', b'l', b'v', b'm', b'.', ..] => Intrinsic::lookup(name).map_or(Callee::NamedIntrinsic, Callee::Intrinsic),
-        // Old IR, and IR written by hand, may leave out `returns_twice`.
-        [.., b's', b'e', b't', b'j', b'm', b'p'] | b"vfork" | b"getcontext" => Callee::ReturnsTwice,
+        _ if irmill_ir::is_named_like_setjmp(name) => Callee::ReturnsTwice,
         _ => Callee::Function,
     }
 }

@@ -191,10 +191,6 @@ impl ApInt {
         self.bit(self.bits - 1)
     }
 
-    pub fn is_power_of_two(&self) -> bool {
-        self.count_ones() == 1
-    }
-
     pub fn is_signed_min(&self) -> bool {
         self.trailing_zeros() == self.bits - 1
     }

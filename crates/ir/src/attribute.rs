@@ -22,11 +22,11 @@ pub enum AttrShape {
     Alignment,
     /// Bytes.
     Size,
-    /// The element size's parameter in the high half; the count's, or `u32::MAX`, in the low half.
+    /// Packed [`SizeParams`].
     AllocSize,
     /// A mask of [`ALLOC_KINDS`].
     AllocKind,
-    /// A mask of [`CAPTURE_COMPONENTS`]: through the return value in the low four bits, otherwise in the next four.
+    /// Packed [`CaptureWays`].
     Captures,
     /// A [`MemoryEffects`].
     Memory,
@@ -43,13 +43,59 @@ pub enum AttrShape {
 pub const ALLOC_KINDS: [(u64, &str); 6] =
     [(1, "alloc"), (2, "realloc"), (4, "free"), (8, "uninitialized"), (16, "zeroed"), (32, "aligned")];
 /// In these two tables a name comes before the names that it includes.
-pub const CAPTURE_COMPONENTS: [(u64, &str); 4] =
-    [(3, "address"), (1, "address_is_null"), (12, "provenance"), (4, "read_provenance")];
+pub const CAPTURE_COMPONENTS: [(u64, &str); 4] = [
+    (CaptureWays::ADDRESS, "address"),
+    (1, "address_is_null"),
+    (CaptureWays::PROVENANCE, "provenance"),
+    (4, "read_provenance"),
+];
 #[rustfmt::skip]
 pub const FLOAT_CLASSES: [(u64, &str); 16] = [
     (1023, "all"), (3, "nan"), (1, "snan"), (2, "qnan"), (516, "inf"), (4, "ninf"), (512, "pinf"), (96, "zero"),
     (32, "nzero"), (64, "pzero"), (144, "sub"), (16, "nsub"), (128, "psub"), (264, "norm"), (8, "nnorm"), (256, "pnorm"),
 ];
+
+/// The parameters that `allocsize` names. Their product is the size.
+#[derive(Clone, Copy)]
+pub struct SizeParams {
+    pub size: u32,
+    pub count: Option<u32>,
+}
+
+impl SizeParams {
+    pub fn pack(self) -> u64 {
+        u64::from(self.size) << 32 | u64::from(self.count.unwrap_or(u32::MAX))
+    }
+
+    pub fn unpack(packed: u64) -> Self {
+        Self { size: (packed >> 32) as u32, count: Some(packed as u32).filter(|&count| count != u32::MAX) }
+    }
+}
+
+/// What `captures` lets out of a pointer through the result, and otherwise, as masks of [`CAPTURE_COMPONENTS`].
+#[derive(Clone, Copy)]
+pub struct CaptureWays {
+    pub returned: u64,
+    pub other: u64,
+}
+
+impl CaptureWays {
+    pub const ADDRESS: u64 = 3;
+    pub const PROVENANCE: u64 = 12;
+
+    pub const fn pack(self) -> u64 {
+        self.other << 4 | self.returned
+    }
+
+    pub const fn unpack(packed: u64) -> Self {
+        Self { returned: packed & 15, other: packed >> 4 }
+    }
+
+    /// Whether any of some components gets out, by either way.
+    pub const fn lets_out(self, components: u64) -> bool {
+        (self.returned | self.other) & components != 0
+    }
+}
 
 macro_rules! attributes {
     ($($shape:ident $($place:ident)|+ { $($variant:ident = $text:literal),* $(,)? })*) => {

@@ -122,6 +122,22 @@ impl Cfg {
         self.edges.iter().any(|&(from, to)| self.is_reachable(from) && self.rpo_number(to) <= self.rpo_number(from))
     }
 
+    /// Whether some edge into the block comes from no earlier in reverse postorder.
+    pub fn heads_cycle(&self, block: Block) -> bool {
+        self.predecessors(block).iter().any(|&from| self.rpo_number(from) >= self.rpo_number(block))
+    }
+
+    /// By its index, whether each block may be on a cycle: some edge leads back across its place in reverse postorder.
+    pub fn may_repeat(&self) -> Vec<bool> {
+        let (mut repeats, mut reach) = (vec![false; self.leaving.len()], 0);
+        for (position, &block) in (0..).zip(&self.reverse_postorder) {
+            let sources = self.predecessors(block).iter().filter(|&&from| self.is_reachable(from));
+            reach = sources.fold(reach, |reach, &from| reach.max(self.rpo_number(from) + 1));
+            repeats[block.index()] = position < reach;
+        }
+        repeats
+    }
+
     #[inline]
     pub fn successors(&self, block: Block) -> impl ExactSizeIterator<Item = Block> {
         let (start, end) = self.leaving[block.index()];

@@ -211,11 +211,6 @@ node_kinds! {
 }
 
 impl NodeKind {
-    /// A subprogram, or a lexical block inside one.
-    pub fn is_local_scope(self) -> bool {
-        matches!(self, Self::Subprogram | Self::LexicalBlock | Self::LexicalBlockFile)
-    }
-
     /// Whether nodes of this kind describe source code and nothing else.
     pub fn is_debug_info(self) -> bool {
         self != Self::Tuple

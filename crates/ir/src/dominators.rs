@@ -10,7 +10,6 @@ struct TreeNode {
     /// The block's position in [`Dominators::preorder`], and the number of blocks that it dominates.
     position: u32,
     size: u32,
-    depth: u32,
 }
 
 /// Indexed by depth-first number.
@@ -90,7 +89,7 @@ impl Dominators {
                 waiting = self.work[waiting as usize].next_in_bucket;
             }
         }
-        refill(&mut self.nodes, cfg.preorder_numbers.len(), TreeNode { parent: None, position: 0, size: 0, depth: 0 });
+        refill(&mut self.nodes, cfg.preorder_numbers.len(), TreeNode { parent: None, position: 0, size: 0 });
         for vertex in 1..count {
             let Work { semi, dominator, .. } = self.work[vertex];
             if dominator != semi {
@@ -114,10 +113,10 @@ impl Dominators {
         refill(next_child, self.nodes.len(), 1);
         for &block in &order[1..] {
             let TreeNode { parent: Some(parent), size, .. } = self.nodes[block.index()] else { continue };
-            let (position, depth) = (next_child[parent.index()], self.nodes[parent.index()].depth + 1);
+            let position = next_child[parent.index()];
             next_child[parent.index()] += size;
             next_child[block.index()] = position + 1;
-            (self.nodes[block.index()].position, self.nodes[block.index()].depth) = (position, depth);
+            self.nodes[block.index()].position = position;
             self.preorder[position as usize] = block;
         }
         next_child.clear();
@@ -127,11 +126,6 @@ impl Dominators {
     #[inline]
     pub fn parent(&self, block: Block) -> Option<Block> {
         self.nodes[block.index()].parent
-    }
-
-    #[inline]
-    pub fn depth(&self, block: Block) -> u32 {
-        self.nodes[block.index()].depth
     }
 
     /// Every block dominates itself and all unreachable blocks.
@@ -146,29 +140,6 @@ impl Dominators {
     #[inline]
     pub fn preorder(&self) -> &[Block] {
         &self.preorder
-    }
-
-    /// A reachable block and all that it dominates.
-    pub fn subtree(&self, block: Block) -> &[Block] {
-        let node = &self.nodes[block.index()];
-        &self.preorder[node.position as usize..][..node.size as usize]
-    }
-
-    pub fn children(&self, block: Block) -> impl Iterator<Item = Block> {
-        let mut rest = self.subtree(block).get(1..).unwrap_or(&[]);
-        std::iter::from_fn(move || {
-            let child = *rest.first()?;
-            rest = &rest[self.nodes[child.index()].size as usize..];
-            Some(child)
-        })
-    }
-
-    /// The deepest block that dominates two reachable blocks.
-    pub fn common_dominator(&self, mut a: Block, b: Block) -> Block {
-        while !self.dominates(a, b) {
-            a = self.parent(a).expect("the entry dominates every block");
-        }
-        a
     }
 }
 

@@ -116,7 +116,7 @@ impl Users {
         let mut uses = Vec::with_capacity(body.inst_capacity() * 2);
         for user in body.all_insts() {
             body.for_each_operand(user, |value| {
-                if let Some(slot) = Self::slot(params, value) {
+                if let Some(slot) = value.local_index(params) {
                     uses.push((slot as u32, user));
                 }
             });
@@ -126,15 +126,10 @@ impl Users {
         Self { params, users }
     }
 
-    #[inline]
-    fn slot(params: usize, value: Value) -> Option<usize> {
-        value.as_inst().map(|inst| params + inst.index()).or(value.as_param().map(|index| index as usize))
-    }
-
     /// Empty for a constant, and for an instruction made since the index.
     #[inline]
     pub fn of(&self, value: impl Into<Value>) -> &[InstId] {
-        Self::slot(self.params, value.into()).map_or(&[], |slot| self.users.of(slot))
+        value.into().local_index(self.params).map_or(&[], |slot| self.users.of(slot))
     }
 }
 

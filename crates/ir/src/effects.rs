@@ -59,6 +59,12 @@ impl MemoryEffects {
     }
 }
 
+/// Whether the C library's function of this name returns twice. Old IR, and IR written by hand, may not say so.
+#[inline]
+pub fn is_named_like_setjmp(name: &[u8]) -> bool {
+    name.ends_with(b"setjmp") || matches!(name, b"vfork" | b"getcontext")
+}
+
 impl Module {
     /// The attributes of a call's callee, if it is a function of the type that the call assumes.
     #[inline]

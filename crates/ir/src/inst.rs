@@ -26,6 +26,13 @@ impl Inst {
     pub fn with_flags(self, flags: Flags) -> Self {
         Self { flags, ..self }
     }
+
+    /// Whether this is a load or a store that is neither atomic nor volatile.
+    #[inline]
+    pub fn is_plain_access(&self) -> bool {
+        matches!(self.op, Op::Load { access, .. } | Op::Store { access, .. } if !access.ordering.is_atomic())
+            && !self.flags.has(Flags::VOLATILE)
+    }
 }
 
 /// How memory is accessed. `volatile` is in the instruction's flags.
@@ -331,7 +338,6 @@ impl Convention {
     pub const COLD: Self = Self(9);
     pub const PRESERVE_MOST: Self = Self(14);
     pub const PRESERVE_ALL: Self = Self(15);
-    pub const SWIFT: Self = Self(16);
     pub const TAIL: Self = Self(18);
     pub const SWIFT_TAIL: Self = Self(20);
     pub const PRESERVE_NONE: Self = Self(21);

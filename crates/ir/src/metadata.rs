@@ -140,6 +140,11 @@ fixed_kinds! {
     ALLOC_TOKEN = "alloc_token", IMPLICIT_REF = "implicit.ref",
 }
 
+impl MdKind {
+    /// The kinds that tell which other accesses an access stays clear of.
+    pub const ALIASING: [Self; 3] = [Self::TBAA, Self::ALIAS_SCOPE, Self::NOALIAS];
+}
+
 #[derive(Clone, Copy, PartialEq, Eq, Hash, Debug)]
 pub struct Attachment {
     pub kind: MdKind,
@@ -214,12 +219,6 @@ impl Context {
     #[inline]
     pub fn node(&self, id: NodeId) -> &Node {
         &self.nodes[id.index()]
-    }
-
-    /// `None` while the handle is only reserved.
-    #[inline]
-    pub fn try_node(&self, id: NodeId) -> Option<&Node> {
-        self.nodes.get(id.index())
     }
 
     /// More than the index of every handle so far.

@@ -51,8 +51,6 @@ const SMALL_INT_TYPES: [Type; 8] =
     [Type::I1, Type::I8, Type::I16, Type::I32, Type::I64, Type::VOID, Type::VOID, Type::VOID];
 
 impl Value {
-    /// The most instructions, blocks, globals or constants that handles can tell apart.
-    pub const MAX_INDEX: usize = PAYLOAD as usize;
     pub const FALSE: Self = Self::pack(FIRST_SMALL_INT, 0);
     pub const TRUE: Self = Self::pack(FIRST_SMALL_INT, PAYLOAD);
     /// `ptr null`.
@@ -157,6 +155,12 @@ impl Value {
     #[inline]
     pub fn inst_index_or(self, spare: usize) -> usize {
         (self.0.get().wrapping_sub(INST << TAG_SHIFT) as usize).min(spare)
+    }
+
+    /// The place of a parameter or an instruction in a table that has so many parameters, and then the instructions.
+    #[inline]
+    pub fn local_index(self, params: usize) -> Option<usize> {
+        self.as_inst().map(|inst| params + inst.index()).or(self.as_param().map(|index| index as usize))
     }
 }
 

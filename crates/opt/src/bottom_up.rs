@@ -237,7 +237,8 @@ impl Visitor<'_> {
         let (Self { module, graph, .. }, id) = (self, env.function);
         let has_callee =
             graph.mentioned[id.index()].iter().any(|&other| module.get(other).and_then(Global::body).is_some());
-        let is_frozen = env.has(AttrKind::OptNone);
+        let is_frozen = env.has(AttrKind::OptNone)
+            || !graph.is_optimizable[id.index()] && body.all_insts().any(|inst| env.returns_twice(body, inst));
         let may_change =
             graph.is_optimizable[id.index()] || is_frozen && body.all_insts().all(|inst| body[inst].ty != Type::TOKEN);
         (self.inlining != Inlining::None && has_callee && may_change).then_some(())?;

@@ -3,8 +3,8 @@
 //! A copy or a load reads from an earlier copy's source, a copy of a fill becomes a fill, and a slot that is only
 //! built and then copied away is built in its destination. All searches stay within a straight line of blocks.
 
+use crate::bulk::{Contents, Place, bulk_call};
 use crate::dead_code::remove_dead_code;
-use crate::sroa::{Place, bulk_call};
 use irmill_analysis::{Aliases, Env};
 use irmill_ir::edit::Users;
 use irmill_ir::*;
@@ -19,6 +19,34 @@ struct Chains<'a> {
     aliases: Aliases<'a>,
 }
 
+/// What uses a slot, directly or through offsets, apart from the copy that takes it away.
+#[derive(Default)]
+struct SlotUses {
+    builders: SmallVec<[InstId; 16]>,
+    markers: SmallVec<[InstId; 4]>,
+}
+
+impl SlotUses {
+    /// `None` if there are too many, or the address is compared or mixed with another.
+    fn of(env: &Env, body: &Body, users: &Users, slot: InstId, copy: InstId) -> Option<Self> {
+        let (mut uses, mut pointers) = (Self::default(), vec![slot]);
+        while let Some(pointer) = pointers.pop() {
+            let more = Some(users.of(pointer)).filter(|more| more.len() + uses.builders.len() < MAX_DISTANCE)?;
+            for &user in more.iter().filter(|&&user| user != copy && body.has_inst(user)) {
+                match (body[user].op, env.intrinsic(body, user)) {
+                    (_, Some((Intrinsic::LifetimeStart | Intrinsic::LifetimeEnd, _))) => uses.markers.push(user),
+                    (Op::Phi(_) | Op::Select { .. } | Op::ICmp { .. }, _) => return None,
+                    (op, _) => {
+                        uses.builders.push(user);
+                        pointers.extend(matches!(op, Op::Gep { .. }).then_some(user));
+                    }
+                }
+            }
+        }
+        Some(uses)
+    }
+}
+
 pub fn shorten_copies(env: &Env, body: &mut Body) -> bool {
     if !body.insts_by_number().any(|inst| env.bulk_access(body, inst).is_some()) {
         return false;
@@ -26,15 +54,22 @@ pub fn shorten_copies(env: &Env, body: &mut Body) -> bool {
     let (cfg, mut changed) = crate::cfg::repair(body);
     let in_order =
         |body: &Body| cfg.reverse_postorder().iter().flat_map(|&block| body.insts(block)).collect::<Vec<_>>();
-    let mut chains = Chains { env, cfg: &cfg, aliases: Aliases::new(env, body) };
-    in_order(body).into_iter().for_each(|inst| changed |= chains.read_from_source(body, inst).is_some());
+    let (mut chains, mut returns_twice) = (Chains { env, cfg: &cfg, aliases: Aliases::new(env, body) }, false);
+    for inst in in_order(body) {
+        returns_twice |= env.returns_twice(body, inst);
+        changed |= chains.read_from_source(body, inst).is_some();
+    }
     if changed {
         remove_dead_code(env, body);
     }
-    let (users, dominators, mut merged) = (Users::new(body), cfg.dominators(), FxHashSet::default());
+    // After a `longjmp`, a slot may be read that the control flow shows to be dead.
+    if returns_twice {
+        return changed;
+    }
+    let (users, mut merged) = (Users::new(body), FxHashSet::default());
     in_order(body)
         .into_iter()
-        .for_each(|inst| changed |= chains.build_in_place(body, inst, &users, dominators, &mut merged).is_some());
+        .for_each(|inst| changed |= chains.build_in_place(body, inst, &users, &mut merged).is_some());
     changed | crate::slot_merging::merge_slots(env, body, &cfg)
 }
 
@@ -52,9 +87,7 @@ impl Chains<'_> {
     fn read_from_source(&mut self, body: &mut Body, reader: InstId) -> Option<()> {
         let env = self.env;
         let (target, wanted) = match body[reader].op {
-            Op::Load { access, .. } if !access.ordering.is_atomic() && body[reader].flags == Flags::NONE => {
-                (None, env.accessed(body, reader)?)
-            }
+            Op::Load { .. } if body[reader].is_plain_access() => (None, env.accessed(body, reader)?),
             _ => env.bulk_access(body, reader).and_then(|(to, from)| Some((Some(to), from?)))?,
         };
         matches!(body.def(wanted.object)?.op, Op::Alloca { .. }).then_some(())?;
@@ -72,9 +105,12 @@ impl Chains<'_> {
         }
         let origin = Place::of_argument(env, body, body[earlier[distance]].op.call()?, 1);
         let (op, mut builder) = (body[reader].op, Builder::before(env.module, body, reader));
-        let from = source
-            .map(|_| origin.at(env, &mut builder, (wanted.address.offset - filled.address.offset) as u64))
-            .ok_or(origin.0);
+        let from = match source {
+            Some(_) => {
+                Contents::Copy(origin.at(env, &mut builder, (wanted.address.offset - filled.address.offset) as u64))
+            }
+            None => Contents::Fill(origin.0),
+        };
         match (op, from) {
             (Op::Call(call), _) => {
                 let (to, size) =
@@ -82,11 +118,10 @@ impl Chains<'_> {
                 bulk_call(env, &mut builder, to, from, size);
                 body.remove(reader);
             }
-            (_, Ok(from)) => {
+            (_, Contents::Copy(from)) => {
                 body[reader].op = Op::Load { ptr: from.0, access: Access::plain(from.1) };
                 body.retain_attachments(reader, |attachment| {
-                    ![MdKind::TBAA, MdKind::ALIAS_SCOPE, MdKind::NOALIAS, MdKind::INVARIANT_LOAD]
-                        .contains(&attachment.kind)
+                    !MdKind::ALIASING.contains(&attachment.kind) && attachment.kind != MdKind::INVARIANT_LOAD
                 });
             }
             _ => return None,
@@ -100,7 +135,6 @@ impl Chains<'_> {
         body: &mut Body,
         copy: InstId,
         users: &Users,
-        dominators: &Dominators,
         merged: &mut FxHashSet<Value>,
     ) -> Option<()> {
         let env = self.env;
@@ -127,24 +161,7 @@ impl Chains<'_> {
             && self.aliases.is_private(body, source.object))
         .then_some(())?;
 
-        let (mut builders, mut markers, mut pointers) =
-            (SmallVec::<[InstId; 16]>::new(), SmallVec::<[InstId; 4]>::new(), vec![slot]);
-        while let Some(pointer) = pointers.pop() {
-            for &user in Some(users.of(pointer))
-                .filter(|more| more.len() + builders.len() < MAX_DISTANCE)?
-                .iter()
-                .filter(|&&user| user != copy && body.has_inst(user))
-            {
-                match (body[user].op, env.intrinsic(body, user)) {
-                    (_, Some((Intrinsic::LifetimeStart | Intrinsic::LifetimeEnd, _))) => markers.push(user),
-                    (Op::Phi(_) | Op::Select { .. } | Op::ICmp { .. }, _) => return None,
-                    (op, _) => {
-                        builders.push(user);
-                        pointers.extend(matches!(op, Op::Gep { .. }).then_some(user));
-                    }
-                }
-            }
-        }
+        let SlotUses { builders, mut markers } = SlotUses::of(env, body, users, slot, copy)?;
         let mut earlier = self.before(body, copy);
         earlier.truncate(
             1 + builders
@@ -162,15 +179,14 @@ impl Chains<'_> {
         let is_straight =
             earlier.iter().all(|&inst| matches!(body[inst].op, Op::Br(_)) || !body[inst].op.is_terminator());
         let is_available =
-            to.0.as_inst().is_none_or(|def| !earlier.contains(&def) && dominators.dominates(body.block_of(def), home));
+            to.0.as_inst()
+                .is_none_or(|def| !earlier.contains(&def) && self.cfg.dominators().dominates(body.block_of(def), home));
         let is_disturbed =
             earlier.iter().any(|&inst| self.aliases.effect_on(body, inst, &target, ModRef::BOTH) != ModRef::NONE);
         (is_new && is_straight && is_available && !is_disturbed).then_some(())?;
         for user in builders {
             body.map_operands(user, |operand| if operand == source.object { to.0 } else { operand });
-            body.retain_attachments(user, |attachment| {
-                ![MdKind::TBAA, MdKind::ALIAS_SCOPE, MdKind::NOALIAS].contains(&attachment.kind)
-            });
+            body.retain_attachments(user, |attachment| !MdKind::ALIASING.contains(&attachment.kind));
         }
         markers.sort_unstable();
         markers.dedup();

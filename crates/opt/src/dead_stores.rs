@@ -16,9 +16,7 @@ struct Search<'a> {
 /// What a plain store, copy or fill writes.
 fn written(env: &Env, body: &Body, inst: InstId) -> Option<Location> {
     match body[inst].op {
-        Op::Store { access, .. } if !access.ordering.is_atomic() && body[inst].flags == Flags::NONE => {
-            env.accessed(body, inst)
-        }
+        Op::Store { .. } if body[inst].is_plain_access() => env.accessed(body, inst),
         Op::Call(_) => Some(env.bulk_access(body, inst)?.0),
         _ => None,
     }
@@ -62,8 +60,8 @@ impl Search<'_> {
                 if self.ends_object(body, inst, location) {
                     continue;
                 }
-                // Whoever catches an exception, or runs at exit, may look.
-                let may_leave = !is_slot && op.call().is_some_and(|call| env.module.call_may_unwind(&body[call]));
+                // Whoever catches an exception or a `longjmp`, or runs at exit, may look.
+                let may_leave = !is_slot && op.call().is_some() && !env.always_continues(body, inst);
                 if may_leave || self.aliases.effect_on(body, inst, location, ModRef::READ) != ModRef::NONE {
                     return false;
                 }

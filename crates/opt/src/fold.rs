@@ -14,9 +14,8 @@ pub fn evaluator<'a>(env: &Env<'a>) -> Evaluator<'a> {
 
 /// The constant that an instruction gives, where `operand` tells which of its operands are constants.
 pub fn fold(env: &Env, body: &Body, inst: InstId, operand: impl Fn(Value) -> Option<Value>) -> Option<Value> {
-    let (cx, data) = (env.cx, &body[inst]);
     let mut operands = SmallVec::<[Value; 4]>::new();
-    match data.op {
+    match body[inst].op {
         Op::Binary { lhs: first, .. }
         | Op::ICmp { lhs: first, .. }
         | Op::Load { ptr: first, .. }
@@ -42,9 +41,16 @@ pub fn fold(env: &Env, body: &Body, inst: InstId, operand: impl Fn(Value) -> Opt
             all_constant.then_some(())?;
         }
     }
+    evaluate(env, body, inst, operands)
+}
+
+/// The result of an instruction with these constants for its operands.
+fn evaluate(env: &Env, body: &Body, inst: InstId, mut operands: SmallVec<[Value; 4]>) -> Option<Value> {
+    let (cx, data) = (env.cx, &body[inst]);
     match data.op {
         Op::Load { .. } if data.flags.has(Flags::VOLATILE) => return None,
         Op::Load { .. } => return load(env, env.address(body, operands[0]), data.ty),
+        Op::Gep { .. } if data.ty.is_vector() => return None,
         Op::Gep { source, .. } => return offset_constant(env, body, source, &operands, data.flags),
         Op::Freeze(_) => {
             let settled = cx.map_constant(operands[0], &mut |inner| {
@@ -103,8 +109,7 @@ pub fn fold(env: &Env, body: &Body, inst: InstId, operand: impl Fn(Value) -> Opt
 
 /// A constant `getelementptr`, as bytes from its global.
 fn offset_constant(env: &Env, body: &Body, source: Type, operands: &[Value], flags: Flags) -> Option<Value> {
-    let ty = Some(env.module.constant_type(operands[0]))
-        .filter(|ty| ty.is_ptr() && env.cx.extent(source) == Extent::Fixed)?;
+    let ty = (env.cx.extent(source) == Extent::Fixed).then(|| env.module.constant_type(operands[0]))?;
     let Address { base, offset } = env.address(body, operands[0]);
     let offset = offset.checked_add(env.layout.gep_offset(source, &operands[1..])?)?;
     let flags = flags & Flags::INBOUNDS.when(base == operands[0]);

@@ -5,6 +5,7 @@
 
 mod bits;
 mod bottom_up;
+mod bulk;
 mod cfg;
 mod checks;
 mod combine;

@@ -3,6 +3,7 @@
 use crate::*;
 use irmill_analysis::Env;
 use irmill_ir::*;
+use std::cell::OnceCell;
 
 pub type FunctionPass = fn(&Env, &mut Body) -> bool;
 pub type ObservedPass = fn(&Env, &mut Body, &dyn Observer) -> bool;
@@ -140,15 +141,18 @@ pub fn find(name: &str) -> Option<&'static Pass> {
 }
 
 /// Whether passes may change a function. They leave alone what is `optnone` or `naked`, and what follows rules that
-/// they do not know: funclets, unsplit coroutines and `swifterror`.
+/// they do not know: funclets, unsplit coroutines, `swifterror`, and a `setjmp` on a cycle.
 pub fn is_optimizable(env: &Env, body: &Body) -> bool {
     const FROZEN: u128 = AttrKind::mask(&[AttrKind::OptNone, AttrKind::Naked, AttrKind::PresplitCoroutine]);
+    let repeats = OnceCell::new();
     let is_known = |inst: InstId| {
         let Inst { ty, flags, .. } = body[inst];
         ty != Type::TOKEN
             && ty != Type::X86_AMX
             && ty != Type::LABEL
             && !flags.has_any(Flags::SWIFTERROR | Flags::INALLOCA)
+// Its second return would see the values of a later round, where a slot keeps those that were put in it.
+&& !(env.returns_twice(body, inst) && repeats.get_or_init(|| Cfg::new(body).may_repeat())[body.block_of(inst).index()])
     };
     env.cx.attr_mask(env.attrs.function) & FROZEN == 0
         && !env.attrs.params.iter().any(|&set| env.cx.has_attr(set, AttrKind::SwiftError))

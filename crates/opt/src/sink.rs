@@ -70,7 +70,7 @@ pub fn sink_computations(env: &Env, body: &mut Body) -> bool {
 
 fn is_movable(env: &Env, body: &Body, inst: InstId, is_overwritten: bool) -> bool {
     match body[inst].op {
-        Op::Load { access, .. } => !is_overwritten && !access.ordering.is_atomic() && body[inst].flags == Flags::NONE,
+        Op::Load { .. } => !is_overwritten && body[inst].is_plain_access(),
         // A cycle that is no loop could run it twice, with two results.
         Op::Freeze(_) => false,
         // The flag of a checked operation is only cheap right after it.

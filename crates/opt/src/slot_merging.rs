@@ -31,7 +31,6 @@ struct Merger<'a> {
     places: Vec<Option<(usize, Option<i64>)>>,
     /// Each instruction's position in reverse postorder.
     positions: Vec<u32>,
-    /// By position in reverse postorder, whether a block may be on a cycle.
     may_repeat: Vec<bool>,
 }
 
@@ -51,21 +50,10 @@ pub fn merge_slots(env: &Env, body: &mut Body, cfg: &Cfg) -> bool {
     copies.into_iter().rev().filter(|&copy| merger.merge(body, copy).is_some()).count() > 0
 }
 
-/// A cycle comes back across the position of each of its blocks.
-fn may_repeat(cfg: &Cfg) -> Vec<bool> {
-    let mut reach = 0;
-    let last_latch = |&block: &Block| cfg.predecessors(block).iter().map(|&from| cfg.rpo_number(from) + 1).max();
-    let covered = |(position, block)| {
-        reach = reach.max(last_latch(block).unwrap_or(0));
-        position < reach
-    };
-    (0..).zip(cfg.reverse_postorder()).map(covered).collect()
-}
-
 impl<'a> Merger<'a> {
     fn new(env: &'a Env<'a>, body: &Body, cfg: &'a Cfg) -> Self {
         let (places, positions) = (vec![None; body.params.len() + body.inst_capacity()], vec![0; body.inst_capacity()]);
-        let mut merger = Self { env, cfg, objects: Vec::new(), places, positions, may_repeat: may_repeat(cfg) };
+        let mut merger = Self { env, cfg, objects: Vec::new(), places, positions, may_repeat: cfg.may_repeat() };
         let is_result = |&param: &Value| {
             [AttrKind::NoAlias, AttrKind::Writable, AttrKind::DeadOnUnwind]
                 .iter()
@@ -95,12 +83,8 @@ impl<'a> Merger<'a> {
         merger
     }
 
-    fn index(body: &Body, value: Value) -> Option<usize> {
-        value.as_inst().map(|inst| body.params.len() + inst.index()).or(value.as_param().map(|index| index as usize))
-    }
-
     fn place(&self, body: &Body, pointer: Value) -> Option<(usize, Option<i64>)> {
-        let place = (*self.places.get(Self::index(body, pointer)?)?)?;
+        let place = (*self.places.get(pointer.local_index(body.params.len())?)?)?;
         let outward = |&(object, offset): &(usize, Option<i64>)| {
             self.objects[object].home.map(|(home, start)| (home, offset.map(|offset| start + offset)))
         };
@@ -108,7 +92,7 @@ impl<'a> Merger<'a> {
     }
 
     fn set_place(&mut self, body: &Body, pointer: Value, place: (usize, Option<i64>)) {
-        Self::index(body, pointer).into_iter().for_each(|index| self.places[index] = Some(place));
+        pointer.local_index(body.params.len()).into_iter().for_each(|index| self.places[index] = Some(place));
     }
 
     fn record(&mut self, body: &Body, inst: InstId) {
@@ -203,7 +187,7 @@ impl<'a> Merger<'a> {
                 .copied()
                 .filter(|&marker| matches!(env.intrinsic(body, marker), Some((Intrinsic::LifetimeStart, _))))
         };
-        let runs_once = !self.may_repeat[self.cfg.rpo_number(body.block_of(copy)) as usize];
+        let runs_once = !self.may_repeat[body.block_of(copy).index()];
         let is_dead_after = !source.escapes && runs_once && others(source).all(|used| self.is_earlier(used.0, copy))
             || self.ends_at_once(body, copy, [source, target])
                 && others(source).map(|used| used.0).chain(starts()).all(|user| !self.dominates(body, copy, user));
@@ -239,9 +223,7 @@ impl<'a> Merger<'a> {
         target.uses.extend(source.uses.drain(..).map(shifted));
         target.escapes |= source.escapes;
         for &(user, _) in &target.uses {
-            body.retain_attachments(user, |attachment| {
-                ![MdKind::TBAA, MdKind::ALIAS_SCOPE, MdKind::NOALIAS].contains(&attachment.kind)
-            });
+            body.retain_attachments(user, |attachment| !MdKind::ALIASING.contains(&attachment.kind));
         }
     }
 }

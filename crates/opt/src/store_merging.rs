@@ -3,8 +3,8 @@
 //! A run is the constant stores off one base in one block with nothing between them that touches those bytes or may
 //! not go on. It is rewritten at its last store, where every address is still available. Linear but for sorting.
 
+use crate::bulk::{Contents, Place, bulk_call};
 use crate::fold::{byte_at, from_bytes};
-use crate::sroa::{Place, bulk_call};
 use irmill_analysis::Env;
 use irmill_ir::*;
 use smallvec::SmallVec;
@@ -39,10 +39,6 @@ pub fn merge_stores(env: &Env, body: &mut Body) -> bool {
     changed
 }
 
-fn is_plain(inst: &Inst) -> bool {
-    matches!(inst.op, Op::Load { access, .. } | Op::Store { access, .. } if !access.ordering.is_atomic() && inst.flags == Flags::NONE)
-}
-
 /// Whether an access is to other bytes off the same base.
 fn is_beside(env: &Env, body: &Body, inst: InstId, base: Option<Value>, run: &[Store]) -> bool {
     let Some(access) = env.accessed(body, inst).filter(|access| Some(access.address.base) == base) else {
@@ -52,7 +48,7 @@ fn is_beside(env: &Env, body: &Body, inst: InstId, base: Option<Value>, run: &[S
     let misses = |store: &Store| {
         size.is_some_and(|size| start + size as i64 <= store.offset || store.offset + store.bytes.len() as i64 <= start)
     };
-    is_plain(&body[inst]) && run.len() <= 16 && run.iter().all(misses)
+    body[inst].is_plain_access() && run.len() <= 16 && run.iter().all(misses)
 }
 
 fn constant_store(env: &Env, body: &Body, inst: InstId) -> Option<(Value, Store)> {
@@ -60,7 +56,7 @@ fn constant_store(env: &Env, body: &Body, inst: InstId) -> Option<(Value, Store)
     let ty = value.is_constant().then(|| body.type_of(env.module, value))?;
     let is_simple =
         matches!(ty, Type::I8 | Type::I16 | Type::I32 | Type::I64 | Type::FLOAT | Type::DOUBLE) || value == Value::NULL;
-    (is_simple && is_plain(&body[inst]) && body.type_of(env.module, ptr) == Type::PTR).then_some(())?;
+    (is_simple && body[inst].is_plain_access() && body.type_of(env.module, ptr) == Type::PTR).then_some(())?;
     let bytes = (0..env.layout.store_size(ty)).map(|index| byte_at(env, value, index)).collect::<Option<_>>()?;
     let (address, place) = (env.address(body, ptr), Place(ptr, env.layout.access_align(access.align, ty)));
     Some((address.base, Store { inst, offset: address.offset, place, bytes }))
@@ -92,7 +88,13 @@ fn rewrite(env: &Env, body: &mut Body, run: &mut [Store]) -> bool {
             builder.move_before(end);
             if fills {
                 let length = env.cx.int(env.layout.index_type(Type::PTR), size(group) as i64);
-                bulk_call(env, &mut builder, first.place, Err(env.cx.int(Type::I8, first.bytes[0].into())), length);
+                bulk_call(
+                    env,
+                    &mut builder,
+                    first.place,
+                    Contents::Fill(env.cx.int(Type::I8, first.bytes[0].into())),
+                    length,
+                );
             } else {
                 let bytes: SmallVec<[u8; 8]> = group.iter().flat_map(|store| store.bytes.iter().copied()).collect();
                 let Some(word) = from_bytes(env, Type::int(8 * bytes.len() as u32), &bytes) else { continue };

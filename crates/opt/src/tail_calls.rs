@@ -10,10 +10,7 @@ pub fn eliminate_tail_calls(env: &Env, body: &mut Body) -> bool {
         body.all_insts().filter_map(|inst| Some((inst, body[inst].op.call()?))).collect();
     let is_off = env.cx.string_attr(env.attrs.function, "disable-tail-calls") == Some(b"true")
         || env.cx.signature(env.module[env.function].ty).varargs;
-    if calls.is_empty()
-        || is_off
-        || calls.iter().any(|&(_, call)| env.module.call_has(&body[call], AttrKind::ReturnsTwice))
-    {
+    if calls.is_empty() || is_off || calls.iter().any(|&(inst, _)| env.returns_twice(body, inst)) {
         return false;
     }
     let in_frame = |value: Value| {

@@ -97,10 +97,8 @@ impl Evolution<'_> {
     /// Whether the test is the only way for the loop to end: nothing in it can unwind, stop or go on for ever.
     fn alone_ends(&self, test: &Test) -> bool {
         let View { env, body, cfg, loops, .. } = self.view;
-        let is_acyclic =
-            |&block: &Block| cfg.predecessors(block).iter().all(|&from| cfg.rpo_number(from) < cfg.rpo_number(block));
         test.is_sole
-            && loops.blocks(test.id)[1..].iter().all(is_acyclic)
+            && !loops.has_inner_cycle(cfg, test.id)
             && loops.insts(body, test.id).all(|inst| env.always_continues(body, inst))
     }
 

@@ -2,7 +2,7 @@
 
 use super::{Check, require};
 use crate::AttrKind::*;
-use crate::{Attr, AttrKind, AttrPlaces, AttrSet, Attrs, Context, Extent, Type};
+use crate::{Attr, AttrKind, AttrPlaces, AttrSet, Attrs, Context, Extent, SizeParams, Type};
 
 const FOR_INTEGERS: u128 = AttrKind::mask(&[SignExt, ZeroExt, NoExt, AllocAlign]);
 const FOR_POINTERS: u128 = AttrKind::mask(&[
@@ -135,8 +135,8 @@ pub fn check(cx: &Context, attrs: Attrs, ret: Type, params: &[Type]) -> Check {
     }
     if let Some(packed) = cx.int_attr(data.function, AllocSize) {
         let is_size = |index: u32| params.get(index as usize).is_some_and(|ty| ty.is_int());
-        let (size, count) = ((packed >> 32) as u32, packed as u32);
-        require!(is_size(size) && (count == u32::MAX || is_size(count)), "`allocsize` must name integer parameters");
+        let SizeParams { size, count } = SizeParams::unpack(packed);
+        require!(is_size(size) && count.is_none_or(is_size), "`allocsize` must name integer parameters");
     }
     Ok(())
 }

@@ -108,11 +108,6 @@ impl BodyVerifier {
 
 fn rare(f: Subject, &Inst { op, ty, flags }: &Inst) -> Check {
     let (cx, body, name) = (f.cx, f.body, op.name());
-    let defined_by = |value, wanted: fn(&Op) -> bool| body.def(value).is_some_and(|def| wanted(&def.op));
-    let is_funclet = |op: &Op| matches!(op, Op::CatchPad { .. } | Op::CleanupPad { .. });
-    if op.is_pad() || matches!(op, Op::Resume(_)) {
-        require!(f.module.function(f.id).personality.is_some(), "`{name}` needs a function with a personality");
-    }
     match op {
         Op::FNeg(value) | Op::Freeze(value) => {
             require!(f.ty(value) == ty, "`{name}` gives its operand's type");
@@ -149,6 +144,18 @@ fn rare(f: Subject, &Inst { op, ty, flags }: &Inst) -> Check {
             let fits = f.ty(aggregate) == ty && cx.nested_member_type(ty, &body[indices]) == Some(f.ty(value));
             require!(fits && !body[indices].is_empty(), "the inserted value is not of the member's type");
         }
+        Op::AtomicRmw { .. } | Op::CmpXchg { .. } | Op::Fence { .. } => atomic(f, op, ty)?,
+        Op::IndirectBr { address: pointer, .. } | Op::VaArg(pointer) => {
+            require!(f.ty(pointer).is_ptr(), "`{name}` takes a pointer");
+        }
+        _ => unwinding(f, op, flags)?,
+    }
+    Ok(())
+}
+
+fn atomic(f: Subject, op: Op, ty: Type) -> Check {
+    let cx = f.cx;
+    match op {
         Op::AtomicRmw { op, ptr, value, access } => {
             let fits = match op {
                 RmwOp::Xchg => ty.is_scalar(),
@@ -176,9 +183,20 @@ fn rare(f: Subject, &Inst { op, ty, flags }: &Inst) -> Check {
         Op::Fence { ordering, .. } => {
             require!(ordering >= AtomicOrdering::Acquire, "a fence cannot be `{ordering}`");
         }
-        Op::IndirectBr { address: pointer, .. } | Op::VaArg(pointer) => {
-            require!(f.ty(pointer).is_ptr(), "`{name}` takes a pointer");
-        }
+        _ => {}
+    }
+    Ok(())
+}
+
+/// Pads, and the instructions that leave them.
+fn unwinding(f: Subject, op: Op, flags: Flags) -> Check {
+    let (cx, body, name) = (f.cx, f.body, op.name());
+    let defined_by = |value, wanted: fn(&Op) -> bool| body.def(value).is_some_and(|def| wanted(&def.op));
+    let is_funclet = |op: &Op| matches!(op, Op::CatchPad { .. } | Op::CleanupPad { .. });
+    if op.is_pad() || matches!(op, Op::Resume(_)) {
+        require!(f.module.function(f.id).personality.is_some(), "`{name}` needs a function with a personality");
+    }
+    match op {
         Op::LandingPad(clauses) => {
             require!(
                 flags.has(Flags::CLEANUP) || !body[clauses].is_empty(),

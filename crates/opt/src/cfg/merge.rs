@@ -1,7 +1,7 @@
 //! Removes blocks that only continue another, or only lead on. Phis and terminators are mended once, at the end of a
 //! sweep, so a block with thousands of edges costs no more than they do.
 
-use super::{can_retarget, heads_cycle};
+use super::can_retarget;
 use irmill_analysis::Env;
 use irmill_ir::edit::{Forwarding, UseCounts};
 use irmill_ir::*;
@@ -65,7 +65,7 @@ pub fn skip_empty_blocks(_: &Env, body: &mut Body, cfg: &Cfg) -> bool {
             let values = incoming.entry(edge.block).or_default();
             values.extend((values.len() == index).then_some(edge.value));
         }
-        let is_header = heads_cycle(cfg, target);
+        let is_header = cfg.heads_cycle(target);
         for empty in candidates {
             let (predecessors, passed) = (cfg.predecessors(empty), incoming.get(&empty).cloned().unwrap_or_default());
             // Loop passes want one way in and one way back.

@@ -108,11 +108,6 @@ pub fn can_retarget(body: &Body, from: Block, to: Block) -> bool {
     }
 }
 
-/// Whether some edge into the block comes from no earlier in reverse postorder.
-pub fn heads_cycle(cfg: &Cfg, block: Block) -> bool {
-    cfg.predecessors(block).iter().any(|&from| cfg.rpo_number(from) >= cfg.rpo_number(block))
-}
-
 /// Drops what was only promised for the place where an instruction stood, before it runs unconditionally.
 pub fn drop_promises(env: &Env, body: &mut Body, inst: InstId) {
     body.retain_attachments(inst, |attachment| {

@@ -2,7 +2,7 @@
 //! straight on. What a predecessor decides comes from the phi entries that it supplies and the branches above it.
 //! Loop headers are left alone, since a copy would give the loop a second entry.
 
-use super::{can_retarget, heads_cycle, repair, set_terminator};
+use super::{can_retarget, repair, set_terminator};
 use crate::copies::{Copies, copy_cost};
 use irmill_analysis::{Bounds, Env};
 use irmill_ir::*;
@@ -22,9 +22,7 @@ pub fn thread_jumps(env: &Env, body: &mut Body) -> bool {
     let (mut copies, mut changed) = (Copies::default(), false);
     for &block in cfg.reverse_postorder() {
         let is_branch = matches!(body[body.terminator(block)].op, Op::CondBr { .. } | Op::Switch { .. });
-        if !is_branch
-            || !(2..=MAX_PREDECESSORS).contains(&predecessors[block.index()].len())
-            || heads_cycle(&cfg, block)
+        if !is_branch || !(2..=MAX_PREDECESSORS).contains(&predecessors[block.index()].len()) || cfg.heads_cycle(block)
         {
             continue;
         }

@@ -1,9 +1,9 @@
 //! Calls of intrinsics and of the C library.
 
 use super::Walker;
+use crate::bulk::{Contents, Place, bulk_call};
 use crate::fold;
 use crate::rules::Subject;
-use crate::sroa::{Place, bulk_call};
 use irmill_analysis::{Env, LibraryTraits};
 use irmill_ir::Intrinsic::*;
 use irmill_ir::edit::Forwarding;
@@ -19,15 +19,15 @@ fn remaining_size(env: &Env, body: &Body, pointer: Value) -> Option<u64> {
     let allocated = || {
         let call = &body[body.def(address.base)?.op.call()?];
         let sets = [env.cx.attrs(call.attrs).function, env.module.callee_attrs(call).function];
-        let is_malloc = || {
-            env.library_call(call)
-                .filter(|function| function.traits == LibraryTraits::Allocates)
-                .map(|_| if body[call.args].len() == 2 { 1 } else { u32::MAX.into() })
+        let of_library = || {
+            let function = env.library_call(call)?;
+            let count = (body[call.args].len() == 2).then_some(1);
+            (function.traits == LibraryTraits::Allocates).then_some(SizeParams { size: 0, count })
         };
-        let packed = sets.iter().find_map(|&set| env.cx.int_attr(set, AttrKind::AllocSize)).or_else(is_malloc)?;
-        let factor =
-            |index: u32| if index == u32::MAX { Some(1) } else { env.cx.as_u64(*body[call.args].get(index as usize)?) };
-        factor((packed >> 32) as u32)?.checked_mul(factor(packed as u32)?)
+        let stated = sets.iter().find_map(|&set| env.cx.int_attr(set, AttrKind::AllocSize));
+        let SizeParams { size, count } = stated.map(SizeParams::unpack).or_else(of_library)?;
+        let factor = |index: u32| env.cx.as_u64(*body[call.args].get(index as usize)?);
+        factor(size)?.checked_mul(count.map_or(Some(1), factor)?)
     };
     let size = env.object_size(body, address.base).or_else(allocated)?;
     Some(u64::try_from(address.offset).map_or(0, |offset| size.saturating_sub(offset)))
@@ -166,17 +166,17 @@ impl Walker<'_> {
                     builder.store(value, to.0, to.1).into()
                 });
             }
-            _ if intrinsic == Memmove && is_apart(self) => self.emit_bulk(to, Ok(from), length),
+            _ if intrinsic == Memmove && is_apart(self) => self.emit_copy(to, from, length),
             _ => return None,
         }
         self.erase(inst);
         Some(())
     }
 
-    fn emit_bulk(&mut self, to: Place, from: Result<Place, Value>, size: Value) {
+    fn emit_copy(&mut self, to: Place, from: Place, size: Value) {
         let env = self.env;
         self.emit(|builder| {
-            bulk_call(env, builder, to, from, size);
+            bulk_call(env, builder, to, Contents::Copy(from), size);
             size
         });
     }
@@ -198,47 +198,52 @@ impl Walker<'_> {
             && matches!(next, Some(Op::ICmp { predicate, lhs, rhs }) if predicate.is_equality() && lhs == call.into() && self.env.cx.is_zero(rhs))
     }
 
+    /// `memcmp` or one of its kin. Text ends at a zero.
+    fn compare_bytes(&mut self, args: &[Value], ty: Type, is_text: bool) -> Option<Value> {
+        let cx = self.env.cx;
+        let limit = args.get(2).map_or(Some(u64::MAX), |&limit| cx.as_u64(limit));
+        if args[0] == args[1] || limit == Some(0) {
+            return Some(cx.zero(ty));
+        }
+        let limit = limit?;
+        if let Some((a, b)) =
+            self.constant_bytes(args[0], limit, is_text).zip(self.constant_bytes(args[1], limit, is_text))
+        {
+            // Only the sign is promised, but libraries give the difference.
+            let byte = |text: &[u8], index: usize| i64::from(text.get(index).copied().unwrap_or(0));
+            let mut differences = (0..a.len().max(b.len())).map(|index| byte(&a, index) - byte(&b, index));
+            return Some(cx.int(ty, differences.find(|&difference| difference != 0).unwrap_or(0)));
+        }
+        // Only the test is rewritten: the call goes once nothing else uses it.
+        let is_word = !is_text && matches!(limit, 2 | 4 | 8) && self.is_only_tested_for_zero(self.cursor);
+        let (word, test) = (Type::int(8 * limit.min(8) as u32), self.body.next_inst(self.cursor)?);
+        if is_word {
+            let differs = self.emit(|builder| {
+                let [a, b] = [0, 1].map(|index| builder.load(word, args[index], Align::ONE));
+                let differs = builder.icmp(IntPredicate::Ne, a, b);
+                builder.resize(differs, ty, false)
+            });
+            let call = Value::from(self.cursor);
+            self.body.map_operands(test, |operand| if operand == call { differs } else { operand });
+            self.count_use(differs, 1);
+        }
+        (limit == 1).then(|| {
+            self.emit(|builder| {
+                let [a, b] = [0, 1]
+                    .map(|index| builder.load(Type::I8, args[index], Align::ONE))
+                    .map(|byte| builder.resize(byte, ty, false));
+                builder.sub(a, b)
+            })
+        })
+    }
+
     fn library(&mut self, name: &str, args: &[Value], ty: Type) -> Option<Value> {
         let (env, cx) = (self.env, self.env.cx);
         let place = |index: usize| Place(args[index], Align::ONE);
         match name {
             "strlen" => Some(cx.int(ty, self.constant_bytes(args[0], u64::MAX, true)?.len() as i64)),
-            "strcmp" | "strncmp" | "memcmp" | "bcmp" => {
-                let limit = args.get(2).map_or(Some(u64::MAX), |&limit| cx.as_u64(limit));
-                if args[0] == args[1] || limit == Some(0) {
-                    return Some(cx.zero(ty));
-                }
-                let (limit, is_text) = (limit?, name.starts_with("str"));
-                if let Some((a, b)) =
-                    self.constant_bytes(args[0], limit, is_text).zip(self.constant_bytes(args[1], limit, is_text))
-                {
-                    // Only the sign is promised, but libraries give the difference.
-                    let byte = |text: &[u8], index: usize| i64::from(text.get(index).copied().unwrap_or(0));
-                    let mut differences = (0..a.len().max(b.len())).map(|index| byte(&a, index) - byte(&b, index));
-                    return Some(cx.int(ty, differences.find(|&difference| difference != 0).unwrap_or(0)));
-                }
-                // Only the test is rewritten: the call goes once nothing else uses it.
-                let is_word = !is_text && matches!(limit, 2 | 4 | 8) && self.is_only_tested_for_zero(self.cursor);
-                let (word, test) = (Type::int(8 * limit.min(8) as u32), self.body.next_inst(self.cursor)?);
-                if is_word {
-                    let differs = self.emit(|builder| {
-                        let [a, b] = [0, 1].map(|index| builder.load(word, args[index], Align::ONE));
-                        let differs = builder.icmp(IntPredicate::Ne, a, b);
-                        builder.resize(differs, ty, false)
-                    });
-                    let call = Value::from(self.cursor);
-                    self.body.map_operands(test, |operand| if operand == call { differs } else { operand });
-                    self.count_use(differs, 1);
-                }
-                (limit == 1).then(|| {
-                    self.emit(|builder| {
-                        let [a, b] = [0, 1]
-                            .map(|index| builder.load(Type::I8, args[index], Align::ONE))
-                            .map(|byte| builder.resize(byte, ty, false));
-                        builder.sub(a, b)
-                    })
-                })
-            }
+            "strcmp" | "strncmp" => self.compare_bytes(args, ty, true),
+            "memcmp" | "bcmp" => self.compare_bytes(args, ty, false),
             "strchr" | "strrchr" => {
                 let (text, wanted) =
                     ([self.constant_bytes(args[0], u64::MAX, true)?, vec![0]].concat(), cx.as_i64(args[1])? as u8);
@@ -253,7 +258,7 @@ impl Walker<'_> {
             }
             "strcpy" if env.allows_builtin("memcpy") => {
                 let size = self.constant_bytes(args[1], u64::MAX, true)?.len() as i64 + 1;
-                self.emit_bulk(place(0), Ok(place(1)), cx.int(env.layout.index_type(Type::PTR), size));
+                self.emit_copy(place(0), place(1), cx.int(env.layout.index_type(Type::PTR), size));
                 Some(args[0])
             }
             "__memcpy_chk" | "__memmove_chk" | "__memset_chk"

@@ -66,13 +66,9 @@ impl Facts {
         self.open.push((block, self.refinements.len(), self.replaced_relations.len()));
     }
 
-    fn slot(&self, value: Value) -> Option<usize> {
-        value.as_inst().map(|inst| self.params + inst.index()).or(value.as_param().map(|index| index as usize))
-    }
-
     #[inline]
     pub fn refinement(&self, value: Value) -> Option<&Bounds> {
-        Some(&self.refinements[self.latest.get(self.slot(value)?)?.checked_sub(1)? as usize].0)
+        Some(&self.refinements[self.latest.get(value.local_index(self.params)?)?.checked_sub(1)? as usize].0)
     }
 
     /// Where an instruction takes the place of another, it may lose flags, so it keeps only what holds of both.
@@ -116,7 +112,7 @@ impl Facts {
 
     /// Narrows a value from here on. Only what branches imply is kept, so that it outlasts a loss of flags.
     fn refine(&mut self, value: Value, bits: u32, narrow: impl FnOnce(&Bounds) -> Bounds) {
-        let Some(slot) = self.slot(value) else { return };
+        let Some(slot) = value.local_index(self.params) else { return };
         let old = self.refinement(value).copied().unwrap_or(Bounds::full(bits));
         if let new = narrow(&old)
             && new != old

@@ -75,14 +75,10 @@ impl Touched {
     }
 }
 
-fn is_simple(inst: &Inst) -> bool {
-    matches!(inst.op, Op::Load { access, .. } | Op::Store { access, .. } if !access.ordering.is_atomic() && inst.flags == Flags::NONE)
-}
-
 impl Walker<'_> {
     fn search_for(&self, access: InstId, ty: Type) -> Option<Search> {
         let is_sized = self.env.cx.extent(ty) == Extent::Fixed && !ty.is_target_extension();
-        (self.aliases.is_some() && is_simple(&self.body[access]) && is_sized).then(|| Search {
+        (self.aliases.is_some() && self.body[access].is_plain_access() && is_sized).then(|| Search {
             load: access,
             ty,
             size: self.env.layout.store_size(ty),
@@ -112,7 +108,7 @@ impl Walker<'_> {
         let (env, address) = (self.env, self.env.address(self.body, ptr));
         let align = || env.layout.access_align(access.align, ty);
         if let Some(Op::Select { condition, if_true, if_false }) = self.body.def(ptr).map(|def| def.op)
-            && is_simple(&self.body[load])
+            && self.body[load].is_plain_access()
             && [if_true, if_false].iter().all(|&arm| {
                 env.is_dereferenceable(self.body, env.address(self.body, arm), env.layout.store_size(ty), align())
             })
@@ -230,7 +226,7 @@ impl Walker<'_> {
                     return Found::Bytes(env.cx.undef(search.ty), 0, None);
                 }
                 Op::Select { .. } if address.base == inst.into() => break,
-                Op::Load { ptr, .. } if is_simple(&body[inst]) => {
+                Op::Load { ptr, .. } if body[inst].is_plain_access() => {
                     // A wider load may be poison for bytes that are not wanted.
                     let is_same = env.address(body, self.forwarding.resolve(ptr)) == address
                         && (body[inst].ty == search.ty || env.layout.store_size(body[inst].ty) == search.size);
@@ -239,7 +235,7 @@ impl Walker<'_> {
                     }
                     continue;
                 }
-                Op::Store { value, ptr, .. } if is_simple(&body[inst]) => {
+                Op::Store { value, ptr, .. } if body[inst].is_plain_access() => {
                     let (held, at) = (body.type_of(env.module, value), env.address(body, self.forwarding.resolve(ptr)));
                     let offset = (address.offset - at.offset) as u64;
                     if at.base == address.base

@@ -42,11 +42,11 @@ pub fn intersect_promises(body: &mut Body, kept: InstId, dropped: InstId) {
     body[kept].flags = body[kept].flags.without(Flags::OPTIONAL.without(body[dropped].flags));
     if !body.attachments(kept).is_empty() {
         // These describe the access that `kept` makes, and not its result.
-        let about_access = [MdKind::TBAA, MdKind::ALIAS_SCOPE, MdKind::NOALIAS, MdKind::NOUNDEF];
+        let is_about_access = |kind: MdKind| MdKind::ALIASING.contains(&kind) || kind == MdKind::NOUNDEF;
         let is_certain = body.attachment(kept, MdKind::NOUNDEF).is_some();
         let shared: smallvec::SmallVec<[Attachment; 4]> = body.attachments(dropped).into();
         body.retain_attachments(kept, |attachment| {
-            is_certain || about_access.contains(&attachment.kind) || shared.contains(attachment)
+            is_certain || is_about_access(attachment.kind) || shared.contains(attachment)
         });
     }
 }

@@ -15,6 +15,39 @@ const CALL: i32 = 5;
 #[derive(Default)]
 pub struct TooLargeFor(AtomicI32);
 
+/// What an instruction costs if the arguments make no difference to it.
+fn cost_of(env: &Env, callee: &Body, inst: InstId) -> i32 {
+    match callee[inst].op {
+        Op::Phi(_)
+        | Op::Br(_)
+        | Op::Ret(_)
+        | Op::Unreachable
+        | Op::Alloca { .. }
+        | Op::Freeze(_)
+        | Op::ExtractValue { .. }
+        | Op::InsertValue { .. } => 0,
+        Op::Cast {
+            op: CastOp::Trunc | CastOp::ZExt | CastOp::Bitcast | CastOp::PtrToInt | CastOp::IntToPtr, ..
+        } => 0,
+        Op::ICmp { .. }
+            if callee.next_inst(inst).and_then(|next| env.intrinsic(callee, next))
+                == Some((Intrinsic::Assume, &[inst.into()])) =>
+        {
+            0
+        }
+        Op::Switch { cases, .. } => 2 + callee[cases].len().min(1000) as i32,
+        Op::Call(inner) | Op::Invoke { call: inner, .. } => match env.module.intrinsic(callee[inner].callee) {
+            Some(
+                Intrinsic::LifetimeStart | Intrinsic::LifetimeEnd | Intrinsic::Assume | Intrinsic::NoAliasScopeDecl,
+            ) => 0,
+            Some(Intrinsic::Memcpy | Intrinsic::Memmove | Intrinsic::Memset) => 3,
+            Some(_) => 1,
+            None => CALL + callee[callee[inner].args].len() as i32,
+        },
+        _ => 1,
+    }
+}
+
 /// `env` is the callee's.
 pub fn is_within(env: &Env, callee: &Body, known: &TooLargeFor, caller: &Body, call: &Call, threshold: i32) -> bool {
     if threshold == i32::MAX {
@@ -68,37 +101,7 @@ pub fn is_within(env: &Env, callee: &Body, known: &TooLargeFor, caller: &Body, c
                     0
                 }
                 Op::Load { ptr, .. } | Op::Store { ptr, .. } if into_slots.contains(&ptr) => 0,
-                Op::Phi(_)
-                | Op::Br(_)
-                | Op::Ret(_)
-                | Op::Unreachable
-                | Op::Alloca { .. }
-                | Op::Freeze(_)
-                | Op::ExtractValue { .. }
-                | Op::InsertValue { .. } => 0,
-                Op::Cast {
-                    op: CastOp::Trunc | CastOp::ZExt | CastOp::Bitcast | CastOp::PtrToInt | CastOp::IntToPtr,
-                    ..
-                } => 0,
-                Op::ICmp { .. }
-                    if callee.next_inst(inst).and_then(|next| env.intrinsic(callee, next))
-                        == Some((Intrinsic::Assume, &[inst.into()])) =>
-                {
-                    0
-                }
-                Op::Switch { cases, .. } => 2 + callee[cases].len().min(1000) as i32,
-                Op::Call(inner) | Op::Invoke { call: inner, .. } => match env.module.intrinsic(callee[inner].callee) {
-                    Some(
-                        Intrinsic::LifetimeStart
-                        | Intrinsic::LifetimeEnd
-                        | Intrinsic::Assume
-                        | Intrinsic::NoAliasScopeDecl,
-                    ) => 0,
-                    Some(Intrinsic::Memcpy | Intrinsic::Memmove | Intrinsic::Memset) => 3,
-                    Some(_) => 1,
-                    None => CALL + callee[callee[inner].args].len() as i32,
-                },
-                _ => 1,
+                _ => cost_of(env, callee, inst),
             };
             if callee[inst].op.is_terminator() {
                 let before = queue.len();

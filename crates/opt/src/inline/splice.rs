@@ -1,10 +1,11 @@
 //! Puts a copy of a callee's body in the place of a call.
 //!
-//! A callee of one block is copied in place, and leaves the control flow as it is. Under an `invoke`, the callee's calls become invokes of the same landing pad, its own pads gain that pad's clauses,
-//! and its `resume`s jump to just after that pad.
+//! A callee of one block is copied in place, and leaves the control flow as it is. Under an `invoke`, the callee's
+//! calls become invokes of the same landing pad, its own pads gain that pad's clauses, and its `resume`s jump to just
+//! after that pad.
 
 use super::locations::Locations;
-use crate::sroa::{Place, bulk_call};
+use crate::bulk::{Contents, Place, bulk_call};
 use irmill_analysis::Env;
 use irmill_ir::edit::Forwarding;
 use irmill_ir::*;
@@ -69,6 +70,23 @@ fn is_straight(env: &Env, callee: &Body, is_invoked: bool) -> bool {
         && !(is_invoked && callee.all_insts().any(may_unwind))
 }
 
+/// The latches of the callee's cycles that may go round for ever, which the caller's `mustprogress` would forbid.
+fn endless_latches(env: &Env, id: GlobalId, callee: &Body) -> Vec<Block> {
+    let callee_env = Env::new(env.module, env.layout, id);
+    if !env.has(AttrKind::MustProgress)
+        || callee_env.has(AttrKind::MustProgress)
+        || callee_env.has(AttrKind::WillReturn)
+    {
+        return Vec::new();
+    }
+    let cfg = Cfg::new(callee);
+    let is_endless = |&block: &Block| {
+        cfg.successors(block).any(|to| cfg.rpo_number(to) <= cfg.rpo_number(block))
+            && env.loop_hint(callee, callee.terminator(block), "llvm.loop.mustprogress").is_none()
+    };
+    cfg.reverse_postorder().iter().copied().filter(is_endless).collect()
+}
+
 /// A landing pad that was cut off from the code after it, which `resume`s can now reach too.
 struct Handler {
     code: Block,
@@ -106,7 +124,7 @@ impl<'a> Splicer<'a> {
             let (align, mut builder) =
                 (env.layout.preferred_align(ty).max(stated.unwrap_or(Align::ONE)), self.builder(site));
             let (copy, size) = (builder.slot(ty, align), env.cx.int(Type::I64, env.layout.size_of(ty) as i64));
-            bulk_call(env, &mut builder, Place(copy, align), Ok(Place(*arg, Align::ONE)), size);
+            bulk_call(env, &mut builder, Place(copy, align), Contents::Copy(Place(*arg, Align::ONE)), size);
             (*arg, copied) = (copy, true);
         }
         (args, copied)
@@ -139,6 +157,10 @@ impl<'a> Splicer<'a> {
         }
         let insts = self.copy_body(site, id, callee, &args, &homes, keeps_tails);
 
+        for latch in endless_latches(env, id, callee).into_iter().filter_map(|latch| homes[latch.index()]) {
+            let end = self.body.terminator(latch);
+            self.builder(end).intrinsic(Intrinsic::SideEffect, Type::VOID, &[]);
+        }
         let mut results = SmallVec::<[Edge; 4]>::new();
         for &block in &blocks {
             let end = self.body.terminator(block);

@@ -8,7 +8,8 @@ use irmill_ir::*;
 
 const NOT_CAPTURED: Attr = Attr::Int(AttrKind::Captures, 0);
 /// Only the address is compared, in the function or by its caller.
-const ADDRESS_CAPTURED: Attr = Attr::Int(AttrKind::Captures, 0x33);
+const ADDRESS_CAPTURED: Attr =
+    Attr::Int(AttrKind::Captures, CaptureWays { returned: CaptureWays::ADDRESS, other: CaptureWays::ADDRESS }.pack());
 
 fn with_memory(cx: &Context, set: AttrSet, memory: MemoryEffects) -> AttrSet {
     let memory = memory & cx.memory_attr(set);
@@ -33,6 +34,19 @@ fn with_access(cx: &Context, set: AttrSet, attrs: &[Attr]) -> AttrSet {
         }
     };
     cx.with_attrs(set, &attrs.iter().filter(is_new).cloned().collect::<Vec<_>>())
+}
+
+fn mark_setjmp(module: &mut Module) -> bool {
+    let is_setjmp = |&(id, global): &(GlobalId, &Global)| {
+        global.as_function().is_some() && global.is_declaration() && is_named_like_setjmp(module.name(id))
+    };
+    let found: Vec<GlobalId> = module.globals().filter(is_setjmp).map(|(id, _)| id).collect();
+    for &id in &found {
+        let (cx, attrs) = (&module.cx, module.cx.attrs(module.function(id).attrs));
+        let function = cx.with_attrs(attrs.function, &[Attr::Flag(AttrKind::ReturnsTwice)]);
+        module.function_mut(id).attrs = cx.attr_list(function, attrs.ret, &attrs.params);
+    }
+    !found.is_empty()
 }
 
 pub fn describe_library(module: &mut Module, layout: &Layout) -> bool {
@@ -90,7 +104,7 @@ pub fn describe_library(module: &mut Module, layout: &Layout) -> bool {
         module.function_mut(id).attrs =
             cx.attr_list(function, ret, &letters.iter().enumerate().map(param).collect::<Vec<_>>());
     }
-    !known.is_empty()
+    mark_setjmp(module) || !known.is_empty()
 }
 
 struct Summary {
@@ -148,11 +162,7 @@ pub fn infer_attributes(env: &Env, body: &mut Body) -> Attrs {
                 // A call of the function itself adds nothing new, except through its arguments.
                 let is_self = call.callee == env.function.into() && call.ty == global.ty && call.bundles.is_none();
                 summary.memory |= module.call_memory(call).setting(MemoryLocation::Args, ModRef::NONE).when(!is_self);
-                let is_volatile = module
-                    .intrinsic(call.callee)
-                    .is_some_and(|intrinsic| intrinsic.effects() == IntrinsicEffects::WritesArgs)
-                    && body[call.args].last() == Some(&Value::TRUE);
-                summary.memory |= MemoryEffects::ANY.when(is_volatile);
+                summary.memory |= MemoryEffects::ANY.when(env.is_volatile_call(body, call));
                 for (index, &arg) in body[call.args]
                     .iter()
                     .enumerate()
@@ -175,6 +185,10 @@ pub fn infer_attributes(env: &Env, body: &mut Body) -> Attrs {
             }
             _ => {}
         }
+    }
+    // To a callee, what an escaped parameter points to is just other memory.
+    if summary.params.iter().any(|&(_, escapes)| escapes) {
+        summary.memory |= MemoryEffects::only(MemoryLocation::Args, summary.memory.at(MemoryLocation::Other));
     }
     always_ends = always_ends && !body.flow().has_cycle();
     let will_return = always_ends || env.has(AttrKind::MustProgress) && !summary.memory.may_write();

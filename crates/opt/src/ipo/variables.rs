@@ -87,7 +87,7 @@ impl Census {
 
     fn count(&mut self, env: &Env, body: &Body, inst: InstId) {
         let (module, op) = (env.module, body[inst].op);
-        let is_plain = !body[inst].flags.has(Flags::VOLATILE);
+        let is_plain = body[inst].is_plain_access();
         let is_bulk = || env.bulk_access(body, inst).is_some();
         let mut position = 0usize;
         body.for_each_operand(inst, |operand| {
@@ -103,8 +103,8 @@ impl Census {
             let Some(id) = env.object(body, operand).as_global() else { return self.escape(module, operand) };
             let (usage, is_variable) = (&mut self.usages[id.index()], module[id].as_variable().is_some());
             match (op, index) {
-                (Op::Load { access, .. }, _) if is_plain && !access.ordering.is_atomic() => usage.is_read = true,
-                (Op::Store { access, .. }, 1) if is_plain && !access.ordering.is_atomic() => usage.is_written = true,
+                (Op::Load { .. }, _) if is_plain => usage.is_read = true,
+                (Op::Store { .. }, 1) if is_plain => usage.is_written = true,
                 (Op::Call(_), 1) if is_bulk() => usage.is_written = true,
                 (Op::Call(_), 2) if is_bulk() => usage.is_read = true,
                 (Op::Gep { .. } | Op::Phi(_) | Op::Select { .. }, _)

@@ -22,7 +22,6 @@ pub fn delete_loops(env: &Env, body: &mut Body) -> bool {
             matches!(body[inst].op, Op::Br(_) | Op::CondBr { .. } | Op::Switch { .. })
                 || env.module.is_removable(body, inst)
         };
-        let has_inner_cycle = loops.blocks(id)[1..].iter().any(|&block| crate::cfg::heads_cycle(&nest.cfg, block));
         let mut ends = || {
             env.has(AttrKind::MustProgress)
                 || env.loop_hint(body, body.terminator(latch), "llvm.loop.mustprogress").is_some()
@@ -33,7 +32,11 @@ pub fn delete_loops(env: &Env, body: &mut Body) -> bool {
         let agrees = |&(from, to): &(Block, Block)| {
             to == exit && body.phis(exit).all(|(_, edges)| body.incoming(edges, from) == body.incoming(edges, latch))
         };
-        if !has_inner_cycle && loops.insts(body, id).all(is_idle) && exits.iter().all(agrees) && ends() {
+        if !loops.has_inner_cycle(&nest.cfg, id)
+            && loops.insts(body, id).all(is_idle)
+            && exits.iter().all(agrees)
+            && ends()
+        {
             skipped.push((preheader, latch, exit));
         }
     }

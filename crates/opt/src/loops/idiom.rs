@@ -2,7 +2,7 @@
 
 use super::Nest;
 use super::formulas::{compute, compute_address};
-use crate::sroa::{Place, bulk_call};
+use crate::bulk::{Contents, Place, bulk_call};
 use irmill_analysis::{Aliases, Env, Evolution, Formula, Location, LoopId};
 use irmill_ir::*;
 
@@ -13,8 +13,7 @@ struct Idiom {
     preheader: Block,
     store: InstId,
     to: Start,
-    /// What is copied, or else the byte to fill with.
-    from: Result<Start, Value>,
+    from: Contents<Start>,
     rounds: Formula,
     size: u64,
 }
@@ -28,7 +27,11 @@ pub fn recognize_idioms(env: &Env, body: &mut Body) -> bool {
         let end = body.terminator(idiom.preheader);
         let mut builder = Builder::before(env.module, body, end);
         let mut place = |(address, align): &Start| Place(compute_address(&mut builder, address), *align);
-        let (to, from) = (place(&idiom.to), idiom.from.as_ref().map(place).map_err(|&byte| byte));
+        let to = place(&idiom.to);
+        let from = match &idiom.from {
+            Contents::Copy(start) => Contents::Copy(place(start)),
+            Contents::Fill(byte) => Contents::Fill(*byte),
+        };
         let rounds = compute(&mut builder, &idiom.rounds);
         let bytes = builder.mul(rounds, env.cx.int(Type::I64, idiom.size as i64));
         bulk_call(env, &mut builder, to, from, bytes);
@@ -70,9 +73,7 @@ fn find<'a>(
     let (&store, loads) = accesses.split_last()?;
     let plain = |inst: InstId| match body[inst].op {
         Op::Load { ptr, access } | Op::Store { ptr, access, .. }
-            if !access.ordering.is_atomic()
-                && body[inst].flags == Flags::NONE
-                && body.type_of(env.module, ptr) == Type::PTR =>
+            if body[inst].is_plain_access() && body.type_of(env.module, ptr) == Type::PTR =>
         {
             Some((ptr, access.align.unwrap_or(Align::ONE)))
         }
@@ -85,13 +86,13 @@ fn find<'a>(
         |pointer, align| Some((evolution.stream(id, pointer).filter(|stream| stream.1 == size as i64)?.0, align));
     let from = match *loads {
         [] if loops.is_invariant(body, id, value) && env.allows_builtin("memset") => {
-            Err(repeated_byte(env, body, value)?)
+            Contents::Fill(repeated_byte(env, body, value)?)
         }
         [load] if value == load.into() && env.allows_builtin("memcpy") => {
             let (from, from_align) = plain(load)?;
             let [written, read]: [Location; 2] = [to, from].map(|pointer| env.location(body, pointer, None));
             (!aliases.get_or_insert_with(|| Aliases::new(env, body)).may_alias(body, &written, &read)).then_some(())?;
-            Ok(start(from, from_align)?)
+            Contents::Copy(start(from, from_align)?)
         }
         _ => return None,
     };

@@ -61,10 +61,6 @@ pub fn hoist_invariants(env: &Env, body: &mut Body) -> bool {
     true
 }
 
-fn is_plain(inst: &Inst) -> bool {
-    matches!(inst.op, Op::Load { access, .. } | Op::Store { access, .. } if !access.ordering.is_atomic() && inst.flags == Flags::NONE)
-}
-
 impl Hoister<'_> {
     fn spend(&mut self, work: usize) -> bool {
         self.budget = self.budget.saturating_sub(work);
@@ -83,8 +79,8 @@ impl Hoister<'_> {
         let mut writes: Vec<InstId> =
             accesses.iter().copied().filter(|&inst| module.inst_memory(body, inst).has(ModRef::WRITE)).collect();
         writes.sort_by_key(|&inst| body[inst].op.call().is_none());
-        let always_continues =
-            !loops[id].has_children && accesses.iter().all(|&inst| self.env.always_continues(body, inst));
+        let always_continues = !loops.has_inner_cycle(&self.nest.cfg, id)
+            && accesses.iter().all(|&inst| self.env.always_continues(body, inst));
         Some(Summary { id, preheader, accesses, writes, always_continues, exits: loops.exits(body, id).collect() })
     }
 
@@ -117,7 +113,8 @@ impl Hoister<'_> {
                 let moves = is_safe
                     && match env.accessed(body, inst) {
                         Some(location) => {
-                            is_plain(&body[inst]) && self.is_untouched(body, &summary.writes, &location, ModRef::WRITE)
+                            body[inst].is_plain_access()
+                                && self.is_untouched(body, &summary.writes, &location, ModRef::WRITE)
                         }
                         None => true,
                     };
@@ -142,7 +139,9 @@ impl Hoister<'_> {
         (!is_new && ty.is_scalar() && loops.is_invariant(body, summary.id, ptr) && self.spend(summary.accesses.len()))
             .then_some(())?;
         // A store at the exits must not be new to another thread, nor be missed by whoever catches an exception.
+        // It may write back what the loop never stored to, so a load must give all of the bytes.
         let is_own_slot = location.object.as_inst().is_some()
+            && env.layout.bits_of(ty) == 8 * location.size?
             && self.aliases.is_private(body, location.object)
             && env.is_dereferenceable(body, location.address, location.size?, align);
         let is_own_exit = |&(_, exit): &(Block, Block)| {
@@ -154,9 +153,9 @@ impl Hoister<'_> {
             && summary.exits.iter().all(is_own_exit))
         .then_some(())?;
         let is_same = |&inst: &InstId| match body[inst].op {
-            Op::Load { ptr: other, .. } => other == ptr && body[inst].ty == ty && is_plain(&body[inst]),
+            Op::Load { ptr: other, .. } => other == ptr && body[inst].ty == ty && body[inst].is_plain_access(),
             Op::Store { ptr: other, value, .. } => {
-                other == ptr && body.type_of(env.module, value) == ty && is_plain(&body[inst])
+                other == ptr && body.type_of(env.module, value) == ty && body[inst].is_plain_access()
             }
             _ => false,
         };
@@ -166,9 +165,7 @@ impl Hoister<'_> {
             .filter(|&&inst| loops.contains(summary.id, body.block_of(inst)))
             .partition(|inst| is_same(inst));
         let shares_tags = same.iter().all(|&inst| {
-            [MdKind::TBAA, MdKind::ALIAS_SCOPE, MdKind::NOALIAS]
-                .iter()
-                .all(|&kind| body.attachment(inst, kind) == body.attachment(store, kind))
+            MdKind::ALIASING.iter().all(|&kind| body.attachment(inst, kind) == body.attachment(store, kind))
         });
         let location = Location { access: location.access.filter(|_| shares_tags), ..location };
         (same.contains(&store) && self.is_untouched(body, &others, &location, ModRef::BOTH)).then_some(())?;

@@ -7,8 +7,6 @@
 mod pieces;
 mod rewrite;
 
-pub use rewrite::{Place, bulk_call};
-
 use crate::dead_code::remove_dead_code;
 use crate::promote::promote_all;
 use crate::variables::Declarations;

@@ -3,46 +3,10 @@
 use super::pieces::{Piece, touched};
 use super::{Access, Kind, MAX_FIELDS, Splitter};
 use crate::bits;
+use crate::bulk::{Contents, Place, bulk_call};
 use irmill_analysis::Env;
 use irmill_ir::*;
 use smallvec::SmallVec;
-
-/// A pointer and what is known of its alignment.
-#[derive(Clone, Copy)]
-pub struct Place(pub Value, pub Align);
-
-impl Place {
-    pub fn at(self, env: &Env, builder: &mut Builder, offset: u64) -> Self {
-        let index = env.cx.int(env.layout.index_type(builder.type_of(self.0)), offset as i64);
-        Self(
-            if offset == 0 { self.0 } else { builder.gep(Flags::INBOUNDS, Type::I8, self.0, &[index]) },
-            self.1.at_offset(offset),
-        )
-    }
-
-    /// A pointer argument of a call.
-    pub fn of_argument(env: &Env, body: &Body, call: CallId, index: usize) -> Self {
-        Self(
-            body[body[call].args][index],
-            env.cx.align_attr(env.cx.attrs(body[call].attrs).param(index)).unwrap_or(Align::ONE),
-        )
-    }
-}
-
-/// A `memcpy`, or with a byte for its source a `memset`.
-pub fn bulk_call(env: &Env, builder: &mut Builder, to: Place, from: Result<Place, Value>, size: Value) {
-    let intrinsic = if from.is_ok() { Intrinsic::Memcpy } else { Intrinsic::Memset };
-    let call = builder.intrinsic(
-        intrinsic,
-        Type::VOID,
-        &[to.0, from.map_or_else(|byte| byte, |from| from.0), size, Value::FALSE],
-    );
-    let aligned = |place: Place| env.cx.attr_set(&[Attr::Int(AttrKind::Align, place.1.bytes())]);
-    if let Some(call) = builder.body.def(call).and_then(|inst| inst.op.call()) {
-        builder.body[call].attrs =
-            env.cx.attr_list(AttrSet::NONE, AttrSet::NONE, &[aligned(to), from.map_or(AttrSet::NONE, aligned)]);
-    }
-}
 
 impl Splitter<'_> {
     /// Replaces an instruction with what `build` puts before it, and records those.
@@ -189,16 +153,16 @@ impl Parts<'_> {
                 self.each(builder, |builder, home, offset, size, scalar| {
                     let Some(home) = home else { return };
                     let (to, from) = match kind {
-                        Kind::Set => (home, Err(other.0)),
-                        Kind::CopyTo => (home, Ok(other.at(env, builder, offset))),
-                        _ => (other.at(env, builder, offset), Ok(home)),
+                        Kind::Set => (home, Contents::Fill(other.0)),
+                        Kind::CopyTo => (home, Contents::Copy(other.at(env, builder, offset))),
+                        _ => (other.at(env, builder, offset), Contents::Copy(home)),
                     };
                     let Some(ty) = scalar else {
                         return bulk_call(env, builder, to, from, env.cx.int(size_type, size as i64));
                     };
                     let value = match from {
-                        Ok(from) => builder.load(ty, from.0, from.1),
-                        Err(byte) => bits::repeat(env, builder, byte, ty),
+                        Contents::Copy(from) => builder.load(ty, from.0, from.1),
+                        Contents::Fill(byte) => bits::repeat(env, builder, byte, ty),
                     };
                     builder.store(value, to.0, to.1);
                 });

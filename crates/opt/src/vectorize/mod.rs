@@ -121,9 +121,8 @@ impl Planner<'_> {
         let entering = entering.filter(|&from| {
             crate::cfg::can_retarget(body, from, blocks[0]) && body[body.terminator(from)].op.call().is_none()
         });
-        let has_cycle = blocks[1..].iter().any(|&block| crate::cfg::heads_cycle(cfg, block));
         entering
-            .filter(|_| !has_cycle)
+            .filter(|_| !loops.has_inner_cycle(cfg, id))
             .map(|entering| (entering, latch))
             .ok_or("it has several ways in, or a cycle inside")
     }

@@ -97,11 +97,7 @@ impl std::ops::Index<NodeId> for Recipe {
 /// Refuses an instruction that no vector loop could leave out or do.
 pub fn screen(env: &Env, body: &Body, inst: InstId) -> Result<(), Refusal> {
     match body[inst].op {
-        Op::Load { access, .. } | Op::Store { access, .. }
-            if !access.ordering.is_atomic() && !body[inst].flags.has(Flags::VOLATILE) =>
-        {
-            Ok(())
-        }
+        _ if body[inst].is_plain_access() => Ok(()),
         Op::Br(_) | Op::CondBr { .. } | Op::Phi(_) => Ok(()),
         Op::Switch { .. } => Err("it has a switch"),
         Op::Binary { .. } => Ok(()),

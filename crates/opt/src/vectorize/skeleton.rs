@@ -123,27 +123,7 @@ fn build(builder: &mut Builder, plan: &Plan, header: Block, results: &mut Result
         let is_clear = overlap.is_clear(builder, recipe, &firsts, rounds, plan.stages[0].lanes);
         bypasses.push(proceed_if(builder, is_clear, resume, "vector.apart"));
     }
-    let mut done = cx.int(Type::I64, 0);
-    for &stage in &plan.stages {
-        let end = builder.and(rounds, builder.int_like(rounds, -i64::from(stage.lanes * stage.parts)));
-        if plan.stages.len() == 1 {
-            totals = vector_loop(builder, plan, stage, &firsts, counters, &totals, [done, end]);
-        } else {
-            let (after, has_work) = (new_block(builder, "vector.next"), builder.icmp(IntPredicate::Ne, done, end));
-            let skipping = proceed_if(builder, has_work, after, "vector.entry");
-            let folded = vector_loop(builder, plan, stage, &firsts, counters, &totals, [done, end]);
-            let folding = builder.block();
-            builder.br(after);
-            builder.move_to_end(after);
-            for (total, value) in totals.iter_mut().zip(folded) {
-                *total = builder.phi(
-                    builder.type_of(value),
-                    &[Edge { value: *total, block: skipping }, Edge { value, block: folding }],
-                );
-            }
-        }
-        done = end;
-    }
+    let done = run_stages(builder, plan, rounds, &firsts, counters, &mut totals);
 
     let mut reached: Vec<Value> = recipe
         .counters
@@ -181,6 +161,39 @@ fn build(builder: &mut Builder, plan: &Plan, header: Block, results: &mut Result
     }
     let branch = builder.body.terminator(plan.latch);
     mark_vectorized(cx, builder.body, branch);
+}
+
+/// Puts the vector loops one after another, brings the reductions' `totals` up to date, and gives the rounds done.
+fn run_stages(
+    builder: &mut Builder,
+    plan: &Plan,
+    rounds: Value,
+    firsts: &[Value],
+    counters: &[Value],
+    totals: &mut Vec<Value>,
+) -> Value {
+    let mut done = builder.cx.int(Type::I64, 0);
+    for &stage in &plan.stages {
+        let end = builder.and(rounds, builder.int_like(rounds, -i64::from(stage.lanes * stage.parts)));
+        if plan.stages.len() == 1 {
+            *totals = vector_loop(builder, plan, stage, firsts, counters, totals, [done, end]);
+        } else {
+            let (after, has_work) = (new_block(builder, "vector.next"), builder.icmp(IntPredicate::Ne, done, end));
+            let skipping = proceed_if(builder, has_work, after, "vector.entry");
+            let folded = vector_loop(builder, plan, stage, firsts, counters, totals, [done, end]);
+            let folding = builder.block();
+            builder.br(after);
+            builder.move_to_end(after);
+            for (total, value) in totals.iter_mut().zip(folded) {
+                *total = builder.phi(
+                    builder.type_of(value),
+                    &[Edge { value: *total, block: skipping }, Edge { value, block: folding }],
+                );
+            }
+        }
+        done = end;
+    }
+    done
 }
 
 /// Does the rounds from `first` up to `end`, of which there are some, and gives the reductions' results after them.

@@ -54,16 +54,18 @@ impl Writer<'_> {
     }
 
     fn attribute_number(&mut self, shape: AttrShape, number: u64) {
-        let (high, low) = ((number >> 32) as u32, number as u32);
         match shape {
-            AttrShape::AllocSize => put!(self, high, (low != u32::MAX).then_some((',', low))),
-            AttrShape::VscaleRange => put!(self, high, ',', low),
+            AttrShape::AllocSize => {
+                let SizeParams { size, count } = SizeParams::unpack(number);
+                put!(self, size, count.map(|count| (',', count)))
+            }
+            AttrShape::VscaleRange => put!(self, (number >> 32) as u32, ',', number as u32),
             AttrShape::AllocKind => put!(self, '"', names(&ALLOC_KINDS, number).collect::<Vec<_>>().join(","), '"'),
             AttrShape::FloatClass => self.separated(" ", names(&FLOAT_CLASSES, number), Self::put),
             AttrShape::UnwindTable => self.put("sync"),
             AttrShape::Memory => self.memory_effects(MemoryEffects(number as u16)),
             AttrShape::Captures => {
-                let (other, returned) = (number >> 4, number & 15);
+                let CaptureWays { returned, other } = CaptureWays::unpack(number);
                 if other != 0 || returned == 0 {
                     self.capture_components(other);
                 }

@@ -182,7 +182,7 @@ impl Parser<'_, '_> {
                 if count == Some(size) {
                     return Err(error_at(start, "`allocsize` names one parameter twice"));
                 }
-                u64::from(size) << 32 | u64::from(count.unwrap_or(u32::MAX))
+                SizeParams { size, count }.pack()
             }
             AttrShape::VscaleRange => {
                 let least = self.at.u32()?;
@@ -273,7 +273,7 @@ impl Parser<'_, '_> {
             (listed, none) = (true, bits == 0);
             *returned.as_mut().unwrap_or(&mut other) |= bits;
             if !self.at.eat(b',') {
-                return Ok(other << 4 | returned.unwrap_or(other));
+                return Ok(CaptureWays { returned: returned.unwrap_or(other), other }.pack());
             }
         }
     }
