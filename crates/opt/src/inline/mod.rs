@@ -142,6 +142,34 @@ fn keeps_vector_calls(env: &Env, callee: GlobalId, body: &Body) -> bool {
         || !body.all_insts().filter_map(|inst| body[inst].op.call()).any(|call| passes_vectors(&body[call]))
 }
 
+/// The function that an instruction calls, if it may be inlined there, and whether that is forced.
+fn wanted_callee(env: &Env, body: &Body, inst: InstId, weighs_calls: bool) -> Option<(GlobalId, bool)> {
+    let module = env.module;
+    let (Op::Call(call) | Op::Invoke { call, .. }) = body[inst].op else { return None };
+    let (call, id) = (&body[call], body[call].callee.as_global()?);
+    let is_forced = module.call_has(call, AttrKind::AlwaysInline)
+        && !module.cx.has_attr(module.cx.attrs(call.attrs).function, AttrKind::NoInline);
+    let is_plain =
+        id != env.function && module[id].ty == call.ty && call.bundles.is_none() && call.tail != TailKind::MustTail;
+    let is_wanted = is_forced || weighs_calls && !module.call_has(call, AttrKind::NoInline);
+    (is_plain
+        && module[id].body().is_some()
+        && is_wanted
+        && module.function(id).convention == call.convention
+        && !env.may_be_replaced(id))
+    .then_some((id, is_forced))
+}
+
+fn usual_threshold(env: &Env, call: &Call) -> i32 {
+    if env.has(AttrKind::OptSize) || env.has(AttrKind::MinSize) {
+        FOR_SIZE
+    } else if env.module.call_has(call, AttrKind::InlineHint) {
+        HINTED
+    } else {
+        USUAL
+    }
+}
+
 /// With `only_forced`, inlines just what is `alwaysinline`.
 pub fn inline_calls(
     env: &Env,
@@ -158,26 +186,10 @@ pub fn inline_calls(
     let features = |id| env.cx.string_attr(env.cx.attrs(module.function(id).attrs).function, "target-features");
     let mut weighs_calls = !only_forced;
     for round in 0..MAX_ROUNDS {
-        let callee_of = |body: &Body, inst: InstId| {
-            let (Op::Call(call) | Op::Invoke { call, .. }) = body[inst].op else { return None };
-            let (call, id) = (&body[call], body[call].callee.as_global()?);
-            let is_forced = module.call_has(call, AttrKind::AlwaysInline)
-                && !module.cx.has_attr(module.cx.attrs(call.attrs).function, AttrKind::NoInline);
-            let is_plain = id != env.function
-                && module[id].ty == call.ty
-                && call.bundles.is_none()
-                && call.tail != TailKind::MustTail;
-            let is_wanted = is_forced || weighs_calls && !module.call_has(call, AttrKind::NoInline);
-            (is_plain
-                && module[id].body().is_some()
-                && is_wanted
-                && module.function(id).convention == call.convention
-                && !env.may_be_replaced(id))
-            .then_some((id, is_forced))
-        };
         let cfg = repair(body).0;
         let (cold, mut size) = (OnceCell::new(), body.inst_capacity());
-        let sites: Vec<_> = body.all_insts().filter_map(|inst| Some((inst, callee_of(body, inst)?))).collect();
+        let sites: Vec<_> =
+            body.all_insts().filter_map(|inst| Some((inst, wanted_callee(env, body, inst, weighs_calls)?))).collect();
         let mut chosen = Vec::new();
         for (inst, (id, is_forced)) in sites {
             let (Some(callee), Some(call)) = (module[id].body(), body[inst].op.call()) else { continue };
@@ -199,14 +211,7 @@ pub fn inline_calls(
                 () if is_only_call && is_cold => ONLY_COLD_CALL,
                 () if is_only_call => ONLY_CALL,
                 () if is_cold => COLD,
-                () if env.has(AttrKind::OptSize) || env.has(AttrKind::MinSize) => FOR_SIZE,
-                () => {
-                    if module.call_has(call, AttrKind::InlineHint) {
-                        HINTED
-                    } else {
-                        USUAL
-                    }
-                }
+                () => usual_threshold(env, call),
             };
             let room = if is_forced { 50 * MAX_CALLER } else { MAX_CALLER };
             if size + callee.inst_capacity() <= room
