@@ -52,7 +52,7 @@ pub fn expands_by_name(name: &[u8]) -> bool {
     name.starts_with(intrinsic::CONSTRAINED)
 }
 
-/// A copy of the body with only what the target takes. Unreachable blocks are left as they are.
+/// A copy of the body with only what the target takes. Unreachable blocks are not lowered.
 pub fn lower(module: &Module, layout: &Layout, body: &Body, target: &dyn Target) -> Result<Body, Diagnostic> {
     let mut body = body.clone();
     expand_atomics(module, layout, AttrSet::NONE, &mut body, target.atomics());
@@ -74,7 +74,19 @@ pub fn lower(module: &Module, layout: &Layout, body: &Body, target: &dyn Target)
     }
     drop(lowering);
     forwarding.apply(&mut body);
+    body.blocks().collect::<Vec<_>>().into_iter().for_each(|block| fold_constant_branch(&mut body, block));
     Ok(body)
+}
+
+/// What `llvm.is.constant` rules out often calls a function that nothing defines, so it must not be compiled.
+fn fold_constant_branch(body: &mut Body, block: Block) {
+    let branch = body.terminator(block);
+    if let Op::CondBr { condition: condition @ (Value::TRUE | Value::FALSE), if_true, if_false } = body[branch].op {
+        let (taken, other) = if condition == Value::TRUE { (if_true, if_false) } else { (if_false, if_true) };
+        body[branch].op = Op::Br(taken);
+        body.retain_attachments(branch, |attachment| attachment.kind != MdKind::PROF);
+        body.remove_phi_edge(other, block);
+    }
 }
 
 impl Lowering<'_> {

@@ -14,14 +14,15 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 #[derive(Clone, Copy)]
 pub struct Step {
     pub pass: &'static Pass,
-    /// Whether it runs only if the last step without this changed the function.
-    pub follows_up: bool,
+    /// Above zero, it runs only if the last step of a lower depth changed the function.
+    pub depth: usize,
 }
 
 impl Step {
-    /// A pass's name, perhaps after a `?`.
+    /// A pass's name, after a `?` for each level of depth.
     pub fn named(name: &str) -> Option<Self> {
-        Some(Self { pass: pass::find(name.trim_start_matches('?'))?, follows_up: name.starts_with('?') })
+        let bare = name.trim_start_matches('?');
+        Some(Self { pass: pass::find(bare)?, depth: name.len() - bare.len() })
     }
 
     pub(crate) fn list(names: &[&str]) -> Vec<Self> {
@@ -152,9 +153,9 @@ impl Driver<'_> {
 
     /// Runs the passes in place, and returns a compact copy.
     pub fn simplify(&self, env: &Env, body: &mut Body, steps: &[Step]) -> Body {
-        let (module, id, mut leader_changed) = (env.module, env.function, true);
+        let (module, id, mut deepest) = (env.module, env.function, 1);
         for step in steps {
-            if step.follows_up && !leader_changed {
+            if step.depth > deepest {
                 continue;
             }
             let run = |env: &Env, body: &mut Body| match step.pass.action {
@@ -164,7 +165,7 @@ impl Driver<'_> {
             };
             let changed = self.observer.around(step.pass.name, &|| module.describe(id), &mut || run(env, body));
             self.observer.after(Unit { pass: step.pass.name, module, function: Some((id, body)) }, changed);
-            leader_changed = changed || step.follows_up;
+            deepest = step.depth + usize::from(changed);
         }
         body.compacted(&module.cx)
     }

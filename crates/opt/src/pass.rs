@@ -109,7 +109,7 @@ pub static PASSES: &[Pass] = &[
     function("tidy-cfg", cfg::tidy_cfg, "simplifycfg, keeping branches that may yet be threaded"),
 ];
 
-/// A name with `?` runs only if the last pass without one changed the function.
+/// A name with `?` runs only if the last pass with fewer of them changed the function.
 #[rustfmt::skip]
 pub const O2: &[&str] = &[
     "inferattrs", "globaldce",
@@ -119,8 +119,9 @@ pub const O2: &[&str] = &[
     "tailcallelim", "loop-rotate", "simplifycfg", "licm",
     "check-elimination", "?tidy-cfg",
     "indvars", "loop-idiom", "loop-deletion",
-    "loop-unroll", "?instcombine", "?simplifycfg", "?sroa",
-    "?gvn", "?simplifycfg", "?loop-rotate", "?simplifycfg", "?loop-unroll", "?instcombine", "?simplifycfg", "?sroa", "?licm",
+    "loop-unroll", "?instcombine", "?simplifycfg",
+    "?sroa", "??gvn", "??simplifycfg", "??loop-rotate", "??simplifycfg",
+    "?loop-unroll", "??instcombine", "??simplifycfg", "??sroa", "??licm",
     "switch-to-lookup", "gvn", "dse", "jump-threading", "drop-hints", "merge-blocks", "simplifycfg",
     "loop-vectorize",
     "merge-stores", "?adce", "sink", "globaldce",

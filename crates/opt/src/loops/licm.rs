@@ -136,8 +136,11 @@ impl Hoister<'_> {
         let (ty, location) = (body.type_of(env.module, value), env.accessed(body, store)?);
         let (align, is_new) =
             (env.layout.access_align(access.align, ty), ptr.as_inst().is_some_and(|slot| self.slots.contains(&slot)));
-        (!is_new && ty.is_scalar() && loops.is_invariant(body, summary.id, ptr) && self.spend(summary.accesses.len()))
-            .then_some(())?;
+        (!is_new
+            && (ty.is_scalar() || ty.is_vector() && location.size.is_some())
+            && loops.is_invariant(body, summary.id, ptr)
+            && self.spend(summary.accesses.len()))
+        .then_some(())?;
         // A store at the exits must not be new to another thread, nor be missed by whoever catches an exception.
         // It may write back what the loop never stored to, so a load must give all of the bytes.
         let is_own_slot = location.object.as_inst().is_some()
