@@ -4,6 +4,7 @@ use crate::failure::Failure;
 use crate::input::Input;
 use irmill_dialect::{Change, Version};
 use irmill_ir::Module;
+use std::io::{BufWriter, Write};
 use std::path::Path;
 
 #[derive(clap::Args)]
@@ -25,7 +26,13 @@ impl Dialect {
         let was_sized = input.notes.get().is_some_and(|notes| notes.old_forms().has(Change::UnsizedLifetimes));
         let sized = (was_sized && self.llvm_version.is_none()).then(|| irmill_dialect::with_sized_lifetimes(module));
         let module = sized.as_ref().unwrap_or(module);
-        let printed = irmill_text::print_module_for(module, self.llvm_version.unwrap_or(Version::CURRENT));
+        let Some(older) = self.llvm_version.filter(|&version| version < Version::CURRENT) else {
+            return crate::output::write_with(path, 0o666, |out| {
+                let mut out = BufWriter::with_capacity(1 << 18, out);
+                irmill_text::Printer::new(module).write_module(&mut out).and_then(|()| out.flush())
+            });
+        };
+        let printed = irmill_text::print_module_for(module, older);
         let (text, warnings) = printed.map_err(|error| input.failure(&error))?;
         input.warn(&warnings);
         crate::output::write(path, &text)

@@ -16,7 +16,12 @@ use irmill_ir::*;
 use rayon::prelude::*;
 pub(crate) use slots::Numbering;
 use slots::Slots;
+use std::io::{self, Write};
 use writer::{Writer, put};
+
+const BATCH: usize = 128;
+/// A guess, to size buffers by.
+const BYTES_PER_LINE: usize = 80;
 
 /// The module as text. It must have nothing [`Pending`].
 pub fn print_module(module: &Module) -> Vec<u8> {
@@ -101,35 +106,51 @@ impl<'m> Printer<'m> {
     }
 
     pub fn module(&self) -> Vec<u8> {
+        let mut text = Vec::new();
+        self.write_module(&mut text).expect("a vector takes any bytes");
+        text
+    }
+
+    /// Prints a batch at a time on all threads, so that the whole text is never in memory.
+    pub fn write_module(&self, out: &mut dyn Write) -> io::Result<()> {
+        let mut is_first = true;
+        let mut write = |part: &[u8]| {
+            let opens = !part.is_empty() && std::mem::take(&mut is_first);
+            out.write_all(part.strip_prefix(b"\n").filter(|_| opens).unwrap_or(part))
+        };
         let mut w = self.writer();
         w.preamble();
-        let mut parts = vec![w.out];
+        write(&w.out)?;
         let order = &self.slots.globals;
         let print_global = |index: usize| {
-            let kind = |index: usize| std::mem::discriminant(&self.module[order[index]].kind);
+            let (kind, global) =
+                (|index: usize| std::mem::discriminant(&self.module[order[index]].kind), &self.module[order[index]]);
             let mut w = self.writer();
-            if index == 0 || kind(index - 1) != kind(index) || self.module[order[index]].as_function().is_some() {
+            w.out.reserve(BYTES_PER_LINE * (2 + global.body().map_or(0, Body::inst_capacity)));
+            if index == 0 || kind(index - 1) != kind(index) || global.as_function().is_some() {
                 put!(w, '\n');
             }
             w.global(order[index]);
             w.out
         };
-        parts.par_extend((0..order.len()).into_par_iter().with_min_len(16).map(print_global));
+        for first in (0..order.len()).step_by(BATCH) {
+            let batch = (first..order.len().min(first + BATCH)).into_par_iter().with_min_len(8);
+            batch.map(print_global).collect::<Vec<_>>().iter().try_for_each(|part| write(part))?;
+        }
         let mut w = self.writer();
         w.attribute_groups();
         w.named_metadata();
         put!(w, if self.slots.nodes.is_empty() { "" } else { "\n" });
-        parts.push(w.out);
-        parts.par_extend(self.slots.nodes.par_chunks(1024).map(|nodes| {
+        write(&w.out)?;
+        let print_nodes = |nodes: &[NodeId]| {
             let mut w = self.writer();
             nodes.iter().for_each(|&node| w.node_definition(node));
             w.out
-        }));
-        let summary = self.module.summary.iter().filter(|_| self.version == Version::CURRENT);
-        parts.extend(summary.map(|&entry| [self.module.cx.bytes(entry), b"\n"].concat()));
-        if let Some(first) = parts.iter_mut().find(|part| !part.is_empty()).filter(|part| part[0] == b'\n') {
-            first.remove(0);
+        };
+        for batch in self.slots.nodes.chunks(BATCH * BATCH) {
+            batch.par_chunks(BATCH).map(print_nodes).collect::<Vec<_>>().iter().try_for_each(|part| write(part))?;
         }
-        parts.concat()
+        let mut summary = self.module.summary.iter().filter(|_| self.version == Version::CURRENT);
+        summary.try_for_each(|&entry| write(&[self.module.cx.bytes(entry), b"\n"].concat()))
     }
 }
