@@ -78,10 +78,10 @@ pub fn repair(body: &mut Body) -> (Arc<Cfg>, bool) {
     }
     let mut edges_from = Vec::new();
     for &block in cfg.reverse_postorder() {
-        let predecessors = cfg.predecessors(block);
-        if body.phis(block).all(|(_, edges)| body[edges].len() == predecessors.len()) {
+        if body.phis(block).all(|(_, edges)| body[edges].len() == cfg.predecessors(block).len()) {
             continue;
         }
+        let predecessors = cfg.predecessors(block);
         body.for_each_phi(block, |body, _, edges| {
             if body[edges].len() != predecessors.len() {
                 edges_from.resize(body.block_capacity(), 0u32);

@@ -190,7 +190,10 @@ pub fn inline_calls(
         let (cold, mut size) = (OnceCell::new(), body.inst_capacity());
         let sites: Vec<_> =
             body.all_insts().filter_map(|inst| Some((inst, wanted_callee(env, body, inst, weighs_calls)?))).collect();
-        let mut chosen = Vec::new();
+        // Little is optimized around a `setjmp`, so callees are better off where they are.
+        let (has_setjmp, calls_setjmp) =
+            (OnceCell::new(), || body.insts_by_number().any(|inst| env.returns_twice(body, inst)));
+        let (mut chosen, mut has_forced) = (Vec::new(), false);
         for (inst, (id, is_forced)) in sites {
             let (Some(callee), Some(call)) = (module[id].body(), body[inst].op.call()) else { continue };
             let (call, candidate) = (&body[call], &candidates[id.index()]);
@@ -208,6 +211,7 @@ pub fn inline_calls(
                     || cold.get_or_init(|| cold_blocks(env, body, &cfg))[body.block_of(inst).index()]);
             let threshold = match () {
                 () if is_forced => i32::MAX,
+                () if is_only_call && *has_setjmp.get_or_init(calls_setjmp) => COLD,
                 () if is_only_call && is_cold => ONLY_COLD_CALL,
                 () if is_only_call => ONLY_CALL,
                 () if is_cold => COLD,
@@ -232,6 +236,7 @@ pub fn inline_calls(
                 outcome.personality = outcome.personality.or(module.function(id).personality);
                 outcome.nesting = outcome.nesting.max(if is_only_call { candidate.nesting + 1 } else { 0 });
                 chosen.push((inst, id, callee));
+                has_forced |= is_forced;
             }
         }
         drop(cfg);
@@ -245,6 +250,9 @@ pub fn inline_calls(
         chosen.into_iter().rev().for_each(|(inst, id, callee)| splicer.splice(inst, id, callee));
         splicer.finish();
         outcome.changed = true;
+        if !weighs_calls && !has_forced {
+            break;
+        }
     }
     outcome
 }
