@@ -9,6 +9,8 @@ use crate::Connective;
 
 /// A loop with more exits has only a maximum.
 const MAX_EXITS: usize = 16;
+/// Counting a loop reads all of its blocks, so each level of nesting reads the function once more.
+const MAX_NESTING: u32 = 32;
 /// Constant counts without a closed form are found by stepping, up to this many rounds.
 const MAX_SIMULATED: u64 = 100;
 
@@ -63,6 +65,9 @@ impl Evolution<'_> {
 
     fn count_loop(&mut self, id: LoopId) -> Counts {
         let View { body, cfg, dominators, loops, .. } = self.view;
+        if loops[id].has_children && loops[id].depth > MAX_NESTING {
+            return Counts::default();
+        }
         let mut exiting: Vec<Block> = loops.exits(body, id).map(|exit| exit.0).collect();
         exiting.dedup();
         let (latch, mut counts) = (loops.latch(cfg, id), Counts::default());
