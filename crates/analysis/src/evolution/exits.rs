@@ -105,7 +105,11 @@ impl Evolution<'_> {
     /// Whether the loop is promised to end.
     fn must_end(&self, id: LoopId) -> bool {
         let View { env, body, cfg, loops, .. } = self.view;
-        let is_hinted = |latch| env.loop_hint(body, body.terminator(latch), "llvm.loop.mustprogress").is_some();
+        // A latch that lies in an inner loop may carry that loop's hints.
+        let is_hinted = |latch| {
+            loops.innermost(latch) == Some(id)
+                && env.loop_hint(body, body.terminator(latch), "llvm.loop.mustprogress").is_some()
+        };
         let is_unobservable = |inst: InstId| match body[inst].op {
             Op::Load { access, .. } | Op::Store { access, .. } => !access.ordering.is_atomic(),
             op => op.is_terminator() && op.call().is_none() || env.module.is_removable(body, inst),

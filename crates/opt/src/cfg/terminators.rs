@@ -7,7 +7,9 @@ use irmill_ir::*;
 /// Changes a terminator in place. Its edges must be among the old ones.
 pub fn set_terminator(body: &mut Body, terminator: InstId, op: Op) {
     body[terminator] = Inst::void(op);
-    body.retain_attachments(terminator, |attachment| attachment.kind == MdKind::LOOP && op != Op::Unreachable);
+    // The one edge that is left may close another loop than the one that the hints are about.
+    let keeps_hints = !matches!(op, Op::Unreachable | Op::Br(_));
+    body.retain_attachments(terminator, |attachment| attachment.kind == MdKind::LOOP && keeps_hints);
 }
 
 fn is_dead_end(body: &Body, block: Block) -> bool {
