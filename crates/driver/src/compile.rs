@@ -34,17 +34,7 @@ impl Session<'_> {
             Some(_) => true,
         };
         if needs_whole_module {
-            let mut module = self.read(input)?;
-            if self.options.retargets() {
-                module.triple = Some(module.cx.symbol(Triple::NATIVE_NAME));
-                module.data_layout = Some(module.cx.symbol(Triple::NATIVE_DATA_LAYOUT));
-            }
-            self.optimize(input, &mut module)?;
-            return Ok(Prepared {
-                input,
-                module,
-                reader: None,
-            });
+            return self.prepare_module(input, self.read(input)?);
         }
         let read_headers = || {
             let (module, reader) = self
@@ -59,6 +49,20 @@ impl Session<'_> {
             })
         };
         read_headers().map_err(|fault| first_error(input, &fault))
+    }
+
+    /// Optimizes a whole, verified module to the chosen level.
+    pub fn prepare_module<'i>(&self, input: &'i Input, mut module: Module) -> Result<Prepared<'i>> {
+        if self.options.retargets() {
+            module.triple = Some(module.cx.symbol(Triple::NATIVE_NAME));
+            module.data_layout = Some(module.cx.symbol(Triple::NATIVE_DATA_LAYOUT));
+        }
+        self.optimize(input, &mut module)?;
+        Ok(Prepared {
+            input,
+            module,
+            reader: None,
+        })
     }
 
     pub fn generate<'m>(&self, prepared: &'m Prepared) -> Result<Object<'m>> {

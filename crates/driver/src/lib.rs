@@ -11,6 +11,7 @@ mod contents;
 mod error;
 mod input;
 mod inspect;
+mod join;
 mod options;
 mod passes;
 mod pipeline;
@@ -24,11 +25,13 @@ pub use error::{Error, Result};
 pub use input::{Input, verify};
 pub use inspect::dot_graphs;
 pub use irmill_codegen::{CodeOptions, FramePointer, Relocation};
+pub use irmill_join::{Extraction, LinkMode, Linker, extract, internalize};
 pub use irmill_link::{
     Syntax, find_versioned_library, jit, write_listing, write_listing_in, write_object,
 };
 pub use irmill_object::Object;
 pub use irmill_target::Cpu;
+pub use join::internalize_program;
 pub use options::{Level, Options, Watch};
 pub use pipeline::{Stage, describe_default_pipeline, list_passes, parse_pipeline};
 pub use stopwatch::Stopwatch;

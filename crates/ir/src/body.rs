@@ -44,7 +44,7 @@ pub enum Position {
 #[derive(Clone, Default)]
 pub struct Body {
     pub params: Vec<Type>,
-    address_taken: Vec<(Symbol, Block)>,
+    pub(crate) address_taken: Vec<(Symbol, Block)>,
     insts: Vec<Inst>,
     links: Vec<InstLinks>,
     blocks: Vec<BlockLinks>,

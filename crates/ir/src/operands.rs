@@ -153,6 +153,25 @@ impl Body {
         match_operands!(&self[inst].op, one, list, edges, call);
     }
 
+    /// Maps the operands that stand in the instruction itself, and not in a pool.
+    pub(crate) fn map_inline_operands(
+        &mut self,
+        inst: InstId,
+        mut map: impl FnMut(Value) -> Value,
+    ) {
+        macro_rules! one {
+            ($value:expr) => {
+                *$value = map(*$value)
+            };
+        }
+        macro_rules! skip {
+            ($pooled:expr) => {
+                _ = $pooled
+            };
+        }
+        match_operands!(&mut self[inst].op, one, skip, skip, skip);
+    }
+
     pub fn operands(&self, inst: InstId) -> smallvec::SmallVec<[Value; 8]> {
         let mut operands = smallvec::SmallVec::new();
         self.for_each_operand(inst, |value| operands.push(value));

@@ -363,6 +363,19 @@ impl Context {
         Type::pack(STRUCT, self.types.items.push(data) as u32)
     }
 
+    /// Each identified struct from the `start`th type on, in an order that depends on thread timing.
+    pub fn identified_structs(&self, start: usize) -> impl Iterator<Item = Type> {
+        let is_identified = |&index: &usize| matches!(self.types.items.get(index), Some(TypeData::Struct(data)) if data.identified);
+        (start..self.type_count())
+            .filter(is_identified)
+            .map(|index| Type::pack(STRUCT, index as u32))
+    }
+
+    /// How many types the context stores.
+    pub fn type_count(&self) -> usize {
+        self.types.items.reserved()
+    }
+
     /// Whether the struct was still opaque. The caller makes sure that it does not come to contain
     /// itself.
     pub fn set_struct_body(&self, ty: Type, fields: &[Type], packed: bool) -> bool {

@@ -25,15 +25,20 @@ pub fn signed(number: i64) -> u64 {
 }
 
 impl Bits {
+    /// Takes at most 56 bits.
+    #[inline]
     fn fixed(&mut self, value: u64, width: u32) {
-        for bit in 0..width {
-            if self.used == 0 {
-                self.bytes.push(0);
-            }
-            let last = self.bytes.len() - 1;
-            self.bytes[last] |= ((value >> bit & 1) as u8) << self.used;
-            self.used = (self.used + 1) % 8;
+        let mut word = value << self.used;
+        if self.used != 0
+            && let Some(last) = self.bytes.pop()
+        {
+            word |= u64::from(last);
         }
+        let bits = self.used + width;
+        let end = self.bytes.len() + bits.div_ceil(8) as usize;
+        self.bytes.extend_from_slice(&word.to_le_bytes());
+        self.bytes.truncate(end);
+        self.used = bits % 8;
     }
 
     pub fn variable(&mut self, mut value: u64, width: u32) {

@@ -6,7 +6,7 @@ use super::system::input;
 use crate::cli::failure::{Failure, exit_status};
 use crate::cli::system::linker::Link;
 use crate::cli::system::output;
-use irmill_driver::{Relocation, Session};
+use irmill_driver::{Input, Relocation, Session};
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
@@ -24,6 +24,9 @@ pub struct Args {
     /// Make one object file, and no program
     #[arg(short = 'c', conflicts_with_all = ["shared", "static_link"])]
     object_only: bool,
+    /// Join the modules into one first, so that -O2 optimizes across them
+    #[arg(long, alias = "flto")]
+    lto: bool,
     /// Link with a library
     #[arg(short = 'l', value_name = "LIB")]
     libraries: Vec<String>,
@@ -125,9 +128,18 @@ fn link(args: &Args, session: &Session, to: &Path) -> Result<(), Failure> {
         link.argument("-L");
         link.argument(folder);
     }
+    let mut is_joined = false;
     for file in &args.files {
         if linker_input_kind(file).is_some() {
             link.argument(file);
+        } else if args.lto {
+            // The joined module stands where the first one did, before the archives that it needs.
+            if !std::mem::replace(&mut is_joined, true) {
+                let nowhere = Input::absent();
+                let prepared = session.prepare_module(&nowhere, join(args, session)?)?;
+                let object = session.generate(&prepared)?;
+                stopwatch.time("write", || link.object(object, file))?;
+            }
         } else {
             let input = input::open(Some(file))?;
             let prepared = session.prepare(&input)?;
@@ -144,4 +156,23 @@ fn link(args: &Args, session: &Session, to: &Path) -> Result<(), Failure> {
     stopwatch.time("link", || {
         link.run(to, if args.object_only { 0o666 } else { 0o777 })
     })
+}
+
+fn join(args: &Args, session: &Session) -> Result<irmill_ir::Module, Failure> {
+    let modules = args
+        .files
+        .iter()
+        .filter(|file| linker_input_kind(file).is_none());
+    let inputs = modules
+        .map(|file| input::open(Some(file)))
+        .collect::<Result<Vec<_>, _>>()?;
+    let mut module = session.join(&inputs)?;
+    // Anything else that the linker gets may call into the modules.
+    let has_other_inputs = inputs.len() < args.files.len()
+        || !args.libraries.is_empty()
+        || !args.linker_flags.is_empty();
+    if !(has_other_inputs || args.object_only || args.shared || args.static_link || args.nostdlib) {
+        irmill_driver::internalize_program(&mut module);
+    }
+    Ok(module)
 }

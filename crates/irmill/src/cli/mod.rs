@@ -1,16 +1,19 @@
 //! Turns the command line into one command and runs it. Each command has a module of its own, with
 //! a clap `Args` and a `run` that returns the exit status.
 
+mod assemble;
 mod build;
 mod code_flags;
 mod dialect;
 mod explain;
+mod extract;
 mod failure;
 mod filecheck;
 mod flags;
 mod generate;
 mod index;
 mod interpret;
+mod link;
 mod lit;
 mod llc;
 mod opt;
@@ -35,7 +38,12 @@ const WRONG_USAGE: u8 = 2;
 const OUR_BUG: u8 = 101;
 
 /// Started through a link with one of these names, the program is the command beside it.
-const LINK_NAMES: [(&str, &str); 7] = [
+const LINK_NAMES: &[(&str, &str)] = &[
+    ("lli", "run"),
+    ("llvm-as", "as"),
+    ("llvm-dis", "dis"),
+    ("llvm-link", "link"),
+    ("llvm-extract", "extract"),
     ("opt", "opt"),
     ("llc", "llc"),
     ("llvm-reduce", "reduce"),
@@ -62,6 +70,10 @@ enum Command {
     Build(build::Args),
     Llc(llc::Args),
     Opt(opt::Args),
+    As(assemble::AsArgs),
+    Dis(assemble::DisArgs),
+    Link(link::Args),
+    Extract(extract::Args),
     Verify(verify::Args),
     Upgrade(upgrade::Args),
     Reduce(reduce::Args),
@@ -83,6 +95,10 @@ impl Command {
             Command::Build(args) => build::run(args),
             Command::Llc(args) => llc::run(args),
             Command::Opt(args) => opt::run(args),
+            Command::As(args) => assemble::assemble(args),
+            Command::Dis(args) => assemble::disassemble(args),
+            Command::Link(args) => link::run(args),
+            Command::Extract(args) => extract::run(args),
             Command::Verify(args) => verify::run(args),
             Command::Upgrade(args) => upgrade::run(args),
             Command::Reduce(args) => reduce::run(args),
@@ -108,6 +124,9 @@ pub fn main() -> ExitCode {
         .and_then(|program| linked_command(Path::new(program)))
     {
         words.insert(1, command.into());
+        if command == "run" {
+            run::respell_lli(&mut words);
+        }
     }
     let is_filecheck = words.get(1).is_some_and(|command| command == "filecheck");
     if is_filecheck {

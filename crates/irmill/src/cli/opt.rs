@@ -18,10 +18,10 @@ use std::process::ExitCode;
 pub struct Args {
     /// The module [default: standard input]
     file: Option<PathBuf>,
-    /// Where to write [default: standard output]
+    /// Where to write; a file named .bc gets bitcode [default: standard output]
     #[arg(short = 'o', long, value_name = "FILE")]
     output: Option<PathBuf>,
-    /// Accepted for opt's sake: the output is always text
+    /// Write text even to a file named .bc
     #[arg(short = 'S')]
     text: bool,
     /// Print no module
@@ -125,7 +125,12 @@ fn transform(args: &Args) -> Result<(), Failure> {
     }
     if !args.disable_output {
         session.stopwatch.time("print", || {
-            args.dialect.write(&input, &module, args.output.as_deref())
+            let write = if args.text {
+                Dialect::write_text
+            } else {
+                Dialect::write
+            };
+            write(&args.dialect, &input, &module, args.output.as_deref())
         })?;
     }
     session.report_times();

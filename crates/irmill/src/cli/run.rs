@@ -98,6 +98,67 @@ impl Args {
     }
 }
 
+/// Turns `PROGRAM run` and the arguments of `lli` into ours. There, all that follows the one module
+/// is for its `main`.
+pub fn respell_lli(words: &mut Vec<OsString>) {
+    let mut command = <Args as clap::Args>::augment_args(clap::Command::new("run"));
+    command.build();
+    let mut rest = words.split_off(2).into_iter();
+    let mut modules = Vec::new();
+    let mut main = None;
+    while let Some(word) = rest.next() {
+        let Some(flag) = word
+            .to_str()
+            .filter(|text| text.len() > 1 && text.starts_with('-'))
+        else {
+            main = Some(word);
+            break;
+        };
+        let flag = flag.trim_start_matches('-');
+        let (name, attached) = flag
+            .split_once('=')
+            .map_or((flag, None), |(name, value)| (name, Some(value)));
+        match name {
+            "" => {
+                main = rest.next();
+                break;
+            }
+            "force-interpreter" if matches!(attached, None | Some("true" | "1")) => {
+                words.push("--interpret".into())
+            }
+            "force-interpreter" => {}
+            "jit-kind" | "relocation-model" | "extra-module" | "load" | "dlopen" => {
+                let value = attached.map(OsString::from).or_else(|| rest.next());
+                // Which of LLVM's engines runs a program does not change what it does.
+                if !matches!(name, "jit-kind" | "relocation-model") {
+                    modules.extend(value);
+                }
+            }
+            _ => {
+                let is_named = |arg: &&clap::Arg| {
+                    arg.get_long() == Some(name)
+                        || arg
+                            .get_short()
+                            .is_some_and(|letter| name.chars().eq([letter]))
+                };
+                let takes_next = attached.is_none()
+                    && command
+                        .get_arguments()
+                        .find(is_named)
+                        .is_some_and(|arg| arg.get_action().takes_values());
+                words.push(word);
+                if takes_next {
+                    words.extend(rest.next());
+                }
+            }
+        }
+    }
+    words.push(main.unwrap_or_else(|| "-".into()));
+    words.extend(modules);
+    words.push("--".into());
+    words.extend(rest);
+}
+
 pub fn run(args: Args) -> ExitCode {
     if args.interpret {
         return run_interpreted(&args).unwrap_or_else(|failure| failure.report());

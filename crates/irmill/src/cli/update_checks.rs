@@ -73,8 +73,8 @@ impl Shell {
         let links = scratch.path().join("bin");
         std::fs::create_dir(&links)?;
         for name in super::LINK_NAMES
-            .map(|(name, _)| name)
-            .into_iter()
+            .iter()
+            .map(|&(name, _)| name)
             .chain(["irmill"])
         {
             std::os::unix::fs::symlink(std::env::current_exe()?, links.join(name))?;

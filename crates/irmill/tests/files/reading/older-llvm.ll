@@ -3,10 +3,10 @@
 ; RUN: echo 'define void @f(ptr %%p) { atomicrmw usub_sat ptr %%p, i32 1 monotonic ret void }' > new.ll
 ; RUN: not irmill opt --llvm-version=19 new.ll 2>&1 | FileCheck %s --check-prefix=REFUSED
 ; RUN: exits 2 irmill opt --llvm-version=14 %s
-; RUN: not irmill opt %s -o out.bc 2>&1 | FileCheck %s --check-prefix=BITCODE
+; RUN: not irmill opt --llvm-version=15 %s -o out.bc 2>&1 | FileCheck %s --check-prefix=BITCODE
 
 ; REFUSED: new.ll:1:26: error: `atomicrmw usub_sat` needs LLVM 20
-; BITCODE: irmill writes only text
+; BITCODE: cannot write bitcode for LLVM
 
 target datalayout = "e-i64:64-i128:128"
 target triple = "x86_64-unknown-linux-gnu"
