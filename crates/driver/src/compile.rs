@@ -84,6 +84,11 @@ impl Session<'_> {
             .map_err(|fault| input.error(&fault))
     }
 
+    /// Fails for a module of another target, which saves optimizing it in vain.
+    pub fn check_module(&self, input: &Input, module: &Module) -> Result<()> {
+        check_module_target(module).map_err(|fault| input.error(&fault))
+    }
+
     /// The one place that chooses a back end.
     fn generate_for_target<'m>(
         &self,

@@ -3,6 +3,7 @@
 
 mod assemble;
 mod build;
+mod builds;
 mod code_flags;
 mod dialect;
 mod explain;
@@ -44,6 +45,9 @@ const LINK_NAMES: &[(&str, &str)] = &[
     ("llvm-dis", "dis"),
     ("llvm-link", "link"),
     ("llvm-extract", "extract"),
+    ("cargo-irmill", "cargo"),
+    ("irmill-cc", "cc"),
+    ("irmill-c++", "c++"),
     ("opt", "opt"),
     ("llc", "llc"),
     ("llvm-reduce", "reduce"),
@@ -66,6 +70,15 @@ const LINK_NAMES: &[(&str, &str)] = &[
     after_help = "Flags take one dash or two. `irmill COMMAND --help` describes a command.\n\nExample:\n  irmill run -O2 program.ll"
 )]
 enum Command {
+    Cargo(builds::CargoArgs),
+    /// Compile and link C as clang does, with irmill in place of LLVM
+    Cc(builds::CcArgs),
+    /// The same for C++
+    #[command(name = "c++")]
+    Cxx(builds::CcArgs),
+    Timings(builds::TimingsArgs),
+    Bisect(builds::BisectArgs),
+    Cache(builds::CacheArgs),
     Run(run::Args),
     Build(build::Args),
     Llc(llc::Args),
@@ -91,6 +104,12 @@ enum Command {
 impl Command {
     fn run(self) -> ExitCode {
         match self {
+            Command::Cargo(args) => builds::cargo(args),
+            Command::Cc(args) => builds::compile(false, args),
+            Command::Cxx(args) => builds::compile(true, args),
+            Command::Timings(args) => builds::timings(args),
+            Command::Bisect(args) => builds::bisect(args),
+            Command::Cache(args) => builds::cache(args),
             Command::Run(args) => run::run(args),
             Command::Build(args) => build::run(args),
             Command::Llc(args) => llc::run(args),
@@ -123,10 +142,18 @@ pub fn main() -> ExitCode {
         .first()
         .and_then(|program| linked_command(Path::new(program)))
     {
+        if command == "cargo" && words.get(1).is_some_and(|word| word == "irmill") {
+            words.remove(1);
+        }
         words.insert(1, command.into());
         if command == "run" {
             run::respell_lli(&mut words);
         }
+    }
+    if let Some(status) = builds::play_part(&words, |word| {
+        Command::command().find_subcommand(word).is_some()
+    }) {
+        return status;
     }
     let is_filecheck = words.get(1).is_some_and(|command| command == "filecheck");
     if is_filecheck {
@@ -176,13 +203,17 @@ fn parse(mut words: Vec<OsString>) -> Result<Command, clap::Error> {
         Some(command) => (command, 2),
         None => (&definition, words.len().min(1)),
     };
-    let arguments = words.split_off(skipped);
-    // The flags after `not` are another program's.
-    words.extend(if command.get_name() == "not" {
-        arguments
-    } else {
-        flags::normalize(command, arguments)
-    });
+    let mut arguments = words.split_off(skipped);
+    match command.get_name() {
+        // The flags after these are another program's.
+        "not" => {}
+        "cargo" => {
+            let is_ours = |word: &&OsString| builds::CARGO_FLAGS.iter().any(|flag| word == flag);
+            arguments.insert(arguments.iter().take_while(is_ours).count(), "--".into());
+        }
+        _ => arguments = flags::normalize(command, arguments),
+    }
+    words.extend(arguments);
     Command::from_arg_matches(&definition.try_get_matches_from(words)?)
 }
 
