@@ -675,6 +675,33 @@ impl Body {
         }
     }
 
+    /// Gives the records of one instruction to another that has none.
+    pub fn move_records(&mut self, from: InstId, to: InstId) {
+        self.records.set(to.index(), self.records.get(from.index()));
+        self.records.set(from.index(), None);
+    }
+
+    /// Adds records before those that an instruction has.
+    pub fn prepend_records(&mut self, inst: InstId, records: &[DebugRecord]) {
+        if !records.is_empty() {
+            self.set_records(inst, &[records, self.records(inst)].concat());
+        }
+    }
+
+    pub fn retain_records(&mut self, inst: InstId, keep: impl FnMut(&DebugRecord) -> bool) {
+        if let Some(list) = self.records.get(inst.index()) {
+            self.list_retain(list, keep);
+        }
+    }
+
+    #[inline]
+    pub fn records_mut(&mut self, inst: InstId) -> &mut [DebugRecord] {
+        match self.records.get(inst.index()) {
+            Some(list) => &mut self[list],
+            None => &mut [],
+        }
+    }
+
     /// False if no instruction has a location or a debug record.
     pub fn may_have_debug_info(&self) -> bool {
         !self.locations.is_empty() || !self.records.is_empty()

@@ -85,9 +85,17 @@ impl<'a> Builder<'a> {
         self.body.type_of(self.module, value)
     }
 
+    /// The new instruction comes after the debug records of the one that it stands before.
     pub fn insert(&mut self, inst: Inst) -> InstId {
         let id = self.body.create_inst(inst, self.source);
         self.body.link(id, self.position);
+        if let Position::Before(next) = self.position
+            && self.body.may_have_records()
+            && !inst.op.is_phi()
+            && !inst.op.is_pad()
+        {
+            self.body.move_records(next, id);
+        }
         self.body.set_location(id, self.location);
         id
     }

@@ -107,10 +107,10 @@ macro_rules! node_kinds {
 
         impl NodeKind {
             #[inline]
-            pub fn fields(self) -> &'static [FieldSpec] {
+            pub const fn fields(self) -> &'static [FieldSpec] {
                 match self {$(
                     Self::$kind => {
-                        static FIELDS: &[FieldSpec] =
+                        const FIELDS: &[FieldSpec] =
                             &[$(FieldSpec { field: Field::$field, ty: $ty, required: node_kinds!(@required $($mark)?) }),*];
                         FIELDS
                     }
@@ -211,7 +211,28 @@ node_kinds! {
     }
 }
 
+/// For each kind and field, the field's bit in [`crate::Node::present`], or zero.
+static FIELD_BITS: [[u32; Field::ALL.len()]; NodeKind::ALL.len()] = {
+    let mut table = [[0; Field::ALL.len()]; NodeKind::ALL.len()];
+    let mut kind = 0;
+    while kind < table.len() {
+        let fields = NodeKind::ALL[kind].fields();
+        let mut index = 0;
+        while index < fields.len() {
+            table[kind][fields[index].field as usize] = 1 << index;
+            index += 1;
+        }
+        kind += 1;
+    }
+    table
+};
+
 impl NodeKind {
+    #[inline]
+    pub(crate) fn bit_of(self, field: Field) -> u32 {
+        FIELD_BITS[self as usize][field as usize]
+    }
+
     /// Whether nodes of this kind describe source code and nothing else.
     pub fn is_debug_info(self) -> bool {
         self != Self::Tuple

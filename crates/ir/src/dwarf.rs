@@ -165,13 +165,43 @@ pub static OPERATIONS: Names = Names::new(
     LLVM_extract_bits_sext LLVM_extract_bits_zext",
 );
 
-pub const OP_FRAGMENT: u64 = 0x1000;
-pub const OP_CONVERT: u64 = 0x1001;
+/// The operations that are read or written by name.
+pub mod op {
+    pub const DEREF: u64 = 0x6;
+    pub const CONSTU: u64 = 0x10;
+    pub const CONSTS: u64 = 0x11;
+    pub const AND: u64 = 0x1a;
+    pub const DIV: u64 = 0x1b;
+    pub const MINUS: u64 = 0x1c;
+    pub const MOD: u64 = 0x1d;
+    pub const MUL: u64 = 0x1e;
+    pub const OR: u64 = 0x21;
+    pub const PLUS: u64 = 0x22;
+    pub const PLUS_UCONST: u64 = 0x23;
+    pub const SHL: u64 = 0x24;
+    pub const SHR: u64 = 0x25;
+    pub const SHRA: u64 = 0x26;
+    pub const XOR: u64 = 0x27;
+    pub const EQ: u64 = 0x29;
+    pub const GE: u64 = 0x2a;
+    pub const GT: u64 = 0x2b;
+    pub const LE: u64 = 0x2c;
+    pub const LT: u64 = 0x2d;
+    pub const NE: u64 = 0x2e;
+    pub const DEREF_SIZE: u64 = 0x94;
+    pub const STACK_VALUE: u64 = 0x9f;
+    pub const FRAGMENT: u64 = 0x1000;
+    pub const CONVERT: u64 = 0x1001;
+    pub const TAG_OFFSET: u64 = 0x1002;
+    pub const ARG: u64 = 0x1005;
+    pub const EXTRACT_SIGNED: u64 = 0x1006;
+    pub const EXTRACT_UNSIGNED: u64 = 0x1007;
+}
 
 /// How many words follow an operation in a `DIExpression`.
 pub fn operand_count(operation: u64) -> usize {
     match operation {
-        OP_FRAGMENT | OP_CONVERT | 0x1006 | 0x1007 | 0x92 => 2,
+        op::FRAGMENT | op::CONVERT | op::EXTRACT_SIGNED | op::EXTRACT_UNSIGNED | 0x92 => 2,
         0x10 | 0x11 | 0x23 | 0x70..=0x90 | 0x94 | 0x1002 | 0x1003 | 0x1005 => 1,
         _ => 0,
     }

@@ -78,8 +78,21 @@ impl Forwarding {
                     self.resolve_operands(body, inst);
                 }
             }
-            body.map_debug_values(|value| self.resolve(value));
+            self.apply_to_records(body);
             self.targets.clear();
+        }
+    }
+
+    /// Rewrites debug records, and the removed instructions that they may yet be salvaged from.
+    pub fn apply_to_records(&mut self, body: &mut Body) {
+        body.map_debug_values(|value| self.resolve(value));
+        if !body.may_have_records() {
+            return;
+        }
+        for inst in (0..body.inst_capacity()).map(InstId::from_index) {
+            if !body.has_inst(inst) && !body[inst].op.is_phi() {
+                self.resolve_operands(body, inst);
+            }
         }
     }
 }

@@ -119,25 +119,21 @@ impl Node {
     }
 
     /// `Null` if the field is absent.
+    #[inline]
     pub fn get(&self, field: Field) -> Md {
-        match self
-            .kind
-            .fields()
-            .iter()
-            .position(|spec| spec.field == field)
-        {
-            Some(index) if self.present >> index & 1 != 0 => {
-                self.operands[(self.present & ((1 << index) - 1)).count_ones() as usize]
-            }
-            _ => Md::Null,
+        match self.present & self.kind.bit_of(field) {
+            0 => Md::Null,
+            bit => self.operands[(self.present & (bit - 1)).count_ones() as usize],
         }
     }
 
     /// A plain field, or zero.
+    #[inline]
     pub fn int(&self, field: Field) -> u64 {
         self.get(field).as_int().unwrap_or(0)
     }
 
+    #[inline]
     pub fn node(&self, field: Field) -> Option<NodeId> {
         self.get(field).as_node()
     }

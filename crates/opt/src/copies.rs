@@ -2,13 +2,17 @@
 //!
 //! An instruction and its copies act as one variable. When a pass is done, each use of a copied
 //! instruction outside its own block becomes a load from a new slot, and [`promote`] finds the
-//! definition that reaches it.
+//! definition that reaches it. Debug records are copied too. They must not cause a phi, so one
+//! that names a copied instruction gets the definition that reaches it only if there is just one.
 
 use crate::promote::promote;
 use irmill_analysis::Env;
 use irmill_ir::*;
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
+
+/// How many blocks are searched for the definitions that reach a debug record.
+const MAX_SEARCH: usize = 64;
 
 #[derive(Default)]
 pub struct Copies {
@@ -95,6 +99,9 @@ impl Copies {
                         });
                     }
                 }
+            }
+            if body.may_have_records() {
+                copy_records(body, block, copy, value);
             }
             for to in body
                 .successors(block)
@@ -195,6 +202,112 @@ impl Copies {
         if in_order.is_empty() {
             crate::cfg::repair(body);
         }
-        promote(env, body, &in_order);
+        let phis = promote(env, body, &in_order);
+        if body.may_have_records() && !self.members.is_empty() {
+            let family_of: FxHashMap<Value, InstId> = slots
+                .into_iter()
+                .map(|(family, slot)| (slot, family))
+                .collect();
+            let phis = phis
+                .into_iter()
+                .map(|(slot, phi)| (family_of[&in_order[slot].into()], phi));
+            self.mend_records(env.cx, body, phis);
+        }
     }
+
+    /// `phis` are the new phis, each after its family.
+    fn mend_records(
+        &self,
+        cx: &Context,
+        body: &mut Body,
+        phis: impl Iterator<Item = (InstId, InstId)>,
+    ) {
+        let members = self
+            .members
+            .iter()
+            .map(|&member| (self.families[&member], member));
+        // The last definition of each family in each block.
+        let definitions: FxHashMap<(InstId, Block), InstId> = phis
+            .chain(members)
+            .filter(|&(_, def)| body.has_inst(def))
+            .map(|(family, def)| ((family, body.block_of(def)), def))
+            .collect();
+        let cfg = body.flow();
+        let mut reaching = FxHashMap::default();
+        for inst in body.insts_by_number().collect::<Vec<_>>() {
+            let block = body.block_of(inst);
+            for index in 0..body.records(inst).len() {
+                let mut record = body.records(inst)[index];
+                let mut operands =
+                    SmallVec::<[Value; 4]>::from_slice(body.record_operands(&record));
+                for operand in &mut operands {
+                    if let Some(def) = operand.as_inst()
+                        && let Some(&family) = self.families.get(&def)
+                        && !(body.has_inst(def) && body.block_of(def) == block)
+                    {
+                        let defined = |block| definitions.get(&(family, block)).copied();
+                        let found = *reaching
+                            .entry((family, block))
+                            .or_insert_with(|| only_definition(&cfg, block, defined));
+                        *operand = found.map_or_else(|| cx.poison(body[def].ty), Value::from);
+                    }
+                }
+                if operands[..] != *body.record_operands(&record) {
+                    set_operands(body, &mut record, &operands);
+                    body.records_mut(inst)[index] = record;
+                }
+            }
+        }
+    }
+}
+
+fn set_operands(body: &mut Body, record: &mut DebugRecord, operands: &[Value]) {
+    match &mut record.value {
+        Some((MetaArg::Value(value), _)) => *value = operands[0],
+        Some((MetaArg::ArgList(list), _)) => *list = body.list(operands),
+        _ => {}
+    }
+}
+
+fn copy_records(body: &mut Body, block: Block, copy: Block, value: impl Fn(Value) -> Value) {
+    for (old, new) in body.insts(block).zip(body.insts(copy)).collect::<Vec<_>>() {
+        let mut records = body.records(old).to_vec();
+        for record in &mut records {
+            let operands = body.record_operands(record).iter().copied();
+            let operands: SmallVec<[Value; 4]> = operands.map(&value).collect();
+            set_operands(body, record, &operands);
+        }
+        body.set_records(new, &records);
+    }
+}
+
+/// The definition that every path to a block passes last, if a short search shows that.
+fn only_definition(
+    cfg: &Cfg,
+    block: Block,
+    defined: impl Fn(Block) -> Option<InstId>,
+) -> Option<InstId> {
+    let mut seen = SmallVec::<[Block; 16]>::from_slice(&[block]);
+    let mut found = None;
+    for next in 0..MAX_SEARCH {
+        let Some(&block) = seen.get(next) else {
+            return found;
+        };
+        if let Some(def) = defined(block) {
+            if *found.get_or_insert(def) != def {
+                return None;
+            }
+            continue;
+        }
+        let predecessors = cfg.predecessors(block);
+        if predecessors.is_empty() || seen.len() + predecessors.len() > MAX_SEARCH {
+            return None;
+        }
+        for from in predecessors {
+            if !seen.contains(from) {
+                seen.push(*from);
+            }
+        }
+    }
+    None
 }

@@ -6,6 +6,7 @@
 
 use crate::bulk::{Contents, Place, bulk_call};
 use crate::dead_code::remove_dead_code;
+use crate::variables::Declarations;
 use irmill_analysis::{Aliases, Capture, Env, Lifetimes};
 use irmill_ir::edit::Users;
 use irmill_ir::*;
@@ -20,6 +21,7 @@ struct Chains<'a> {
     cfg: &'a Cfg,
     aliases: Aliases<'a>,
     lifetimes: OnceCell<Lifetimes>,
+    declarations: Declarations,
 }
 
 /// What uses a slot, directly or through offsets, apart from the copy that takes it away.
@@ -76,6 +78,7 @@ pub fn shorten_copies(env: &Env, body: &mut Body) -> bool {
         cfg: &cfg,
         aliases: Aliases::new(env, body),
         lifetimes: OnceCell::new(),
+        declarations: Declarations::of(env, body),
     };
     let mut returns_twice = false;
     for inst in in_order(body) {
@@ -100,7 +103,7 @@ pub fn shorten_copies(env: &Env, body: &mut Body) -> bool {
             .build_in_place(body, inst, &users, &mut merged)
             .is_some();
     }
-    changed | crate::slot_merging::merge_slots(env, body, &cfg, &retyping)
+    changed | crate::slot_merging::merge_slots(env, body, &cfg, &retyping, &chains.declarations)
 }
 
 impl Chains<'_> {
@@ -280,6 +283,9 @@ impl Chains<'_> {
             }
         }
         self.aliases.note_capture(body, target.object, capture);
+        self.declarations.hide(env.cx, body, &target, first);
+        self.declarations
+            .show(env.cx, body, &target, body.next_inst(copy)?);
         for user in builders {
             body.map_operands(user, |operand| {
                 if operand == source.object {

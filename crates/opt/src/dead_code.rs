@@ -101,7 +101,7 @@ pub fn forward_and_remove_dead_code(
         }
     }
     if !forwarding.is_empty() {
-        body.map_debug_values(|value| forwarding.resolve(value));
+        forwarding.apply_to_records(body);
     }
     stack.extend(
         body.insts_by_number()

@@ -2,6 +2,7 @@
 //! anything can read them. The search from each write is bounded, and never follows a back edge, so
 //! addresses keep their meaning.
 
+use crate::variables::Declarations;
 use irmill_analysis::{Aliases, Env, LibraryTraits, Location};
 use irmill_ir::*;
 use smallvec::SmallVec;
@@ -12,6 +13,8 @@ struct Search<'a> {
     env: &'a Env<'a>,
     cfg: &'a Cfg,
     aliases: Aliases<'a>,
+    /// Where the paths of the last search ended, for what they made of the bytes.
+    ends: Vec<InstId>,
 }
 
 /// What a plain store, copy or fill writes.
@@ -38,9 +41,22 @@ pub fn remove_dead_stores(env: &Env, body: &mut Body) -> bool {
         env,
         cfg: &cfg,
         aliases: Aliases::new(env, body),
+        ends: Vec::new(),
     };
+    let mut declarations = None;
     for inst in writes {
-        if written(env, body, inst).is_some_and(|location| search.is_dead(body, inst, &location)) {
+        if let Some(location) = written(env, body, inst)
+            && search.is_dead(body, inst, &location)
+        {
+            let declarations = declarations.get_or_insert_with(|| Declarations::of(env, body));
+            if let Some(next) = body.next_inst(inst) {
+                declarations.hide(env.cx, body, &location, next);
+            }
+            for &end in &search.ends {
+                if let Some(next) = body.next_inst(end) {
+                    declarations.show(env.cx, body, &location, next);
+                }
+            }
             body.remove(inst);
             changed = true;
         }
@@ -61,6 +77,7 @@ impl Search<'_> {
         let mut open = SmallVec::<[Option<InstId>; 8]>::from_slice(&[body.next_inst(write)]);
         let mut seen = SmallVec::<[Block; 8]>::new();
         let mut budget = BUDGET;
+        self.ends.clear();
         while let Some(Some(inst)) = open.pop() {
             let Some(left) = budget.checked_sub(1) else {
                 return false;
@@ -71,6 +88,7 @@ impl Search<'_> {
                 op.call().is_some() || env.module.inst_memory(body, inst) != ModRef::NONE;
             if touches_memory {
                 if self.ends_object(body, inst, location) {
+                    self.ends.push(inst);
                     continue;
                 }
                 // Whoever catches an exception or a `longjmp`, or runs at exit, may look.
@@ -82,6 +100,7 @@ impl Search<'_> {
                     return false;
                 }
                 if written(env, body, inst).is_some_and(|later| later.covers(location)) {
+                    self.ends.push(inst);
                     continue;
                 }
             }

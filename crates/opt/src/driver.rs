@@ -5,7 +5,7 @@
 //! the same on any number of threads.
 
 use crate::pass::{self, Action, PassContext};
-use crate::{Remarks, Step};
+use crate::{Remarks, Step, records};
 use irmill_analysis::{Env, Scratch};
 use irmill_ir::*;
 use irmill_target::Target;
@@ -80,6 +80,9 @@ pub fn optimize(
     } else {
         parallel::buffers()
     };
+    if !steps.is_empty() {
+        lower_assignments(module);
+    }
     let is_local = |step: &Step| matches!(step.pass.action, Action::Function(_));
     for group in steps.chunk_by(|a, b| is_local(a) && is_local(b)) {
         let name = group[0].pass.name;
@@ -111,6 +114,17 @@ pub fn optimize(
         }
     }
     module.declare_pending();
+}
+
+/// No pass keeps a store and its `#dbg_assign` in step.
+fn lower_assignments(module: &mut Module) {
+    let cx = module.cx.clone();
+    let tracked = module.bodies().filter(|(_, body)| body.has_assignments());
+    for id in tracked.map(|(id, _)| id).collect::<Vec<_>>() {
+        if let Some(body) = module.function_mut(id).body_mut() {
+            body.lower_assignments(&cx);
+        }
+    }
 }
 
 /// Runs function passes on one function of a verified module.
@@ -194,6 +208,7 @@ impl Driver<'_> {
         let module = cx.module;
         let id = cx.function;
         let mut deepest = 1;
+        records::salvage(cx, body);
         for step in steps {
             let Action::Function(run) = step.pass.action else {
                 continue;
@@ -206,6 +221,9 @@ impl Driver<'_> {
                     .around(step.pass.name, &|| module.describe(id), &mut || {
                         run(cx, body)
                     });
+            if changed {
+                records::salvage(cx, body);
+            }
             self.observer.after(
                 Unit {
                     pass: step.pass.name,
@@ -216,6 +234,7 @@ impl Driver<'_> {
             );
             deepest = step.depth + usize::from(changed);
         }
+        records::prune(&module.cx, body);
         body.compacted(&module.cx)
     }
 }

@@ -22,6 +22,7 @@ mod loops;
 pub mod pass;
 mod pipeline;
 mod promote;
+mod records;
 mod recursion;
 mod remarks;
 mod retyping;

@@ -101,10 +101,10 @@ pub fn promote_all(env: &Env, body: &mut Body) -> bool {
     !slots.is_empty()
 }
 
-/// Each slot must be promotable.
-pub fn promote(env: &Env, body: &mut Body, slots: &[InstId]) {
+/// Each slot must be promotable. Returns the new phis, each after the index of its slot.
+pub fn promote(env: &Env, body: &mut Body, slots: &[InstId]) -> Vec<(usize, InstId)> {
     if slots.is_empty() {
-        return;
+        return Vec::new();
     }
     let cfg = repair(body).0;
     let dominators = cfg.dominators();
@@ -150,7 +150,14 @@ pub fn promote(env: &Env, body: &mut Body, slots: &[InstId]) {
         }
     }
     let phis = place_phis(body, &cfg, &mut variables);
-    let declarations = Declarations::of(body);
+    let declarations = Declarations::of(env, body);
+    let describe = |body: &mut Body, number: u32, value: Value, before: InstId| {
+        let Variable { slot, ty, .. } = variables[number as usize];
+        if declarations.has(slot.into()) {
+            let bytes = 0..env.layout.size_of(ty);
+            declarations.assign(env.cx, body, (slot.into(), &bytes), Some(value), before);
+        }
+    };
 
     let mut current: Vec<Value> = variables
         .iter()
@@ -166,20 +173,15 @@ pub fn promote(env: &Env, body: &mut Body, slots: &[InstId]) {
             }
         }
         open.push((block, undo.len()));
-        let top = (body.may_have_debug_info() && !phis[block.index()].is_empty()).then(|| {
-            let top = body.first_non_phi(block);
-            match body.next_inst(top) {
-                Some(next) if body[top].op.is_pad() => next,
-                _ => top,
-            }
-        });
+        let top = (body.may_have_records() && !phis[block.index()].is_empty())
+            .then(|| crate::records::top_of(body, block));
         for &(number, phi, _) in &phis[block.index()] {
             undo.push((
                 number,
                 std::mem::replace(&mut current[number as usize], phi.into()),
             ));
             if let Some(top) = top {
-                declarations.assign(env, body, variables[number as usize].slot, phi.into(), top);
+                describe(body, number, phi.into(), top);
             }
         }
         for &(inst, number) in &touches[stretches[block.index()].clone()] {
@@ -190,13 +192,7 @@ pub fn promote(env: &Env, body: &mut Body, slots: &[InstId]) {
                 Some(Touch::Read) => forwarding.forward(inst, current[number as usize]),
                 Some(Touch::Write(value)) => {
                     if let Some(value) = value {
-                        declarations.assign(
-                            env,
-                            body,
-                            variables[number as usize].slot,
-                            value,
-                            inst,
-                        );
+                        describe(body, number, value, inst);
                     }
                     let value =
                         value.unwrap_or_else(|| env.cx.undef(variables[number as usize].ty));
@@ -227,8 +223,17 @@ pub fn promote(env: &Env, body: &mut Body, slots: &[InstId]) {
     {
         body.remove(variable.slot);
     }
-    declarations.sweep(body);
+    let is_promoted = |slot: InstId| {
+        let variable = numbers
+            .get(slot.index())
+            .and_then(|&number| variables.get(number as usize));
+        variable.is_some_and(|variable| !variable.stays_in_memory)
+    };
+    declarations.sweep(env.cx, body, is_promoted);
     forwarding.apply(body);
+    let phis = phis.iter().flatten();
+    phis.map(|&(number, phi, _)| (number as usize, phi))
+        .collect()
 }
 
 /// `None` if they are larger than the allowance, which deeply nested loops bring about.

@@ -7,6 +7,7 @@
 //! may be known to anything, or the program could see that they are equal. Linear, since a slot
 //! with many uses is left alone.
 
+use crate::variables::Declarations;
 use irmill_analysis::{Capture, Env};
 use irmill_ir::*;
 use rustc_hash::FxHashSet;
@@ -46,7 +47,13 @@ struct Merger<'a> {
 }
 
 /// The copies in `kept` stay.
-pub fn merge_slots(env: &Env, body: &mut Body, cfg: &Cfg, kept: &FxHashSet<InstId>) -> bool {
+pub fn merge_slots(
+    env: &Env,
+    body: &mut Body,
+    cfg: &Cfg,
+    kept: &FxHashSet<InstId>,
+    declarations: &Declarations,
+) -> bool {
     let is_move = |&inst: &InstId| match env.intrinsic(body, inst) {
         Some((Intrinsic::Memcpy, &[_, from, size, Value::FALSE])) => {
             from.as_inst().is_some()
@@ -69,7 +76,7 @@ pub fn merge_slots(env: &Env, body: &mut Body, cfg: &Cfg, kept: &FxHashSet<InstI
     copies
         .into_iter()
         .rev()
-        .filter(|&copy| merger.merge(body, copy).is_some())
+        .filter(|&copy| merger.merge(body, copy, declarations).is_some())
         .count()
         > 0
 }
@@ -253,7 +260,7 @@ impl<'a> Merger<'a> {
         false
     }
 
-    fn merge(&mut self, body: &mut Body, copy: InstId) -> Option<()> {
+    fn merge(&mut self, body: &mut Body, copy: InstId, declarations: &Declarations) -> Option<()> {
         let (env, (_, &[to, from, size, _])) = (self.env, self.env.intrinsic(body, copy)?) else {
             return None;
         };
@@ -365,6 +372,8 @@ impl<'a> Merger<'a> {
         )
         .with_flags(Flags::INBOUNDS);
         body.set_attachments(slot, &[]);
+        // From here on, writes to the destination would show in the source.
+        declarations.assign(env.cx, body, (from, &(0..size)), None, copy);
         self.absorb(body, source_index, target_index, offset);
         body.remove(copy);
         Some(())

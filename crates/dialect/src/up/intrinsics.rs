@@ -474,7 +474,7 @@ fn record(
         let fragment = words
             .len()
             .checked_sub(3)
-            .filter(|&start| words[start] == Md::Int(dwarf::OP_FRAGMENT));
+            .filter(|&start| words[start] == Md::Int(dwarf::op::FRAGMENT));
         words.insert(
             fragment.unwrap_or(words.len()),
             Md::Int(dwarf::OPERATIONS.value(b"DW_OP_deref")?),

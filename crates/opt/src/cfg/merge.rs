@@ -2,6 +2,7 @@
 //! once, at the end of a sweep, so a block with thousands of edges costs no more than they do.
 
 use super::can_retarget;
+use crate::records::Skipping;
 use irmill_analysis::Env;
 use irmill_ir::edit::{Forwarding, UseCounts};
 use irmill_ir::*;
@@ -45,9 +46,10 @@ pub fn merge_chains(_: &Env, body: &mut Body, cfg: &Cfg) -> bool {
 }
 
 /// Leads the edges into a block of nothing but phis and a jump straight to that jump's target.
-pub fn skip_empty_blocks(_: &Env, body: &mut Body, cfg: &Cfg) -> bool {
+pub fn skip_empty_blocks(env: &Env, body: &mut Body, cfg: &Cfg) -> bool {
     let mut skipped_to: Vec<Option<Block>> = Vec::new();
     let mut counts: Option<UseCounts> = None;
+    let mut skipping = Skipping::default();
     // A block takes part in one change a sweep.
     let mut gained_edges = vec![false; body.block_capacity()];
     let mut incoming = FxHashMap::<Block, SmallVec<[Value; 4]>>::default();
@@ -140,6 +142,7 @@ pub fn skip_empty_blocks(_: &Env, body: &mut Body, cfg: &Cfg) -> bool {
                 gained_edges[from.index()] = true;
                 incoming.insert(from, values);
             }
+            skipping.skip(env.cx, body, cfg, empty, target);
             gained_edges[target.index()] = true;
             skipped_to.resize(body.block_capacity(), None);
             skipped_to[empty.index()] = Some(target);

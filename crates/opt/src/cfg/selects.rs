@@ -4,6 +4,7 @@
 
 use super::branches::weights;
 use super::{drop_promises, set_terminator};
+use crate::records;
 use irmill_analysis::Env;
 use irmill_ir::*;
 
@@ -74,7 +75,8 @@ fn speculation_cost(env: &Env, body: &Body, cfg: &Cfg, arm: Block) -> Option<usi
         .then(|| body.insts(arm).enumerate().map(cost).sum())?
 }
 
-fn hoist(env: &Env, body: &mut Body, arm: Block, before: InstId) {
+/// Empties an arm that is about to be skipped, and returns its debug records.
+fn hoist(env: &Env, body: &mut Body, arm: Block, before: InstId) -> Vec<DebugRecord> {
     while let Some(inst) = body
         .first_inst(arm)
         .filter(|&inst| !body[inst].op.is_terminator())
@@ -82,6 +84,9 @@ fn hoist(env: &Env, body: &mut Body, arm: Block, before: InstId) {
         body.move_inst(inst, Position::Before(before));
         drop_promises(env, body, inst);
     }
+    let skipped = records::records_in(body, [arm]);
+    records::append(body, before, &records::unknowns(env.cx, &skipped));
+    skipped
 }
 
 fn to_selects(env: &Env, body: &mut Body, cfg: &Cfg, head: Block, is_final: bool) -> bool {
@@ -201,7 +206,10 @@ fn join_tests(env: &Env, body: &mut Body, cfg: &Cfg, head: Block, side: bool) ->
     if !fits {
         return false;
     }
-    hoist(env, body, inner, branch);
+    let skipped = hoist(env, body, inner, branch);
+    if cfg.predecessors(other).len() == 1 {
+        body.prepend_records(records::top_of(body, other), &skipped);
+    }
     // The first test decides alone as the value that leads the second test to the shared target.
     let decided = Value::bool(if_true == shared);
     let mut builder = Builder::before(env.module, body, branch);

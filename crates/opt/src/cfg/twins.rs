@@ -103,6 +103,7 @@ pub fn merge_twins(env: &Env, body: &mut Body) -> bool {
         {
             let shared: SmallVec<[Attachment; 4]> = body.attachments(dropped).into();
             body.retain_attachments(kept, |attachment| shared.contains(attachment));
+            crate::records::merge(env.cx, body, kept, dropped);
         }
     }
     if !pairs.is_empty() {

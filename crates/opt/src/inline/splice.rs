@@ -351,7 +351,21 @@ impl<'a> Splicer<'a> {
             },
         );
         let mut copies = Vec::with_capacity(callee.inst_capacity());
-        for old in callee.all_insts().filter(is_kept) {
+        // The records of instructions that move or go wait for the next one.
+        let mut records = Vec::new();
+        for old in callee.all_insts() {
+            for &record in callee.records(old) {
+                if let Some(location) = locations.inlined_exactly(record.location) {
+                    records.push(body.import_record(
+                        callee,
+                        DebugRecord { location, ..record },
+                        value,
+                    ));
+                }
+            }
+            if !is_kept(&old) {
+                continue;
+            }
             let new = body.append_mapped(block(callee.block_of(old)), callee, old, value, block);
             let top = if is_static_slot(env, callee, old) {
                 body.first_inst(body.entry())
@@ -389,24 +403,9 @@ impl<'a> Splicer<'a> {
                     body.attach(new, MdKind::LOOP, locations.loop_node(node));
                 }
             }
-            if !callee.records(old).is_empty() && top.is_none() {
-                let plain = callee
-                    .records(old)
-                    .iter()
-                    .filter(|record| record.kind != RecordKind::Assign);
-                let moved: Vec<_> = plain
-                    .filter_map(|&record| {
-                        Some(DebugRecord {
-                            location: locations.inlined_exactly(record.location)?,
-                            ..record
-                        })
-                    })
-                    .collect();
-                let records: Vec<_> = moved
-                    .into_iter()
-                    .map(|record| body.import_record(callee, record, value))
-                    .collect();
+            if top.is_none() && !records.is_empty() {
                 body.set_records(new, &records);
+                records.clear();
             }
             if let Some(call) = body[new].op.call()
                 && matches!(body[call].tail, TailKind::Tail | TailKind::MustTail)

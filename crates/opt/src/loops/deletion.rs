@@ -2,6 +2,7 @@
 //! has one way out.
 
 use super::Nest;
+use crate::records;
 use irmill_analysis::Env;
 use irmill_ir::*;
 
@@ -55,10 +56,12 @@ pub fn delete_loops(env: &Env, body: &mut Body) -> bool {
             && exits.iter().all(agrees)
             && ends()
         {
-            skipped.push((preheader, latch, exit));
+            let inside = records::records_in(body, loops.blocks(id).iter().copied());
+            skipped.push((preheader, latch, exit, records::unknowns(env.cx, &inside)));
         }
     }
-    for &(preheader, latch, exit) in &skipped {
+    for &(preheader, latch, exit, ref unknowns) in &skipped {
+        records::append(body, body.terminator(preheader), unknowns);
         body.for_each_phi(exit, |body, _, edges| {
             body.incoming(edges, latch).into_iter().for_each(|value| {
                 body.list_push(

@@ -5,6 +5,7 @@
 use super::Nest;
 use crate::cfg::drop_promises;
 use crate::promote::promote;
+use crate::variables::Declarations;
 use irmill_analysis::{Aliases, Env, Lifetimes, Location, LoopId};
 use irmill_ir::*;
 use smallvec::SmallVec;
@@ -15,6 +16,7 @@ struct Hoister<'a> {
     nest: &'a Nest,
     aliases: Aliases<'a>,
     lifetimes: OnceCell<Lifetimes>,
+    declarations: OnceCell<Declarations>,
     budget: usize,
     /// The slots that stand for promoted addresses.
     slots: Vec<InstId>,
@@ -55,6 +57,7 @@ pub fn hoist_invariants(env: &Env, body: &mut Body) -> bool {
         nest: &nest,
         aliases: Aliases::new(env, body),
         lifetimes: OnceCell::new(),
+        declarations: OnceCell::new(),
         budget: 20_000 + 60 * body.inst_capacity(),
         slots: Vec::new(),
     };
@@ -283,6 +286,10 @@ impl Hoister<'_> {
 
         let starts_with_load = matches!(body[same[0]].op, Op::Load { .. })
             && self.is_certain(summary, body.block_of(same[0]));
+        let declarations = self
+            .declarations
+            .get_or_init(|| Declarations::of(env, body));
+        declarations.hide(env.cx, body, &location, end);
         let mut builder = Builder::before(env.module, body, end);
         let slot = builder.slot(ty, align);
         let first = builder.load(ty, ptr, align);
@@ -297,9 +304,11 @@ impl Hoister<'_> {
         exits.sort_unstable();
         exits.dedup();
         for exit in exits {
-            builder.move_before(builder.body.first_non_phi(exit));
+            let top = builder.body.first_non_phi(exit);
+            builder.move_before(top);
             let last = builder.load(ty, slot, align);
             tagged.push(builder.store(last, ptr, align));
+            declarations.show(env.cx, builder.body, &location, top);
         }
         for inst in tagged {
             if let Some(tag) = tag

@@ -111,7 +111,7 @@ impl Splitter<'_> {
             return false;
         }
         let cfg = crate::cfg::repair(self.body).0;
-        self.declarations = Declarations::of(self.body);
+        self.declarations = Declarations::of(self.env, self.body);
         let mut phis = Vec::new();
         for &block in cfg.reverse_postorder() {
             if self.closed_by_use == self.slots.len() {

@@ -71,6 +71,24 @@ impl Splitter<'_> {
         true
     }
 
+    /// Tells the debugger what an access would have written to a piece that gets no slot.
+    fn describe_write(&mut self, slot: InstId, access: &Access, piece: &Piece) {
+        let cx = self.env.cx;
+        let size = piece.bytes.end - piece.bytes.start;
+        let value = match (access.kind, self.body[access.inst].op) {
+            (Kind::Load(_) | Kind::CopyFrom | Kind::Marker, _) => return,
+            (_, Op::Store { value, .. }) if access.bytes == piece.bytes => Some(value),
+            (Kind::Set, Op::Call(call)) if size <= 64 => {
+                let is_zero = cx.is_zero(self.body[self.body[call].args][1]);
+                is_zero.then(|| cx.zero(cx.array_type(Type::I8, size)))
+            }
+            _ => None,
+        };
+        let place = (slot.into(), &piece.bytes);
+        self.declarations
+            .assign(cx, self.body, place, value, access.inst);
+    }
+
     pub(super) fn rewrite(&mut self, slot: usize, pieces: Vec<Piece>) {
         let env = self.env;
         let old = self.slots[slot].alloca;
@@ -111,6 +129,11 @@ impl Splitter<'_> {
             } else {
                 touched(&pieces, &access.bytes)
             };
+            if self.declarations.has(old.into()) {
+                for index in range.clone().filter(|&index| homes[index].is_none()) {
+                    self.describe_write(old, &access, &pieces[index]);
+                }
+            }
             let parts = Parts {
                 env,
                 access: &access,

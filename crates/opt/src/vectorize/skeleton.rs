@@ -13,6 +13,7 @@ use super::emit::{Emitter, Part, resized, splat};
 use super::recipe::Operation;
 use super::{Plan, Stage, VECTORIZED};
 use crate::loops::{compute, compute_address};
+use crate::records;
 use irmill_analysis::{Env, LoopId, Loops};
 use irmill_ir::*;
 use rustc_hash::FxHashMap;
@@ -43,11 +44,16 @@ pub fn build_all(env: &Env, body: &mut Body, loops: &Loops, plans: &mut [Plan]) 
     let mut results = Results::default();
     for plan in plans {
         let branch = body.terminator(plan.latch);
-        build(
+        let inside = records::records_in(body, loops.blocks(plan.id).iter().copied());
+        let guard = build(
             &mut Builder::before(env.module, body, branch),
             plan,
             loops[plan.id].header,
             &mut results,
+        );
+        body.prepend_records(
+            records::top_of(body, guard),
+            &records::unknowns(env.cx, &inside),
         );
     }
     // Only now, since one loop's plan may name another's result.
@@ -123,7 +129,8 @@ fn advanced(builder: &mut Builder, start: Value, step: i64, iterations: Value) -
     }
 }
 
-fn build(builder: &mut Builder, plan: &Plan, header: Block, results: &mut Results) {
+/// Returns the first of the new blocks.
+fn build(builder: &mut Builder, plan: &Plan, header: Block, results: &mut Results) -> Block {
     let recipe = &plan.recipe;
     let cx = builder.cx;
     let resume = builder.body.split_edge(plan.entering, header);
@@ -235,6 +242,7 @@ fn build(builder: &mut Builder, plan: &Plan, header: Block, results: &mut Result
     }
     let branch = builder.body.terminator(plan.latch);
     mark_vectorized(cx, builder.body, branch);
+    guard
 }
 
 /// Puts the vector loops one after another, brings the reductions' `totals` up to date, and gives

@@ -113,7 +113,7 @@ impl Writer<'_> {
                     return w.named_number(&dwarf::OPERATIONS, word);
                 }
                 operands_left -= 1;
-                if operation == dwarf::OP_CONVERT && operands_left == 0 {
+                if operation == dwarf::op::CONVERT && operands_left == 0 {
                     w.named_number(&dwarf::ENCODINGS, word)
                 } else {
                     w.put(word)

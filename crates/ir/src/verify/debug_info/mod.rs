@@ -324,7 +324,7 @@ impl Verifier<'_> {
             ty = self.field(derived, BaseType);
         }
         let size = ty.map_or(0, |ty| ty.int(Size));
-        if let Some((dwarf::OP_FRAGMENT, &[Md::Int(offset), Md::Int(bits)])) =
+        if let Some((dwarf::op::FRAGMENT, &[Md::Int(offset), Md::Int(bits)])) =
             operations(expression).last()
             && size != 0
         {
@@ -581,7 +581,7 @@ fn require_valid_expression(expression: &Node) -> Check {
             "LLVM_fragment" => index + 1 == all.len(),
             "stack_value" => all
                 .get(index + 1)
-                .is_none_or(|next| next.0 == dwarf::OP_FRAGMENT),
+                .is_none_or(|next| next.0 == dwarf::op::FRAGMENT),
             "swap" => expression.operands.len() > 1,
             "LLVM_entry_value" => {
                 operands == [Md::Int(1)]
