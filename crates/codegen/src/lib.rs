@@ -10,10 +10,11 @@
 mod backend;
 pub mod baseline;
 pub mod data;
+pub mod debug;
 pub mod embedded;
 pub mod exceptions;
 mod inline_copies;
-pub mod lines;
+
 mod object;
 pub mod optimizing;
 mod options;
@@ -54,6 +55,7 @@ pub struct Compiler<'m> {
     reports: Reports,
     remarks: Mutex<Vec<(GlobalId, Diagnostic)>>,
     dumps: Mutex<Vec<(GlobalId, String)>>,
+    described: Mutex<Vec<(GlobalId, irmill_debug::Function)>>,
 }
 
 /// What one thread keeps between functions of one module.
@@ -103,6 +105,7 @@ impl<'m> Compiler<'m> {
             reports,
             remarks: Mutex::default(),
             dumps: Mutex::default(),
+            described: Mutex::default(),
         })
     }
 

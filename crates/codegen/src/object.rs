@@ -211,9 +211,10 @@ impl<'m> Compiler<'m> {
     /// symbol.
     fn define_functions(
         &self,
-        object: &mut Object,
+        object: &mut Object<'m>,
         mut functions: Vec<(GlobalId, Unit)>,
     ) -> FxHashMap<String, u64> {
+        let mut copies = FxHashMap::default();
         for (id, unit) in inline_copies::redirect_calls(
             self.description.architecture,
             self.module,
@@ -228,6 +229,7 @@ impl<'m> Compiler<'m> {
                 kind,
                 ..Default::default()
             });
+            copies.insert(id, object.symbols.len() - 1);
             functions.push((GlobalId::from_index(object.symbols.len() - 1), unit));
         }
         let mut blocks = FxHashMap::default();
@@ -248,6 +250,20 @@ impl<'m> Compiler<'m> {
             let offset = code.start.into();
             let size = code.len() as u64;
             define(object, id, unit, offset, size);
+        }
+        let in_unit = |(id, function): (GlobalId, _)| match object.symbols
+            [copies.get(&id).copied().unwrap_or(id.index())]
+        .definition
+        {
+            Definition::At { unit, .. } => Some((unit, function)),
+            _ => None,
+        };
+        let described = std::mem::take(&mut *self.described.lock().expect("no thread panics"));
+        if let Some(dwarf) = irmill_debug::Dwarf::new(
+            self.module,
+            described.into_iter().filter_map(in_unit).collect(),
+        ) {
+            object.debug_info = Some(Box::new(dwarf));
         }
         blocks
     }

@@ -6,7 +6,7 @@ use crate::embedded::Embedded;
 use crate::exceptions::Exceptions;
 use irmill_object::Label;
 
-use crate::lines::Lines;
+use crate::debug::Recorder;
 use crate::pool::{Pool, PoolAddress};
 use crate::settings::Settings;
 use crate::symbols::block_symbol;
@@ -24,7 +24,7 @@ pub struct Output<A> {
     pub exceptions: Exceptions,
     pub assembly: Embedded,
     pub steps: Steps,
-    pub lines: Lines,
+    pub debug: Recorder,
 }
 
 impl<A> Default for Output<A> {
@@ -35,7 +35,7 @@ impl<A> Default for Output<A> {
             exceptions: Exceptions::default(),
             assembly: Embedded::default(),
             steps: Steps::new(),
-            lines: Lines::default(),
+            debug: Recorder::default(),
         }
     }
 }
@@ -91,12 +91,13 @@ impl<A: PoolAddress> Output<A> {
         let personality = personality.and_then(|value| compiler.symbol_of(value, &mut unit));
         let exceptions =
             personality.map(|target| Box::new(self.exceptions.finish(asm, target, extent.clone())));
-        unit.source = self.lines.finish(
-            &compiler.module.cx,
-            &compiler.module[id],
-            asm,
-            extent.clone(),
-        );
+        if let Some(function) = self.debug.finish(compiler, id, asm, extent.clone()) {
+            compiler
+                .described
+                .lock()
+                .expect("no thread panics")
+                .push((id, function));
+        }
         unit.frames = vec![irmill_object::Frame {
             fragment: 0,
             code: extent,

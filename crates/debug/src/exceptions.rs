@@ -110,8 +110,8 @@ impl ExceptionTables {
             return Vec::new();
         }
         vec![
-            self.tables.finish(".gcc_except_table", 4, &[]),
-            self.pointers.finish(".data.rel.ro", 8, &[]),
+            self.tables.finish(".gcc_except_table", 4),
+            self.pointers.finish(".data.rel.ro", 8),
         ]
     }
 }

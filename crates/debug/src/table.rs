@@ -1,7 +1,7 @@
 //! The bytes and relocations of one section, as `gimli` writes them.
 
+use gimli::LittleEndian;
 use gimli::write::{Address, EndianVec, RelocateWriter, Relocation, RelocationTarget};
-use gimli::{LittleEndian, SectionId};
 use irmill_object::{Anchor, PlacedReloc, RelocKind};
 
 /// An anchor and a distance from it.
@@ -65,14 +65,12 @@ impl RelocateWriter for TableWriter {
 }
 
 impl TableWriter {
-    /// `sections` are the DWARF sections that it may refer to, with their numbers.
-    pub fn finish(self, name: &'static str, align: u64, sections: &[(SectionId, u32)]) -> Table {
+    pub fn finish(self, name: &'static str, align: u64) -> Table {
         let place = |relocation: &Relocation| {
             let anchor = match relocation.target {
                 RelocationTarget::Symbol(symbol) => anchor_of(symbol),
-                RelocationTarget::Section(wanted) => {
-                    let found = sections.iter().find(|(id, _)| *id == wanted);
-                    Anchor::Section(found.expect("a section that is referred to is not empty").1)
+                RelocationTarget::Section(_) => {
+                    unreachable!("these tables refer to no DWARF section")
                 }
             };
             // Our pointers with an encoding are all relative.

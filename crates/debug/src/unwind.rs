@@ -77,7 +77,7 @@ impl UnwindTables {
         if self.frames.fde_count() > 0 {
             let mut section = EhFrame(TableWriter::default());
             self.frames.write_eh_frame(&mut section)?;
-            tables.push(section.0.finish(".eh_frame", 8, &[]));
+            tables.push(section.0.finish(".eh_frame", 8));
         }
         Ok(tables)
     }

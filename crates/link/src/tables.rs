@@ -2,8 +2,8 @@
 
 use crate::Error;
 use crate::layout::Layout;
-use irmill_debug::{PlacedFunction, Table, UnwindTables, describe_functions};
-use irmill_object::{Object, Section, Target};
+use irmill_debug::{Table, UnwindTables};
+use irmill_object::*;
 use object::elf;
 
 /// Returns the index of `.eh_frame`, if there is one.
@@ -23,25 +23,59 @@ pub fn add_unwind_tables(layout: &mut Layout) -> Result<Option<u32>, Error> {
     Ok(add(layout, tables.finish().map_err(invalid)?))
 }
 
-pub fn add_debug_info(layout: &mut Layout) -> Result<(), Error> {
-    let mut functions = Vec::new();
-    for (index, unit) in (0..).zip(&layout.object.units) {
-        if let (Some(map), Some(frame)) = (&unit.source, unit.frames.first())
-            && !frame.code.is_empty()
-        {
-            let fragment = layout.anchor(index, Target::Fragment(frame.fragment));
-            functions.push(PlacedFunction {
-                map,
-                fragment,
-                code: frame.code.clone(),
-            });
-        }
+pub fn debug_sections(object: &Object, destination: Destination) -> Result<DebugSections, Error> {
+    let written = object
+        .debug_info
+        .as_ref()
+        .map(|info| info.write(object, destination))
+        .transpose();
+    written
+        .map(Option::unwrap_or_default)
+        .map_err(Error::System)
+}
+
+pub fn add_debug_info(layout: &mut Layout, destination: Destination) -> Result<(), Error> {
+    let sections = debug_sections(&layout.object, destination)?.sections;
+    let mut indices = [0; DebugSectionId::COUNT];
+    for (index, &(id, ..)) in (layout.sections.len() as u32..).zip(&sections) {
+        indices[id as usize] = index;
     }
-    let tables = describe_functions(&functions, layout.sections.len() as u32);
-    add(
-        layout,
-        tables.map_err(|error| Error::System(format!("cannot write debug info: {error}")))?,
-    );
+    let thread_local = layout.object.architecture.elf().thread_local_offset;
+    for (id, name, section) in sections {
+        let place = |reloc: &DebugReloc| {
+            let (kind, (anchor, distance)) = match reloc.target {
+                DebugTarget::Code(unit) => {
+                    (RelocKind::Abs64, layout.anchor(unit, Target::Fragment(0)))
+                }
+                DebugTarget::Symbol(index) => (RelocKind::Abs64, (Anchor::Symbol(index), 0)),
+                DebugTarget::ThreadLocal(index) => (thread_local, (Anchor::Symbol(index), 0)),
+                DebugTarget::Section(id) => {
+                    (RelocKind::Abs32, (Anchor::Section(indices[id as usize]), 0))
+                }
+            };
+            PlacedReloc {
+                offset: reloc.offset.into(),
+                kind,
+                anchor,
+                addend: distance + i64::from(reloc.addend),
+            }
+        };
+        let relocs = section.relocs.iter().map(place).collect();
+        let flags = if id == DebugSectionId::Strings {
+            Section::STRINGS
+        } else {
+            0
+        };
+        layout.add_section(
+            Section {
+                flags,
+                ..Section::named(name)
+            },
+            1,
+            section.bytes,
+            relocs,
+        );
+    }
     Ok(())
 }
 

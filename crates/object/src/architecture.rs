@@ -52,6 +52,8 @@ pub struct ElfNumbers {
     pub unwind_section: u32,
     /// The GNU property that holds [`crate::Object::protection`].
     pub protection_property: u32,
+    /// Fills eight bytes with the offset of a thread-local in its executable or library.
+    pub thread_local_offset: RelocKind,
 }
 
 /// What the unwind information of all functions starts from.

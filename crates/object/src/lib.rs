@@ -4,15 +4,16 @@
 //! in parallel. What it takes to read one instruction set is behind [`Architecture`].
 
 mod architecture;
+mod debug_info;
 mod frame;
 mod reloc;
-mod source;
+
 mod unit;
 
 pub use architecture::*;
+pub use debug_info::*;
 pub use frame::*;
 pub use reloc::*;
-pub use source::*;
 pub use unit::*;
 
 use gimli::leb128::write::Leb128;

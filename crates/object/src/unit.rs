@@ -1,6 +1,6 @@
 //! Compiled code before it has addresses.
 
-use crate::{Architecture, Frame, Reloc, SourceMap, Target};
+use crate::{Architecture, DebugInfo, Frame, Reloc, Target};
 use smallvec::SmallVec;
 use std::borrow::Cow;
 use std::ops::Range;
@@ -17,6 +17,7 @@ pub struct Object<'a> {
     pub protection: u32,
     /// Whether the code runs instructions that it writes on the stack.
     pub has_trampolines: bool,
+    pub debug_info: Option<Box<dyn DebugInfo + 'a>>,
 }
 
 impl Object<'_> {
@@ -29,6 +30,7 @@ impl Object<'_> {
             units: Vec::new(),
             protection: 0,
             has_trampolines: false,
+            debug_info: None,
         }
     }
 }
@@ -105,7 +107,6 @@ pub struct Unit {
     pub names: Vec<Cow<'static, str>>,
     pub declarations: Vec<Declaration>,
     pub frames: Vec<Frame>,
-    pub source: Option<Box<SourceMap>>,
 }
 
 impl Unit {
@@ -230,6 +231,8 @@ impl Section {
     pub const THREAD_LOCAL: u32 = 1 << 3;
     pub const RETAIN: u32 = 1 << 4;
     pub const EXCLUDE: u32 = 1 << 5;
+    /// It holds strings that end in a zero, and a linker may keep one of those that are equal.
+    pub const STRINGS: u32 = 1 << 6;
 
     pub const TEXT: Section = Section {
         name: Cow::Borrowed(".text"),

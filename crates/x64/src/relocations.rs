@@ -10,6 +10,8 @@ pub const GOT_PC32_LOAD: RelocKind = RelocKind::Own(2);
 pub const TLS_GENERAL_DYNAMIC: RelocKind = RelocKind::Own(3);
 pub const TLS_INITIAL_EXEC: RelocKind = RelocKind::Own(4);
 pub const TLS_LOCAL_EXEC: RelocKind = RelocKind::Own(5);
+/// A thread-local's offset in its executable or library, for debug info.
+pub const TLS_BLOCK_OFFSET: RelocKind = RelocKind::Own(6);
 
 #[inline]
 pub fn info(kind: RelocKind) -> RelocInfo {
@@ -34,6 +36,13 @@ pub fn info(kind: RelocKind) -> RelocInfo {
             "@GOTTPOFF",
         ),
         TLS_LOCAL_EXEC => (elf::R_X86_64_TPOFF32, 4, false, ThreadLocalOffset, "@TPOFF"),
+        TLS_BLOCK_OFFSET => (
+            elf::R_X86_64_DTPOFF64,
+            8,
+            false,
+            ThreadLocalOffset,
+            "@DTPOFF",
+        ),
         RelocKind::Own(_) => unreachable!("the relocation is another architecture's"),
     };
     RelocInfo {

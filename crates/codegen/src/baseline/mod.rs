@@ -6,4 +6,5 @@
 //! to be found. Time and memory are linear.
 
 pub mod analysis;
+pub mod stays;
 pub mod values;

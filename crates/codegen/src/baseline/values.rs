@@ -214,6 +214,9 @@ pub trait Tracker<'a> {
     fn move_to_memory(&mut self, to: Self::Address, from: Source<Self::Address>, repr: Repr);
     /// Stores a register to a slot that has room for all of `size`.
     fn spill_reg(&mut self, to: Self::Address, from: Reg, size: Size);
+    /// Learns that a value has just been stored in its slot.
+    fn note_spilled(&mut self, index: usize);
+
     /// Learns that a register now holds a value of this kind.
     fn note_defined(&mut self, repr: Repr);
 
@@ -258,6 +261,15 @@ pub trait Tracker<'a> {
             state.home = Home::Slot;
             state.offset = offset;
             self.spill_reg(Self::local(offset), reg, repr.size());
+            self.note_spilled(index);
+        }
+    }
+
+    /// Gives a value that has just been defined a slot for the rest of the function.
+    fn pin(&mut self, index: usize) {
+        self.values_mut().states[index].local = false;
+        if let Some(reg) = self.values().states[index].reg {
+            self.spill(reg);
         }
     }
 

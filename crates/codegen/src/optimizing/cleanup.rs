@@ -5,6 +5,7 @@
 //! in the order in which they stand.
 
 use super::machine::*;
+use crate::debug::Variables;
 use irmill_ir::refill;
 
 #[derive(Default)]
@@ -18,7 +19,12 @@ pub struct Cleanup<I> {
 
 impl<I: MachineInst> Cleanup<I> {
     /// `hoisted` has instructions to insert, each with the position that it goes before.
-    pub fn run(&mut self, function: &mut Function<I>, hoisted: &mut [(u32, I)]) {
+    pub fn run(
+        &mut self,
+        function: &mut Function<I>,
+        hoisted: &mut [(u32, I)],
+        variables: Option<&mut Variables>,
+    ) {
         self.find_dead_code(function);
         hoisted.sort_by_key(|entry| entry.0);
         let mut hoisted = hoisted
@@ -28,10 +34,14 @@ impl<I: MachineInst> Cleanup<I> {
         self.insts.clear();
         self.blocks.clear();
         refill(&mut self.numbers, function.blocks.len(), u32::MAX);
+        let mut positions = Vec::new();
         for (position, inst) in function.insts.iter().enumerate() {
             while let Some(entry) = hoisted.next_if(|entry| entry.0 as usize == position) {
                 self.insts
                     .push(entry.1.with(inst.traits() & traits::KEEPS_FLAGS));
+            }
+            if variables.is_some() {
+                positions.push(self.insts.len() as u32);
             }
             if let Role::Label(old) = inst.role() {
                 self.numbers[old as usize] = self.blocks.len() as u32;
@@ -50,6 +60,10 @@ impl<I: MachineInst> Cleanup<I> {
                     block.insts.end = self.insts.len() as u32;
                 }
             }
+        }
+        if let Some(variables) = variables {
+            positions.push(self.insts.len() as u32);
+            variables.map_positions(|position| positions[position as usize]);
         }
         std::mem::swap(&mut function.insts, &mut self.insts);
         std::mem::swap(&mut function.blocks, &mut self.blocks);

@@ -14,6 +14,7 @@ pub struct RegisterFile {
     /// A call takes at least so many registers of either class.
     pub clobbered_by_call: u32,
     pub widest_vector: Size,
+    pub dwarf_number: fn(Reg) -> u8,
 }
 
 /// What an instruction means to the phases that do not know its operation.

@@ -19,9 +19,11 @@ mod print;
 pub use allocate::Mask;
 pub use print::Names;
 
+use crate::output::Output;
 use crate::{Compiler, Phase};
+use allocate::trace::{self, Trace};
 use irmill_ir::GlobalId;
-use irmill_object::Unit;
+
 use machine::{Function, MachineInst};
 
 const MOST_INSTRUCTIONS: usize = 1 << 19;
@@ -39,22 +41,36 @@ pub struct Allocation<I: MachineInst> {
 
 impl<I: MachineInst> Allocation<I> {
     /// Takes selected code, and leaves only physical variables in it. `hoisted` has instructions to
-    /// insert, each with the position that it goes before. `unit` has the names that the code uses.
-    pub fn run(
+    /// insert, each with the position that it goes before. `output` has the names that the code uses,
+    /// and learns where variables are.
+    pub fn run<A>(
         &mut self,
         compiler: &Compiler,
         id: GlobalId,
-        unit: &Unit,
+        output: &mut Output<A>,
         function: &mut Function<I>,
         hoisted: &mut [(u32, I)],
     ) -> Result<(), Declined> {
         if function.insts.len() > MOST_INSTRUCTIONS {
             return Err(Declined("it is too large"));
         }
-        let names = Names { compiler, unit };
-        self.cleanup.run(function, hoisted);
+        let names = Names {
+            compiler,
+            unit: &output.unit,
+        };
+        let mut variables = output.debug.variables.as_deref_mut();
+        let parameters = variables.is_some().then(|| trace::parameters(function));
+        self.cleanup
+            .run(function, hoisted, variables.as_deref_mut());
+        let mut trace = variables
+            .as_deref()
+            .zip(parameters)
+            .map(|(variables, parameters)| Trace::new(function, variables, parameters));
         compiler.dump(id, Phase::Selection, || print::function(function, &names));
-        self.allocator.run(function)?;
+        self.allocator.run(function, trace.as_mut())?;
+        if let Some((trace, variables)) = trace.zip(variables) {
+            trace.finish(function, variables);
+        }
         compiler.dump(id, Phase::Allocation, || print::function(function, &names));
         Ok(())
     }

@@ -29,6 +29,7 @@ struct Header {
     name: u32,
     kind: SectionType,
     flags: SectionFlags,
+    address: u64,
     size: u64,
     link: u32,
     info: u32,
@@ -126,7 +127,9 @@ impl SymbolTable {
 }
 
 struct Writer<'a> {
-    layout: Layout<'a>,
+    layout: &'a Layout<'a>,
+    /// Where the first sections have been loaded, if they have.
+    addresses: &'a [u64],
     /// For each section of the layout, its index in the file and how many relocations it has.
     indices: Vec<(u32, u64)>,
     /// For each group that has members, its index in the object and the sections in it.
@@ -142,7 +145,7 @@ const FIRST_SECTION_SYMBOL: u32 = 2;
 pub fn write_object(object: Object, out: &mut dyn Write) -> io::Result<()> {
     let mut layout = Layout::new(object)?;
     tables::add_unwind_tables(&mut layout)?;
-    tables::add_debug_info(&mut layout)?;
+    tables::add_debug_info(&mut layout, Destination::File)?;
     if layout.object.protection != 0 {
         let (section, note) = tables::protection_note(&layout.object);
         layout.add_section(section, 8, note, Vec::new());
@@ -164,8 +167,15 @@ pub fn write_object(object: Object, out: &mut dyn Write) -> io::Result<()> {
         };
         layout.add_section(marker, 1, Vec::new(), Vec::new());
     }
-    let writer = Writer::new(layout);
-    writer.write(&mut io::BufWriter::with_capacity(1 << 18, out))
+    Writer::new(&layout, &[]).write(&mut io::BufWriter::with_capacity(1 << 18, out))
+}
+
+/// The object of code that has been loaded, for a debugger. `addresses` has those of its sections.
+pub fn describe_loaded(mut layout: Layout, addresses: &[u64]) -> io::Result<Vec<u8>> {
+    tables::add_debug_info(&mut layout, Destination::Memory)?;
+    let mut bytes = Vec::new();
+    Writer::new(&layout, addresses).write(&mut bytes)?;
+    Ok(bytes)
 }
 
 /// Whether a reference may name a section and an offset in place of a symbol.
@@ -174,7 +184,7 @@ fn is_plain(info: RelocInfo) -> bool {
 }
 
 impl<'a> Writer<'a> {
-    fn new(layout: Layout<'a>) -> Writer<'a> {
+    fn new(layout: &'a Layout<'a>, addresses: &'a [u64]) -> Writer<'a> {
         let mut members = vec![SmallVec::new(); layout.object.groups.len()];
         for (index, placed) in (0..).zip(&layout.sections) {
             if let Some(group) = placed.section.group {
@@ -207,6 +217,7 @@ impl<'a> Writer<'a> {
         let indices = indices.collect();
         Writer {
             layout,
+            addresses,
             indices,
             groups,
             needed,
@@ -340,6 +351,7 @@ impl<'a> Writer<'a> {
                 name,
                 kind: elf::SHT_GROUP,
                 flags: SectionFlags(0),
+                address: 0,
                 size,
                 link,
                 info,
@@ -349,6 +361,7 @@ impl<'a> Writer<'a> {
         }));
         let mut known = rustc_hash::FxHashMap::default();
         let mut latest = ("", names.add(b".rela"));
+        let mut addresses = self.addresses.iter().copied();
         for (placed, &(index, relocs)) in self.layout.sections.iter().zip(&self.indices) {
             let section = &placed.section;
             if latest.0 != section.name {
@@ -370,7 +383,9 @@ impl<'a> Writer<'a> {
                 size: placed.size,
                 link: leader.map_or(0, |place| self.indices[place.section as usize].0),
                 align: placed.align,
-                ..Header::default()
+                address: addresses.next().unwrap_or(0),
+                entry_size: section.has(Section::STRINGS).into(),
+                info: 0,
             });
             if relocs > 0 {
                 let flags = elf::SHF_INFO_LINK | flags & elf::SHF_GROUP;
@@ -379,6 +394,7 @@ impl<'a> Writer<'a> {
                     name,
                     kind: elf::SHT_RELA,
                     flags,
+                    address: 0,
                     size,
                     link,
                     info: index,
@@ -581,7 +597,7 @@ fn write_section_headers(out: &mut impl Write, mut headers: Vec<Header>) -> io::
             sh_name: U32::new(LE, header.name),
             sh_type: U32::new(LE, header.kind),
             sh_flags: U64::new(LE, header.flags),
-            sh_addr: U64::new(LE, 0),
+            sh_addr: U64::new(LE, header.address),
             sh_offset: U64::new(LE, if is_null { 0 } else { next }),
             sh_size: U64::new(LE, header.size),
             sh_link: U32::new(LE, header.link),

@@ -23,6 +23,7 @@ pub fn section_flags(section: &Section) -> SectionFlags {
         (section.has(Section::THREAD_LOCAL), SHF_TLS),
         (section.has(Section::RETAIN), SHF_GNU_RETAIN),
         (section.has(Section::EXCLUDE), SHF_EXCLUDE),
+        (section.has(Section::STRINGS), SHF_MERGE | SHF_STRINGS),
         (section.group.is_some(), SHF_GROUP),
         (section.associated.is_some(), SHF_LINK_ORDER),
     ];

@@ -2,7 +2,7 @@
 
 use super::plan::{ENTRY_SIZE, Plan, plan};
 use super::thread_local::{self, Storage};
-use super::{Program, host};
+use super::{Program, debugger, host};
 use crate::layout::Layout;
 use crate::*;
 use irmill_object::*;
@@ -144,6 +144,17 @@ pub fn link(mut objects: Vec<Object>, provided: &[(&str, usize)]) -> Result<Prog
     for (sections, table) in linker.plan.sections.iter().zip(unwind_tables) {
         if let Some(table) = table {
             host::register_frames(&memory[sections[table as usize]]);
+        }
+    }
+    let Linker { plan, base, .. } = linker;
+    for (layout, sections) in layouts.into_iter().zip(plan.sections) {
+        if layout.object.debug_info.is_some() || debugger::is_watching() {
+            let addresses: Vec<u64> = sections
+                .iter()
+                .map(|offset| (base + offset) as u64)
+                .collect();
+            let object = elf::describe_loaded(layout, &addresses);
+            debugger::register(object.map_err(|error| Error::System(error.to_string()))?);
         }
     }
     Ok(program)

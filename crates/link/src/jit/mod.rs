@@ -8,6 +8,7 @@
 
 #![allow(unsafe_code)]
 
+mod debugger;
 mod host;
 mod image;
 mod plan;

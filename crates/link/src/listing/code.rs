@@ -1,7 +1,8 @@
 //! Prints a fragment of code, with labels, symbols and unwind directives.
 
+use super::debug_info::{debug_label, line_directive};
 use super::{Listing, Member, label, line};
-use irmill_object::{Cfi, Line, Row, Target};
+use irmill_object::{Cfi, Line, Target};
 use std::fmt::Write;
 
 /// A line of text that belongs at an offset.
@@ -78,25 +79,26 @@ impl Listing<'_> {
         offsets
     }
 
-    fn line_directives(&self, (unit, fragment): Member) -> Vec<Mark> {
-        let unit = &self.layout.object.units[unit as usize];
-        let Some(map) = &unit.source else {
+    /// Line directives and the labels of debug info. One inside an instruction counts from its start.
+    fn debug_marks(&self, (unit, fragment): Member, lines: &[Line]) -> Vec<Mark> {
+        let Some(own) = self.annotations.get(&unit).filter(|_| fragment == 0) else {
             return Vec::new();
         };
-        if unit.frames[0].fragment != fragment {
-            return Vec::new();
-        }
-        let directive = |(index, &Row { offset, place, .. }): (usize, &Row)| {
-            let file = self.files[&map.files[place.file as usize]];
-            let is_statement = u8::from(map.starts_statement(index));
-            let prologue = if index == 1 { " prologue_end" } else { "" };
-            let text = format!(
-                "\t.loc\t{file} {} {}{prologue} is_stmt {is_statement}",
-                place.line, place.column
-            );
-            (offset.into(), text)
+        let define = |&offset: &u32| {
+            let name = debug_label(unit, offset);
+            match lines.get(lines.partition_point(|line| line.bytes.end <= offset)) {
+                Some(line) if line.bytes.start < offset => (
+                    line.bytes.start.into(),
+                    format!("\t.set\t{name}, .+{}", offset - line.bytes.start),
+                ),
+                _ => (offset.into(), name + ":"),
+            }
         };
-        map.rows.iter().enumerate().map(directive).collect()
+        let rows = own
+            .rows
+            .iter()
+            .map(|row| (row.offset.into(), line_directive(row)));
+        rows.chain(own.offsets.iter().map(define)).collect()
     }
 
     /// `marks` are the fragment's symbols.
@@ -125,7 +127,7 @@ impl Listing<'_> {
             );
             marks.push((frame.code.end.into(), "\t.cfi_endproc".into()));
         }
-        marks.extend(self.line_directives(member));
+        marks.extend(self.debug_marks(member, &lines));
         marks.extend(
             self.labelled(member, &lines)
                 .into_iter()

@@ -4,6 +4,7 @@
 //! anything refers to gets a label, and tables hold differences of labels, never offsets.
 
 mod code;
+mod debug_info;
 mod exceptions;
 
 use crate::layout::Layout;
@@ -34,8 +35,8 @@ struct Listing<'l> {
     /// The symbols that exception tables reach through a pointer, numbered by their first use.
     pointers: FxHashMap<String, usize>,
 
-    /// The number of each source file.
-    files: FxHashMap<&'l SourceFile, usize>,
+    /// By unit.
+    annotations: FxHashMap<u32, debug_info::Annotations>,
 }
 
 pub fn write_listing(object: Object, out: &mut dyn std::io::Write) -> std::io::Result<()> {
@@ -63,6 +64,7 @@ pub fn write_listing_in(
         }
     }
 
+    let mut debug = crate::tables::debug_sections(&layout.object, Destination::Listing)?;
     let mut listing = Listing {
         layout: &layout,
         syntax,
@@ -71,7 +73,7 @@ pub fn write_listing_in(
         referenced: FxHashSet::default(),
         pointers: FxHashMap::default(),
 
-        files: FxHashMap::default(),
+        annotations: debug_info::annotations(&mut debug),
     };
     let mut flush = |listing: &mut Listing| {
         let written = out.write_all(listing.out.as_bytes());
@@ -82,18 +84,7 @@ pub fn write_listing_in(
         line!(listing, "\t.intel_syntax noprefix");
     }
     line!(listing, "\t.file\t{}", quoted(layout.object.source_name));
-    for file in layout
-        .object
-        .units
-        .iter()
-        .flat_map(|unit| &unit.source)
-        .flat_map(|map| &map.files)
-    {
-        let next = listing.files.len() + 1;
-        if *listing.files.entry(file).or_insert(next) == next {
-            line!(listing, "\t.file\t{next} {}", quoted(&file.path_from(b"")));
-        }
-    }
+    listing.source_files(&debug);
     let mut current = None;
     for (unit, contents) in (0..).zip(&layout.object.units) {
         for fragment in 0..contents.fragments.len() as u32 {
@@ -113,6 +104,7 @@ pub fn write_listing_in(
             flush(&mut listing)?;
         }
     }
+    listing.debug_sections(&debug);
     listing.trailer();
     flush(&mut listing)
 }

@@ -11,6 +11,7 @@ use crate::registers::*;
 use crate::types::{Class, Repr};
 use crate::{Mem, Reg, Size};
 use crate::{Result, unsupported};
+use irmill_codegen::baseline::stays::parameters_in_memory;
 use irmill_codegen::protector::needs_guard;
 use irmill_ir::{AttrKind, AttrSet, Convention, InstId, Op, Type, Value};
 
@@ -62,6 +63,7 @@ impl Emitter<'_> {
             self.stack.allocate(8, 8);
         }
         self.place_variables(protected);
+        let pinned = parameters_in_memory(self.cx, self.body, attrs);
         // Storing the others may need the scratch register.
         if let Some(index) = self
             .own
@@ -95,7 +97,7 @@ impl Emitter<'_> {
                 let index = self.body.inst_capacity() + piece.owner as usize;
                 self.define_at(index, piece.repr, Home::Address, offset);
             } else if piece.owner != HIDDEN_RESULT {
-                self.receive_parameter(piece);
+                self.receive_parameter(piece, pinned.contains(&piece.owner));
             }
         }
         if caller.varargs && caller.convention != Convention::WIN64 {
@@ -107,13 +109,20 @@ impl Emitter<'_> {
         Ok(())
     }
 
-    fn receive_parameter(&mut self, piece: Piece) {
+    fn receive_parameter(&mut self, piece: Piece, is_pinned: bool) {
         let index = self.body.inst_capacity() + piece.owner as usize;
+        self.values.states[index].local &= !is_pinned;
         let state = self.values.states[index];
         match piece.place {
-            _ if state.uses == 0 => {}
-            Place::Reg(reg) if piece.whole && ALLOCATABLE.contains(reg) => {
-                self.define_in(index, piece.repr, reg)
+            Place::Copied { at, .. } => {
+                self.define_at(index, piece.repr, Home::Address, FIRST_ARGUMENT + at as i32)
+            }
+            _ if state.uses == 0 && !is_pinned => {}
+            Place::Reg(reg) if piece.whole && ALLOCATABLE.contains(reg) && state.uses > 0 => {
+                self.define_in(index, piece.repr, reg);
+                if is_pinned {
+                    self.pin(index);
+                }
             }
             Place::Stack(at) if piece.whole => self.define_at(
                 index,
@@ -121,9 +130,6 @@ impl Emitter<'_> {
                 Home::Borrowed,
                 FIRST_ARGUMENT + at as i32,
             ),
-            Place::Copied { at, .. } => {
-                self.define_at(index, piece.repr, Home::Address, FIRST_ARGUMENT + at as i32)
-            }
             _ => {
                 if state.home == Home::Nowhere {
                     let offset = self.new_slot(state.repr);

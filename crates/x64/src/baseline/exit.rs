@@ -5,7 +5,7 @@ use super::Emitter;
 use super::values::SCRATCH;
 use crate::abi::{self, CALLEE_SAVED, Place};
 use crate::forms::*;
-use crate::frame::{Frame, Steps, WITH_FRAME, WITHOUT_FRAME};
+use crate::frame::{FIRST_ARGUMENT, Frame, Steps, WITH_FRAME, WITHOUT_FRAME};
 use crate::registers::*;
 use crate::{Assembler, Label, RegSet, Size, Target};
 use crate::{Result, unsupported};
@@ -159,7 +159,7 @@ impl Emitter<'_> {
                 .rev()
                 .map(|&block| self.body.terminator(block));
             let mut returns = ends.filter(|&end| matches!(self.body[end].op, Op::Ret(_)));
-            self.lines
+            self.debug
                 .mark(self.asm, returns.find_map(|end| self.body.location(end)));
         }
         self.emit_exits(&frame);
@@ -173,13 +173,16 @@ impl Emitter<'_> {
             };
             self.asm.patch(end, value);
         }
+        self.debug.variables =
+            self.log
+                .finish(self.compiler, self.body, &self.values, -FIRST_ARGUMENT);
         let output = Output {
             unit: self.unit,
             pool: self.pool,
             exceptions: self.exceptions,
             assembly: self.assembly,
             steps: self.steps,
-            lines: self.lines,
+            debug: self.debug,
         };
         let blocks = self
             .body

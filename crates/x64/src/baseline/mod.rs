@@ -30,10 +30,11 @@ use crate::types::Types;
 use crate::{Assembler, Cond, Label, Mem, RegSet};
 use crate::{Compiler, Result, unsupported};
 use irmill_codegen::baseline::analysis::{Analysis, Verdict};
+use irmill_codegen::baseline::stays::Log;
 use irmill_codegen::baseline::values::Values;
+use irmill_codegen::debug::Recorder;
 use irmill_codegen::embedded::Embedded;
 use irmill_codegen::exceptions::Exceptions;
-use irmill_codegen::lines::Lines;
 use irmill_codegen::pool::Pool;
 use irmill_codegen::symbols::Callee;
 use irmill_ir::{Block, Body, Context, Convention, GlobalId, Inst, InstId, Op, Type};
@@ -85,7 +86,8 @@ struct Emitter<'a> {
     pool: Pool<Mem>,
     unit: Unit,
     steps: Steps,
-    lines: Lines,
+    debug: Recorder,
+    log: Log,
     assembly: Embedded,
     /// The label of the block numbered 0. The others follow.
     first_label: Label,
@@ -227,7 +229,8 @@ fn emit_function(
         pool: Pool::default(),
         unit: Unit::default(),
         steps: Steps::new(),
-        lines: Lines::default(),
+        debug: Recorder::default(),
+        log: Log::default(),
         assembly: Embedded::default(),
         block: body.entry(),
         next_block: None,
@@ -237,6 +240,7 @@ fn emit_function(
         uses_ymm: false,
     };
     emitter.enter(result)?;
+    emitter.log = Log::new(compiler, id, body, emitter.values.states);
     for (index, &block) in analysis.order.iter().enumerate() {
         emitter.next_block = analysis.order.get(index + 1).copied();
         emitter.emit_block(block)?;
@@ -247,15 +251,22 @@ fn emit_function(
 impl Emitter<'_> {
     fn emit_block(&mut self, block: Block) -> Result<()> {
         self.start_block(block);
+        let is_logged = self.log.is_on();
+        if is_logged {
+            self.log.start_block(self.asm, self.body, block);
+        }
         let mut next = self.body.first_inst(block);
         while let Some(inst) = next
             && !self.left_block
         {
             next = self.body.next_inst(inst);
+            if is_logged {
+                self.log.reach(self.body, inst);
+            }
             if self.values.states[inst.index()].skipped {
                 continue;
             }
-            self.lines.mark(self.asm, self.body.location(inst));
+            self.debug.mark(self.asm, self.body.location(inst));
             self.emit(inst)?;
             self.release_operands(inst);
             self.values.released = false;
@@ -263,6 +274,9 @@ impl Emitter<'_> {
                 self.values.registers.locked = RegSet::EMPTY;
             }
             self.values.slots.end_instruction();
+            if is_logged {
+                self.log.emitted(self.asm, self.body, inst);
+            }
         }
         Ok(())
     }
@@ -283,7 +297,11 @@ impl Emitter<'_> {
                 allocated,
                 count,
                 align,
-            } => self.alloca(inst, allocated, count, align),
+            } => {
+                self.alloca(inst, allocated, count, align);
+                // So that a debugger can always find the variable.
+                self.pin(inst.index());
+            }
             Op::Binary { op, lhs, rhs } if ty.is_int() => self.integer_binary(inst, op, lhs, rhs),
             Op::Binary { op, lhs, rhs } if ty.is_float() => self.float_binary(inst, op, lhs, rhs),
             Op::Binary { op, lhs, rhs } => self.vector_binary(inst, op, lhs, rhs),

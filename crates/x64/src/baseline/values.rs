@@ -68,6 +68,13 @@ impl<'a> Tracker<'a> for Emitter<'a> {
     }
 
     #[inline]
+    fn note_spilled(&mut self, index: usize) {
+        if self.log.is_on() {
+            self.log.spilled(self.asm, index);
+        }
+    }
+
+    #[inline]
     fn note_defined(&mut self, repr: Repr) {
         self.uses_ymm |= repr.bits > 128;
     }

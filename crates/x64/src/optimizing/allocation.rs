@@ -49,6 +49,7 @@ impl MachineInst for Inst {
         stack_pointer: RSP,
         frame_pointer: RBP,
         clobbered_by_call: 9,
+        dwarf_number,
         widest_vector: Size::S256,
     };
 

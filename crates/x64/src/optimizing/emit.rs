@@ -69,16 +69,36 @@ impl Emitter<'_> {
             .collect()
     }
 
+    /// Tells the debug info that an instruction starts here.
+    #[inline]
+    fn mark(&mut self, index: usize) {
+        self.output
+            .debug
+            .mark(self.asm, self.function.insts[index].location);
+        if let Some(variables) = &mut self.output.debug.variables {
+            variables.emitted.push((index as u32, self.asm.here()));
+        }
+    }
+
+    /// Likewise, that the current instruction's call returns here.
+    fn mark_return(&mut self) {
+        if let Some(variables) = &mut self.output.debug.variables
+            && let Some(&(index, _)) = variables.emitted.last()
+        {
+            variables.returns.push((index, self.asm.here()));
+        }
+    }
+
     fn block(&mut self, block: u32, next: Option<u32>) {
         let insts = span(&self.function.blocks[block as usize].insts);
         for index in insts.start..insts.end - 1 {
             let inst = self.function.insts[index];
-            self.output.lines.mark(self.asm, inst.location);
+            self.mark(index);
             self.instruction(&inst, self.function.insts[index + 1].kind);
         }
         let terminator = self.function.insts[insts.end - 1];
+        self.mark(insts.end - 1);
         let successors = self.function.successors(block);
-        self.output.lines.mark(self.asm, terminator.location);
         let [first, second] =
             [0, 1].map(|position| successors.get(position).map_or(0, |edge| edge.to));
         match terminator.kind {
@@ -126,6 +146,7 @@ impl Emitter<'_> {
                             _ => asm.unary(JMP, Size::S64, terminator.right.base.reg()),
                         },
                     );
+                self.mark_return();
             }
             // A return address must lie inside the function, even if the call never returns.
             _ if insts.len() > 1 && self.function.insts[insts.end - 2].kind == Kind::Call => {
@@ -167,6 +188,7 @@ impl Emitter<'_> {
                 self.asm.unary(CALL, Size::S64, self.rm(&inst.right));
             }
         }
+        self.mark_return();
         self.output.exceptions.call();
         if inst.has(traits::POPS) {
             self.asm

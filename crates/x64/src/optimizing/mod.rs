@@ -57,12 +57,15 @@ pub fn compile(
         function,
         &mut output,
     )?;
-    allocation.run(compiler, id, &output.unit, function, &mut selection.hoisted)?;
+    allocation.run(compiler, id, &mut output, function, &mut selection.hoisted)?;
     if function.needs.uses_wide_vectors {
         upper_halves::mark_exits(function);
     }
     layout.compute(function);
     let stack = stack::Stack::new(function, settings, compiler.module.function(id).convention)?;
+    if let Some(variables) = &mut output.debug.variables {
+        variables.slots = stack.slot_addresses();
+    }
     asm.restart(settings.features.has(Features::AVX));
     prologue.restart(asm.avx);
     let first_label = asm.new_labels(function.blocks.len());

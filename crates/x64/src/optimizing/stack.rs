@@ -11,6 +11,7 @@ use crate::registers::*;
 use crate::settings::Settings;
 use crate::{Mem, RegSet};
 use irmill_codegen::Probe;
+use irmill_codegen::debug::Base;
 use irmill_codegen::optimizing::Declined;
 use irmill_ir::Convention;
 
@@ -115,6 +116,19 @@ impl Stack {
             outgoing,
             offsets,
         })
+    }
+
+    /// Where each slot is, for a debugger. Only a realigned frame has no fixed distance from the
+    /// arguments.
+    pub fn slot_addresses(&self) -> Vec<(Base, i64)> {
+        let (base, depth) = match self.frame.realignment {
+            Some(_) => (Base::Register(dwarf_number(RSP).into()), 0),
+            None => (Base::Frame, self.frame.size + self.frame.pushed_bytes()),
+        };
+        self.offsets
+            .iter()
+            .map(|&offset| (base, i64::from(offset) - i64::from(depth)))
+            .collect()
     }
 
     pub fn has_short_exit(&self) -> bool {

@@ -41,6 +41,7 @@ mod ranges;
 mod region;
 mod rewrite;
 mod slots;
+pub mod trace;
 
 use super::Declined;
 use super::machine::*;
@@ -121,7 +122,11 @@ pub struct Allocator<I: MachineInst> {
 
 impl<I: MachineInst> Allocator<I> {
     /// Leaves only physical variables in the function.
-    pub fn run(&mut self, function: &mut Function<I>) -> Result<(), Declined> {
+    pub fn run(
+        &mut self,
+        function: &mut Function<I>,
+        trace: Option<&mut trace::Trace>,
+    ) -> Result<(), Declined> {
         self.allowance = WORK + WORK_PER_INSTRUCTION * function.insts.len();
         self.liveness.index_blocks(function);
         self.liveness.index_uses(function);
@@ -154,7 +159,7 @@ impl<I: MachineInst> Allocator<I> {
         if let Some(original) = original {
             checker::check(&original, function, &self.rewriter);
         }
-        self.rewriter.run(function);
+        self.rewriter.run(function, trace);
         Ok(())
     }
 

@@ -5,6 +5,7 @@
 //! once.
 
 use super::ranges::Segment;
+use super::trace::{Place, Trace};
 use super::{Allocator, Location, slots};
 use crate::optimizing::machine::*;
 use crate::{Reg, Size};
@@ -215,7 +216,7 @@ impl<I: MachineInst> Allocator<I> {
 
 impl<I: MachineInst> Rewriter<I> {
     /// Inserts the moves, and takes out what emits nothing.
-    pub fn run(&mut self, function: &mut Function<I>) {
+    pub fn run(&mut self, function: &mut Function<I>, mut trace: Option<&mut Trace>) {
         let mut moves = std::mem::take(&mut self.moves);
         let mut out = std::mem::take(&mut self.insts);
         let mut groups = moves
@@ -232,8 +233,10 @@ impl<I: MachineInst> Rewriter<I> {
                         group,
                         inst.traits() & traits::KEEPS_FLAGS,
                         &mut out,
+                        trace.as_deref_mut(),
                     );
                 }
+                let position = out.len();
                 match inst.role() {
                     Role::Label(_)
                     | Role::Undefined
@@ -243,10 +246,45 @@ impl<I: MachineInst> Rewriter<I> {
                     _ if self.folded[index as usize] == Var::NONE => out.push(*inst),
                     _ => out.extend(self.with_slot(function, inst, self.folded[index as usize])),
                 }
+                if let Some(trace) = &mut trace {
+                    trace.instruction(
+                        inst,
+                        position..out.len(),
+                        self.home(function, self.folded[index as usize]),
+                    );
+                }
+            }
+            if let Some(trace) = &mut trace {
+                trace.end_block();
             }
             function.blocks[block].insts = start..out.len() as u32;
         }
         (self.moves, self.insts) = (moves, std::mem::replace(&mut function.insts, out));
+    }
+
+    /// The slot of a web, and its size.
+    fn home(&self, function: &Function<I>, web: Var) -> Option<(Place, u32)> {
+        let slot = (*self.slot_of.get(web.index())?)?;
+        Some((
+            Place::Slot(function.slots[slot as usize].leader),
+            function.vars[web.index()].size.bytes(),
+        ))
+    }
+
+    /// Logs the instruction that makes one move.
+    fn log(&self, function: &Function<I>, entry: Move, position: usize, trace: &mut Trace) {
+        let home = self.home(function, entry.web).map(|(place, _)| place);
+        let (from, to) = match (entry.phase, home) {
+            (Phase::Load, _) => (home, Place::Reg(entry.to)),
+            (Phase::Store | Phase::EarlyStore, Some(home)) => (Some(Place::Reg(entry.from)), home),
+            _ => (Some(Place::Reg(entry.from)), Place::Reg(entry.to)),
+        };
+        trace.moved(
+            position,
+            from,
+            to,
+            function.vars[entry.web.index()].size.bytes(),
+        );
     }
 
     fn reload(&self, function: &Function<I>, web: Var, to: Var) -> I {
@@ -264,15 +302,18 @@ impl<I: MachineInst> Rewriter<I> {
         mut moves: &mut [Move],
         traits: u16,
         out: &mut Vec<I>,
+        mut trace: Option<&mut Trace>,
     ) {
-        while let Some(&Move {
-            phase,
-            web,
-            from,
-            to,
-            ..
-        }) = moves.first()
-        {
+        while let Some(&entry) = moves.first() {
+            let Move {
+                phase,
+                web,
+                from,
+                to,
+                ..
+            } = entry;
+            let position = out.len();
+            let mut exchanged = None;
             let size = function.vars[web.index()].size;
             match phase {
                 Phase::Store | Phase::EarlyStore => {
@@ -295,12 +336,22 @@ impl<I: MachineInst> Rewriter<I> {
                             .iter()
                             .map(|entry| function.vars[entry.web.index()].size)
                             .fold(size, Size::max);
+                        exchanged = Some(widest);
                         out.extend(I::exchange(from, to, widest).map(|inst| inst.with(traits)));
                         for other in moves.iter_mut().filter(|other| other.from == to) {
                             other.from = from;
                         }
                     }
                 },
+            }
+            match (&mut trace, exchanged) {
+                (Some(trace), Some(size)) => {
+                    trace.exchanged(position..out.len(), [from, to], size.bytes())
+                }
+                (Some(trace), None) if out.len() > position => {
+                    self.log(function, entry, position, trace)
+                }
+                _ => {}
             }
             moves = &mut moves[1..];
         }

@@ -22,6 +22,8 @@ const LARGEST_ALIGNMENT: u64 = 4096;
 
 #[derive(Default)]
 pub struct Entry {
+    /// Where the code that receives the parameters ends.
+    pub end: usize,
     pub scratch: Option<u32>,
     /// The pointer to the caller's memory for the result.
     pub result_pointer: Option<Var>,

@@ -17,6 +17,7 @@ mod condition;
 mod constants;
 mod control;
 mod copies;
+mod debug;
 mod divide;
 mod entry;
 mod float;
@@ -42,6 +43,7 @@ use crate::types::Types;
 use crate::{Cond, Size};
 use irmill_analysis::Frequencies;
 use irmill_analysis::Loops;
+use irmill_codegen::debug::Point;
 use irmill_codegen::optimizing::Declined;
 use irmill_codegen::optimizing::plan::{Plan, Timing};
 use irmill_codegen::symbols::Callee;
@@ -214,14 +216,18 @@ pub fn run(
         location: None,
         declined: None,
     };
+    selector.start_debug_info();
     selector.enter();
+    selector.entry.end = selector.function.insts.len();
     for &block in cfg.reverse_postorder() {
         selector.select_block(block);
         if let Some(declined) = selector.declined {
             return Err(declined);
         }
     }
+    let end = selector.function.insts.len();
     selector.leave();
+    selector.finish_debug_info(end);
     Ok(())
 }
 
@@ -253,10 +259,14 @@ impl Selector<'_> {
 
     fn select_block(&mut self, block: Block) {
         self.location = None;
+        self.reach(Point::Block(block));
         self.begin_block(block);
         for inst in self.body.insts(block) {
             if self.declined.is_some() || self.current.is_none() {
                 break;
+            }
+            if !self.body.records(inst).is_empty() {
+                self.reach(Point::Records(inst));
             }
             let op = &self.body[inst].op;
             match self.plan.usages[inst.index()].timing {
