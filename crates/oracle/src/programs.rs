@@ -14,6 +14,19 @@ pub enum Form {
     Raw,
     /// That, after LLVM's `-O2`.
     O2,
+    /// The first two with full debug info.
+    O0Debug,
+    RawDebug,
+}
+
+impl Form {
+    fn is_o0(self) -> bool {
+        matches!(self, Self::O0 | Self::O0Debug)
+    }
+
+    fn has_debug_info(self) -> bool {
+        matches!(self, Self::O0Debug | Self::RawDebug)
+    }
 }
 
 pub struct Program {
@@ -146,7 +159,7 @@ impl Program {
             || ".".into(),
             |(name, folder)| crate_folder(name).join(folder),
         );
-        let level: &[&str] = if form == Form::O0 {
+        let level: &[&str] = if form.is_o0() {
             &["-O0"]
         } else {
             &["-O2", "-Xclang", "-disable-llvm-passes"]
@@ -163,6 +176,7 @@ impl Program {
                 .args(["-w", "-c", "-emit-llvm", "-I"])
                 .arg(&root)
                 .args(level)
+                .args(form.has_debug_info().then_some("-g"))
                 .args(self.flags)
                 .arg(file);
             clang.make(scratch.path(format!("{index}.bc")))
@@ -178,8 +192,9 @@ fn rust_module(package: &Path, form: Form, to: PathBuf) -> PathBuf {
     let settings = [
         format!(
             "profile.release.opt-level={}",
-            if form == Form::O0 { 0 } else { 2 }
+            if form.is_o0() { 0 } else { 2 }
         ),
+        format!("profile.release.debug={}", form.has_debug_info()),
         "build.rustflags=['-Cno-prepopulate-passes', '-Cpasses=name-anon-globals']".into(),
     ];
     let mut build = cargo();
@@ -195,7 +210,8 @@ fn rust_module(package: &Path, form: Form, to: PathBuf) -> PathBuf {
         ])
         .succeed();
     llvm("opt")
-        .args(["-S", "--strip-debug"])
+        .arg("-S")
+        .args((!form.has_debug_info()).then_some("--strip-debug"))
         .arg(scratch.path("app.ll"))
         .make(to)
 }

@@ -52,13 +52,16 @@ pub fn costs<const N: usize>(mut commands: [Command; N], runs: u32) -> [Cost; N]
 
 /// The bytes of machine code in a program.
 pub fn code_size(program: &Path) -> f64 {
-    let sizes = Command::new("size").arg("-A").arg(program).succeed();
-    let text = sizes.lines().find_map(|line| {
-        line.strip_prefix(".text ")?
-            .split_whitespace()
-            .next()?
-            .parse()
-            .ok()
-    });
-    text.expect("a program has code")
+    section_sizes(program, |name| name == ".text")
+}
+
+/// The bytes in some sections of a file.
+pub fn section_sizes(file: &Path, is_wanted: impl Fn(&str) -> bool) -> f64 {
+    let size = |line: &str| {
+        let mut words = line.split_whitespace();
+        words.next().filter(|name| is_wanted(name))?;
+        words.next()?.parse::<f64>().ok()
+    };
+    let sizes = Command::new("size").arg("-A").arg(file).succeed();
+    sizes.lines().filter_map(size).sum()
 }

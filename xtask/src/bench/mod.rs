@@ -3,6 +3,7 @@
 
 mod checks;
 mod compiling;
+mod debug_info;
 mod measure;
 mod optimizer;
 mod table;
@@ -21,6 +22,7 @@ const COMPARISONS: &[(&str, Comparison)] = &[
     ("baseline", compiling::baseline),
     ("backend", compiling::back_end),
     ("pipeline", compiling::pipeline),
+    ("debug", debug_info::compare),
     ("optimizer", optimizer::compare),
     ("checks", checks::compare),
     ("run", tools::start_up),

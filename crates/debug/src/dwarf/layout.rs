@@ -81,7 +81,7 @@ pub(super) fn sections(
         true => program
             .units
             .iter()
-            .map(|unit| Files::of_unit(cx, unit.node))
+            .map(|unit| Files::of_unit(cx, unit.node, program.version))
             .collect(),
         false => vec![Files::default()],
     };

@@ -27,12 +27,14 @@ pub struct File {
     md5: Option<u128>,
 }
 
-/// The files of one line table, which are numbered from 1.
+/// The files of one line table.
 #[derive(Default)]
 pub struct Files {
     /// What relative paths start from.
     folder: Vec<u8>,
     pub files: Vec<File>,
+    /// DWARF 5 numbers them from 0, and otherwise the first is 1.
+    has_zero: bool,
     by_node: FxHashMap<Option<NodeId>, u32>,
     by_path: FxHashMap<Vec<u8>, u32>,
 }
@@ -44,10 +46,11 @@ fn text(cx: &Context, file: Option<NodeId>, field: Field) -> &[u8] {
 
 impl Files {
     /// The first is the unit's own.
-    pub fn of_unit(cx: &Context, unit: NodeId) -> Self {
+    pub fn of_unit(cx: &Context, unit: NodeId, version: u16) -> Self {
         let file = cx.node(unit).node(Field::File);
         let mut files = Self {
             folder: text(cx, file, Field::Directory).into(),
+            has_zero: version >= 5,
             ..Self::default()
         };
         files.number(cx, file);
@@ -76,9 +79,13 @@ impl Files {
             .ok()
             .filter(|_| has_md5);
         let md5 = digits.and_then(|digits| u128::from_str_radix(digits, 16).ok());
-        let number = *self.by_path.entry(path.clone()).or_insert_with(|| {
+        let inside = path
+            .strip_prefix(&self.folder[..])
+            .and_then(|rest| rest.strip_prefix(b"/"));
+        let short = inside.filter(|_| !self.folder.is_empty()).unwrap_or(&path);
+        let number = *self.by_path.entry(short.to_vec()).or_insert_with(|| {
             self.files.push(File { path, md5 });
-            self.files.len() as u32
+            self.files.len() as u32 - u32::from(self.has_zero)
         });
         self.by_node.insert(file, number);
         number
@@ -117,9 +124,8 @@ impl Files {
         if has_md5 {
             out.extend([DW_LNCT_MD5.0 as u8, DW_FORM_data16.0 as u8]);
         }
-        push_uleb(out, self.files.len() as u64 + 1);
-        // The unit's own file is number 0 too.
-        for file in self.files.iter().take(1).chain(&self.files) {
+        push_uleb(out, self.files.len() as u64);
+        for file in &self.files {
             push_string(out, &file.path);
             out.push(0);
             out.extend(

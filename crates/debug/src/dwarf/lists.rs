@@ -12,6 +12,8 @@ use std::ops::Range;
 
 /// Each end is a unit of code and an offset in it.
 pub struct CodeRange {
+    /// The place among the program's functions of the one that it starts with.
+    pub function: u32,
     pub start: (u32, u32),
     pub end: (u32, u32),
 }
@@ -94,10 +96,7 @@ impl List<'_> {
     fn range(&mut self, code: Code, range: &Range<u32>) {
         let offsets = [range.start, range.end].map(|offset| u64::from(offset - code.start));
         if !self.knows_distances {
-            self.addresses(&CodeRange {
-                start: (code.unit, range.start),
-                end: (code.unit, range.end),
-            });
+            self.addresses([(code.unit, range.start), (code.unit, range.end)]);
         } else if self.version >= 5 {
             self.out.bytes.push(self.kinds.offsets);
             for offset in offsets {
@@ -110,11 +109,11 @@ impl List<'_> {
         }
     }
 
-    fn addresses(&mut self, range: &CodeRange) {
+    fn addresses(&mut self, ends: [(u32, u32); 2]) {
         if self.version >= 5 {
             self.out.bytes.push(self.kinds.addresses);
         }
-        for (unit, offset) in [range.start, range.end] {
+        for (unit, offset) in ends {
             self.out.link(DebugTarget::Code(unit), offset);
         }
     }
@@ -164,11 +163,22 @@ impl Writer<'_> {
         }
     }
 
-    /// Both ends are relocated, since that is how a linker marks a function that it dropped.
+    /// In DWARF 4 both ends are relocated, since that is how a linker marks a function that it dropped.
     pub fn unit_ranges(&mut self, ranges: &[CodeRange]) {
         let mut list = self.list(DW_AT_ranges, DebugSectionId::Ranges);
-        for range in ranges {
-            list.addresses(range);
+        for &CodeRange {
+            function,
+            start,
+            end,
+        } in ranges
+        {
+            if list.version >= 5 && list.knows_distances && start.0 == end.0 {
+                list.out.bytes.push(DW_RLE_startx_length.0);
+                push_uleb(&mut list.out.bytes, function.into());
+                push_uleb(&mut list.out.bytes, (end.1 - start.1).into());
+            } else {
+                list.addresses([start, end]);
+            }
         }
         list.end();
     }

@@ -189,6 +189,7 @@ impl Writer<'_> {
                     last.end = end
                 }
                 _ => ranges.push(CodeRange {
+                    function: number,
                     start: (code_unit, function.code.start),
                     end,
                 }),

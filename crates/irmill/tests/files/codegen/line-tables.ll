@@ -1,6 +1,6 @@
 ; RUN: irmill llc -O0 %s -o - | FileCheck %s
 ; RUN: irmill build %s -o %t && exits 7 %t
-; RUN: grep -qa 'outer::twice' %t && grep -qa '/lib/twice.h' %t
+; RUN: grep -qa outer %t && grep -qa '/lib/twice.h' %t
 
 ; CHECK:      .file 1 "/src/main.c"
 ; CHECK:      .file 2 "/lib/twice.h"

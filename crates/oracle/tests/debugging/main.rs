@@ -1,5 +1,9 @@
 //! Programs with debug info, under gdb and LLVM's DWARF verifier.
 
+mod generate;
+mod sessions;
+mod stepping;
+
 use irmill_oracle::{Run, Scratch, irmill, llvm};
 use std::path::{Path, PathBuf};
 use std::process::Command;
@@ -28,17 +32,30 @@ fn module(scratch: &Scratch, flags: &[&str]) -> PathBuf {
         .make(scratch.path("steps.ll"))
 }
 
-/// Runs commands in gdb, and requires the texts to appear in their order.
-fn debug(program: &Path, commands: &[&str], expected: &[&str]) {
+fn gdb() -> Command {
     let mut gdb = Command::new("gdb");
-    gdb.args(["-batch", "-nx", "-iex", "set debuginfod enabled off"])
-        .args(commands.iter().flat_map(|command| ["-ex", command]));
-    let transcript = gdb.arg(program).succeed();
-    expected.iter().fold(&transcript[..], |rest, text| {
-        rest.split_once(text)
+    gdb.args(["-batch", "-nx", "-iex", "set debuginfod enabled off"]);
+    gdb
+}
+
+fn verify(file: &Path) {
+    llvm("llvm-dwarfdump").arg("--verify").arg(file).succeed();
+}
+
+/// Requires the texts to appear in their order.
+fn expect(transcript: &str, expected: &[&str]) {
+    let mut rest = transcript;
+    for text in expected {
+        let found = rest.split_once(text);
+        rest = found
             .unwrap_or_else(|| panic!("no `{text}` in its place:\n{transcript}"))
-            .1
-    });
+            .1;
+    }
+}
+
+fn debug(program: &Path, commands: &[&str], expected: &[&str]) {
+    let commands = commands.iter().flat_map(|command| ["-ex", command]);
+    expect(&gdb().args(commands).arg(program).succeed(), expected);
 }
 
 #[test]
@@ -47,10 +64,7 @@ fn gdb_breaks_at_a_line_steps_and_shows_the_stack() {
     let program = irmill("build")
         .arg(module(&scratch, &["-g", "-O0"]))
         .make(scratch.path("steps"));
-    llvm("llvm-dwarfdump")
-        .arg("--verify")
-        .arg(&program)
-        .succeed();
+    verify(&program);
     let commands = [
         "break steps.c:11",
         "break steps.c:3",
@@ -66,22 +80,22 @@ fn gdb_breaks_at_a_line_steps_and_shows_the_stack() {
     let stops = [
         "11\t    total = count;",
         "12\t",
-        "triple () at ",
+        "triple (value=1) at ",
         "6\t    total = 1;",
         "3\t    total += amount;",
     ];
     let stack = [
-        "#0  record () at ",
+        "#0  record (amount=1) at ",
         "steps.c:3",
-        "#1  triple () at ",
+        "#1  triple (value=1) at ",
         "steps.c:7",
-        "in main () at ",
+        "in main (count=",
         "steps.c:12",
     ];
     debug(
         &program,
         &commands,
-        &[&stops[..], &stack, &["8\t    return", "main () at "]].concat(),
+        &[&stops[..], &stack, &["8\t    return", "main (count="]].concat(),
     );
 }
 
@@ -93,24 +107,26 @@ fn optimized_functions_have_names_and_lines() {
         .arg("-O2")
         .arg(module)
         .make(scratch.path("steps"));
-    llvm("llvm-dwarfdump")
-        .arg("--verify")
-        .arg(&program)
-        .succeed();
+    verify(&program);
     debug(
         &program,
         &["break triple", "run", "backtrace"],
         &[
-            "#0  triple () at ",
+            "#0  triple (value=",
+            "=1) at ",
             "steps.c:",
-            "in main () at ",
+            "in main (count=",
             "steps.c:",
         ],
     );
     debug(
         &program,
         &["break steps.c:6", "run", "step", "step", "backtrace"],
-        &["6\t    total = 1;", "#0  record () at ", "in main () at "],
+        &[
+            "6\t    total = 1;",
+            "#0  record (amount=1) at ",
+            "in main (count=",
+        ],
     );
 }
 
@@ -125,7 +141,7 @@ fn a_listing_has_the_lines_too() {
     debug(
         &program,
         &["break steps.c:6", "run", "backtrace"],
-        &["6\t    total = 1;", "in main () at ", "steps.c:12"],
+        &["6\t    total = 1;", "in main (count=", "steps.c:12"],
     );
 }
 
