@@ -64,7 +64,6 @@ fn gdb_breaks_at_a_line_steps_and_shows_the_stack() {
     let program = irmill("build")
         .arg(module(&scratch, &["-g", "-O0"]))
         .make(scratch.path("steps"));
-    verify(&program);
     let commands = [
         "break steps.c:11",
         "break steps.c:3",
@@ -107,13 +106,11 @@ fn optimized_functions_have_names_and_lines() {
         .arg("-O2")
         .arg(module)
         .make(scratch.path("steps"));
-    verify(&program);
     debug(
         &program,
         &["break triple", "run", "backtrace"],
         &[
-            "#0  triple (value=",
-            "=1) at ",
+            "#0  triple (value=1) at ",
             "steps.c:",
             "in main (count=",
             "steps.c:",

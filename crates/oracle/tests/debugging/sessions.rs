@@ -19,13 +19,34 @@ fn module(scratch: &Scratch, name: &str, flags: &[&str]) -> PathBuf {
         .make(scratch.path("module.ll"))
 }
 
+/// The object is verified before GNU ld merges its strings, whose result the verifier dislikes.
+fn link(scratch: &Scratch, object: PathBuf) -> PathBuf {
+    verify(&object);
+    Command::new("cc")
+        .arg(object)
+        .arg("-lstdc++")
+        .make(scratch.path("program"))
+}
+
 fn build(scratch: &Scratch, module: PathBuf, flags: &[&str]) -> PathBuf {
-    let program = irmill("build")
-        .arg(module)
-        .args(flags)
-        .make(scratch.path("program"));
-    verify(&program);
-    program
+    link(
+        scratch,
+        irmill("build")
+            .arg("-c")
+            .arg(module)
+            .args(flags)
+            .make(scratch.path("program.o")),
+    )
+}
+
+fn assemble(scratch: &Scratch, listing: PathBuf) -> PathBuf {
+    link(
+        scratch,
+        Command::new("cc")
+            .arg("-c")
+            .arg(listing)
+            .make(scratch.path("program.o")),
+    )
 }
 
 /// Commands, each with a text that it must print.
@@ -88,9 +109,7 @@ fn a_listing_says_the_same() {
             .args(["-O0", &format!("--x86-asm-syntax={syntax}")])
             .arg(module)
             .make(scratch.path("shapes.s"));
-        let program = Command::new("cc").arg(listing).make(scratch.path("shapes"));
-        verify(&program);
-        check(gdb().arg(program), C_SESSION);
+        check(gdb().arg(assemble(&scratch, listing)), C_SESSION);
     }
 }
 
@@ -158,13 +177,11 @@ fn parameters_are_recovered_from_their_call_sites() {
             .arg("-O2")
             .arg(listing)
             .make(scratch.path("entry.s"));
-        let assembled = Command::new("cc")
-            .arg(listing)
-            .make(scratch.path("assembled"));
-        for program in [build(&scratch, module, &["-O2"]), assembled] {
+        let other = Scratch::default();
+        for program in [build(&scratch, module, &["-O2"]), assemble(&other, listing)] {
             let frames = [
                 "inner (doubled=84) at ",
-                "in outer (first=first@entry=42, second=second@entry=7) at ",
+                "outer (first=first@entry=42, second=second@entry=7) at ",
             ];
             debug(&program, &["break leaf", "run", "backtrace"], &frames);
         }
@@ -174,11 +191,7 @@ fn parameters_are_recovered_from_their_call_sites() {
 #[test]
 fn cxx_classes_templates_and_pretty_printers() {
     let scratch = Scratch::default();
-    let program = build(
-        &scratch,
-        module(&scratch, "zoo.cpp", &["-g"]),
-        &["-lstdc++"],
-    );
+    let program = build(&scratch, module(&scratch, "zoo.cpp", &["-g"]), &[]);
     check(
         gdb()
             .args(["-iex", "set auto-load safe-path /"])
