@@ -109,6 +109,13 @@ impl Expression {
         Some(expression)
     }
 
+    /// A place for what has no bits.
+    pub(crate) fn anywhere() -> Self {
+        let mut expression = Self::default();
+        expression.address(Base::Frame, 0);
+        expression
+    }
+
     pub(crate) fn register(register: u16) -> Self {
         let mut expression = Self::default();
         expression.on_register(register, DW_OP_reg0, DW_OP_regx);

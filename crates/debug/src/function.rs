@@ -5,7 +5,9 @@
 //! of the scopes inside it. The work is linear in the stretches and in the ranges that result.
 
 use crate::Expression;
-use irmill_ir::{Context, Field, NodeId, NodeKind, SourceVariable};
+use crate::dwarf::flag;
+use gimli::constants::DW_TAG_structure_type;
+use irmill_ir::{Context, Field, Node, NodeId, NodeKind, SourceVariable};
 use irmill_object::Row;
 use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::SmallVec;
@@ -303,6 +305,7 @@ impl<'c> FunctionBuilder<'c> {
         });
         let extent = self.extent(scope);
         let location = match &mut list[..] {
+            [] if is_empty(self.cx, node) => Location::Everywhere(Expression::anywhere()),
             [] => Location::Unknown,
             [(code, expression)]
                 if code.start <= extent.start.max(self.first_stop) && code.end >= extent.end =>
@@ -366,6 +369,21 @@ impl<'c> FunctionBuilder<'c> {
             }
         }
     }
+}
+
+/// Whether a variable has no bits, as Rust's `()`, so that its value is always known.
+fn is_empty(cx: &Context, variable: NodeId) -> bool {
+    let is_sized = |ty: &Node| match ty.kind {
+        NodeKind::BasicType => ty.int(Field::Encoding) != 0,
+        NodeKind::CompositeType => {
+            ty.int(Field::Tag) == DW_TAG_structure_type.0.into()
+                && ty.int(Field::Flags) & flag::DECLARATION == 0
+        }
+        _ => false,
+    };
+    let ty = cx.node(variable).node(Field::Type).map(|ty| cx.node(ty));
+    ty.is_some_and(|ty| is_sized(ty) && ty.node(Field::Size).is_none())
+        && cx.variable_bits(variable).is_none()
 }
 
 /// Sweeps over the code, and makes an entry for each stretch in which the same parts hold.

@@ -98,6 +98,9 @@ struct Locator<'a> {
     code: Range<u32>,
     version: u16,
     allowance: usize,
+    /// Whether the current variable may be found through a value on entry. Before version 14, gdb
+    /// looks for those of an inlined call in the wrong frame.
+    uses_entry_values: bool,
 }
 
 /// Some steps, and where some operands are during them.
@@ -116,6 +119,7 @@ pub fn describe(
         allowance: WORK + WORK_PER_BYTE * code.len(),
         code,
         version: dwarf_version(compiler.module),
+        uses_entry_values: false,
     };
     if !variables.is_optimized {
         builder.ignore_prologue();
@@ -129,6 +133,7 @@ pub fn describe(
             .count();
         let own = spans.split_off(..count).unwrap_or_default();
         if let Some(scope) = builder.scope_of(variable) {
+            locator.uses_entry_values = variable.inlined_at.is_none();
             for span in own {
                 locator.add_parts(span, &builder.extent(scope), &mut parts);
             }
@@ -142,6 +147,7 @@ pub fn describe(
         }
     }
     if variables.calls.is_some() {
+        locator.uses_entry_values = true;
         builder.describe_calls(locator.call_sites(compiler, asm));
     }
 }
@@ -183,7 +189,11 @@ impl Locator<'_> {
             }
             Holder::Tracked(number) => number,
         };
-        let on_entry = &self.variables.on_entry;
+        let on_entry = if self.uses_entry_values {
+            &self.variables.on_entry[..]
+        } else {
+            &[]
+        };
         let register = on_entry
             .binary_search_by_key(&number, |entry| entry.0)
             .map(|found| on_entry[found].1);

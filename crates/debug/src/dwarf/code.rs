@@ -9,7 +9,8 @@ use crate::function::{CallSite, Location, Scope, Variable, file_of};
 use crate::{Expression, Function};
 use gimli::constants::*;
 use irmill_ir::{Field, NodeKind};
-use irmill_object::{DebugTarget, push_uleb};
+use irmill_object::{DebugSectionId, DebugTarget, push_uleb};
+use rustc_hash::FxHashMap;
 use std::ops::Range;
 
 /// A function's place among the program's, and its unit of code.
@@ -46,7 +47,7 @@ impl Writer<'_> {
             entry
         };
         self.define(Key::Code(id), entry);
-        self.ranges(code, std::slice::from_ref(&function.code));
+        self.range(code, &function.code);
         let mut frame_base = Expression::default();
         frame_base.op(DW_OP_call_frame_cfa);
         self.expression(DW_AT_frame_base, &frame_base);
@@ -85,6 +86,8 @@ impl Writer<'_> {
             }
         }
         let mut entries = vec![root; scopes.len()];
+        // Nested scopes often have the same code, and then share a list.
+        let mut lists = FxHashMap::default();
         let mut variables = function.variables.iter().peekable();
         for (number, scope) in scopes.iter().enumerate() {
             let parent = entries[scope.parent as usize];
@@ -99,7 +102,15 @@ impl Writer<'_> {
                 if is_abstract(scope) {
                     self.refer(DW_AT_abstract_origin, Key::Node(scope.node));
                 }
-                self.ranges(code, &scope.ranges);
+                match &scope.ranges[..] {
+                    [only] => self.range(code, only),
+                    ranges => match lists.get(ranges) {
+                        Some(&list) => {
+                            self.section_offset(DW_AT_ranges, DebugSectionId::Ranges, list)
+                        }
+                        None => _ = lists.insert(ranges, self.range_list(code, ranges)),
+                    },
+                }
                 if let Some(call) = scope.inlined_at.filter(|_| !is_block(scope)) {
                     self.file(DW_AT_call_file, file_of(cx, call));
                     self.unsigned(DW_AT_call_line, cx.node(call).int(Field::Line));
@@ -177,10 +188,7 @@ impl Writer<'_> {
         }
     }
 
-    fn ranges(&mut self, code: Code, ranges: &[Range<u32>]) {
-        let [only] = ranges else {
-            return self.range_list(code, ranges);
-        };
+    fn range(&mut self, code: Code, only: &Range<u32>) {
         self.address(DW_AT_low_pc, code, only.start);
         if self.program.knows_distances() {
             self.unsigned(DW_AT_high_pc, only.len() as u64);

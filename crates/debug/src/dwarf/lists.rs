@@ -146,11 +146,19 @@ impl List<'_> {
 }
 
 impl Writer<'_> {
+    fn next_list(&self, section: DebugSectionId) -> u32 {
+        let header = if self.program.version >= 5 {
+            HEADER_BYTES
+        } else {
+            0
+        };
+        header + self.out.lists.len(section)
+    }
+
     /// Starts a list, and refers to it from the current entry.
     fn list(&mut self, attribute: DwAt, section: DebugSectionId) -> List<'_> {
         let version = self.program.version;
-        let header = if version >= 5 { HEADER_BYTES } else { 0 };
-        self.section_offset(attribute, section, header + self.out.lists.len(section));
+        self.section_offset(attribute, section, self.next_list(section));
         let (out, kinds) = match section {
             DebugSectionId::Ranges => (&mut self.out.lists.ranges, RANGE_KINDS),
             _ => (&mut self.out.lists.locations, LOCATION_KINDS),
@@ -183,13 +191,16 @@ impl Writer<'_> {
         list.end();
     }
 
-    pub fn range_list(&mut self, code: Code, ranges: &[Range<u32>]) {
+    /// Returns the list's offset.
+    pub fn range_list(&mut self, code: Code, ranges: &[Range<u32>]) -> u32 {
+        let offset = self.next_list(DebugSectionId::Ranges);
         let mut list = self.list(DW_AT_ranges, DebugSectionId::Ranges);
         list.set_base(code);
         for range in ranges {
             list.range(code, range);
         }
         list.end();
+        offset
     }
 
     pub fn location_list(&mut self, code: Code, entries: &[(Range<u32>, Expression)]) {

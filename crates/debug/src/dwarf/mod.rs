@@ -28,7 +28,7 @@ const FUNCTIONS_PER_CHUNK: usize = 64;
 const NODES_PER_CHUNK: usize = 512;
 
 /// `DIFlag`s.
-mod flag {
+pub(crate) mod flag {
     pub const ACCESS: u64 = 3;
     pub const DECLARATION: u64 = 1 << 2;
     pub const VIRTUAL: u64 = 1 << 5;

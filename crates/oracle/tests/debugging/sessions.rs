@@ -191,7 +191,11 @@ fn parameters_are_recovered_from_their_call_sites() {
 #[test]
 fn cxx_classes_templates_and_pretty_printers() {
     let scratch = Scratch::default();
-    let program = build(&scratch, module(&scratch, "zoo.cpp", &["-g"]), &[]);
+    let program = build(
+        &scratch,
+        module(&scratch, "zoo.cpp", &["-g", "-fstandalone-debug"]),
+        &[],
+    );
     check(
         gdb()
             .args(["-iex", "set auto-load safe-path /"])

@@ -40,10 +40,10 @@ join:
 }
 
 ; ROTATE-LABEL: @looping(
-; ROTATE: #dbg_value(i64 [[FIRST:%[^,]+]],
-; ROTATE-NEXT: icmp slt i64 [[FIRST]], 9
 ; ROTATE: #dbg_value(i64 %i,
 ; ROTATE-NEXT: icmp slt i64 %i, 9
+; ROTATE: [[COPY:%[^ ]+]] = phi i64 [ %next
+; ROTATE-NEXT: #dbg_value(i64 [[COPY]],
 ; DELETE-LABEL: @looping(
 ; DELETE: #dbg_value(i1 poison
 ; DELETE-NEXT: br label %exit
