@@ -249,8 +249,8 @@ impl Module {
     /// Compiles the module to a position-independent ELF object, which `cc` can link.
     pub fn emit_object(&self, level: Level) -> Result<Vec<u8>> {
         let mut bytes = Vec::new();
-        driver::write_object(self.compile(level, Relocation::Pic)?, &mut bytes)
-            .map_err(Error::new)?;
+        let object = self.compile(level, Relocation::Pic)?;
+        on_pool(|| driver::write_object(object, &mut bytes).map_err(driver::Error::general))?;
         Ok(bytes)
     }
 
@@ -268,7 +268,9 @@ impl Module {
             .map(|&(name, address)| (name, address.expose_provenance()))
             .collect();
         let object = self.compile(level, Relocation::Jit)?;
-        let mut linked = driver::jit::Program::link(vec![object], &provided).map_err(Error::new)?;
+        let mut linked = on_pool(|| {
+            driver::jit::Program::link(vec![object], &provided).map_err(driver::Error::general)
+        })?;
         // SAFETY: the caller vouches for the constructors.
         unsafe { linked.initialize(Vec::new()) };
         Ok(Program(linked))

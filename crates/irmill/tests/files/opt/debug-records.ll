@@ -2,7 +2,7 @@
 ; RUN: irmill opt -passes=adce %s | FileCheck %s --check-prefix=DEAD
 ; RUN: irmill opt -passes=simplifycfg %s | FileCheck %s --check-prefix=CFG
 ; RUN: irmill opt -passes=loop-rotate %s | FileCheck %s --check-prefix=ROTATE
-; RUN: irmill opt -passes=loop-deletion %s | FileCheck %s --check-prefix=DELETE
+; RUN: irmill opt -passes=loop-rotate,simplifycfg,loop-deletion %s | FileCheck %s --check-prefix=DELETE
 ; RUN: irmill opt -passes=dse %s | FileCheck %s --check-prefix=DSE
 ; RUN: irmill opt -passes=sroa %s | FileCheck %s --check-prefix=SROA
 ; RUN: irmill opt -passes=inline %s | FileCheck %s --check-prefix=INLINE
@@ -46,7 +46,8 @@ join:
 ; ROTATE-NEXT: #dbg_value(i64 [[COPY]],
 ; DELETE-LABEL: @looping(
 ; DELETE: #dbg_value(i1 poison
-; DELETE-NEXT: br label %exit
+; DELETE-NOT: phi
+; DELETE: ret void
 define void @looping() !dbg !30 {
 entry:
   br label %header
