@@ -192,6 +192,7 @@ impl Output {
                 'T' => Section::THREAD_LOCAL,
                 'R' => Section::RETAIN,
                 'e' => Section::EXCLUDE,
+                'l' => Section::LARGE,
                 // Merging only saves room, and groups are handled below.
                 'M' | 'S' | 'G' | '?' => 0,
                 _ => return Err(format!("the section flag '{letter}' is not supported")),

@@ -119,6 +119,10 @@ impl AttributeReader<'_> {
         let kind = AttrKind::from_name(name).ok_or_else(|| unknown("an attribute"))?;
         let attr = match (form, kind.shape()) {
             (attribute::FLAG, AttrShape::Flag) => Some(Attr::Flag(kind)),
+            (attribute::FLAG | attribute::ABSENT_TYPE, AttrShape::Type) => {
+                self.notes.saw_old(Change::TypedAttributes);
+                Some(Attr::Type(kind, crate::pointees::THE_POINTEE))
+            }
             (attribute::FLAG, AttrShape::UnwindTable) => Some(Attr::Int(kind, 2)),
             (attribute::NUMBER, shape) => self
                 .number(shape, fields.next()?)

@@ -71,6 +71,7 @@ pub mod attribute {
     pub const NUMBER: u64 = 1;
     pub const KEY: u64 = 3;
     pub const KEY_AND_VALUE: u64 = 4;
+    pub const ABSENT_TYPE: u64 = 5;
     pub const TYPE: u64 = 6;
     pub const RANGE: u64 = 7;
     pub const RANGES: u64 = 8;
@@ -105,6 +106,9 @@ pub mod constant {
     pub const POISON: u64 = 26;
     pub const DSO_LOCAL_EQUIVALENT: u64 = 27;
     pub const NO_CFI: u64 = 29;
+    /// Until LLVM 12, and in 13: these have no function type.
+    pub const OLDER_INLINE_ASM: u64 = 23;
+    pub const OLD_INLINE_ASM: u64 = 28;
     pub const INLINE_ASM: u64 = 30;
     pub const IN_RANGE_GEP: u64 = 31;
     pub const GEP: u64 = 32;
@@ -169,6 +173,8 @@ pub mod local {
     pub const UNARY: u64 = 56;
     pub const CALL_BR: u64 = 57;
     pub const FREEZE: u64 = 58;
+    /// Until LLVM 12: its operand has the pointee's type.
+    pub const OLD_ATOMIC_RMW: u64 = 38;
     pub const ATOMIC_RMW: u64 = 59;
     pub const BLOCK_ADDRESS_USERS: u64 = 60;
     pub const FIRST_DEBUG_RECORD: u64 = 61;

@@ -247,8 +247,10 @@ fn leaf(
             };
             cx.aggregate(ty, &fields.0.iter().map(member).collect::<Vec<_>>())
         }
-        constant::INLINE_ASM => {
-            let _ = tables.ty(fields.next()?)?;
+        constant::INLINE_ASM | constant::OLD_INLINE_ASM | constant::OLDER_INLINE_ASM => {
+            if code == constant::INLINE_ASM {
+                tables.ty(fields.next()?)?;
+            }
             let bits = fields.next()?;
             let mut string = || {
                 let len = fields.next()?;

@@ -122,7 +122,8 @@ impl Slots {
 }
 
 impl MetadataReader<'_> {
-    pub fn debug_node(&mut self, code: u64, mut fields: Fields) -> Result<Node> {
+    pub fn debug_node(&mut self, code: u64, Fields(operands): Fields) -> Result<Node> {
+        let mut fields = Fields(operands);
         let node = |kind, distinct, present, operands| Node {
             kind,
             distinct,
@@ -149,6 +150,12 @@ impl MetadataReader<'_> {
         }
         let (kind, indices) = layout(code).ok_or_else(|| unknown("a kind of metadata"))?;
         let (kind, specs) = (*kind, kind.fields());
+        // Until LLVM 14 a string type had no expression for its location.
+        let padded;
+        if kind == NodeKind::StringType && fields.0.len() + 1 == indices.len() {
+            padded = [&fields.0[..4], &[0], &fields.0[4..]].concat();
+            fields = Fields(&padded);
+        }
         let size_is_metadata = header
             & if kind == NodeKind::CompositeType {
                 4

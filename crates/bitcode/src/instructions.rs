@@ -155,7 +155,9 @@ impl BodyReader<'_> {
                 let _ = fields.next()?;
                 flagged(Op::FNeg(value), self.ty(value), fields, Flags::FAST)
             }
-            local::FENCE | local::CMPXCHG | local::ATOMIC_RMW => self.atomic(code, fields)?,
+            local::FENCE | local::CMPXCHG | local::ATOMIC_RMW | local::OLD_ATOMIC_RMW => {
+                self.atomic(code, fields)?
+            }
             local::EXTRACT_ELEMENT
             | local::INSERT_ELEMENT
             | local::SHUFFLE
@@ -240,8 +242,15 @@ impl BodyReader<'_> {
             }));
         }
         let ptr = self.typed(fields)?;
-        if code == local::ATOMIC_RMW {
-            let value = self.typed(fields)?;
+        if code != local::CMPXCHG {
+            let value = if code == local::ATOMIC_RMW {
+                self.typed(fields)?
+            } else {
+                // Its type is the pointee's, which we do not track.
+                let message = "an `atomicrmw` of LLVM 12 or before whose operand comes later in the file is not supported: turn the file into text with `llvm-dis`";
+                self.value(fields, Type::VOID)
+                    .map_err(|_| Diagnostic::new(Source::UNKNOWN, message))?
+            };
             let Some(&op) = RmwOp::ALL.get(fields.next()? as usize) else {
                 let message = "a form of `atomicrmw` that LLVM 22 lacks is not supported";
                 return Err(Diagnostic::new(Source::UNKNOWN, message));
@@ -525,7 +534,8 @@ impl BodyReader<'_> {
         convention: Convention,
         tail: TailKind,
     ) -> Result<(CallId, Type)> {
-        let ty = Some(self.tables.ty(fields.next()?)?)
+        let type_index = fields.next()?;
+        let ty = Some(self.tables.ty(type_index)?)
             .filter(|ty| ty.is_function())
             .ok_or_else(malformed)?;
         let callee = self.typed(fields)?;
@@ -546,6 +556,10 @@ impl BodyReader<'_> {
             (!shape.is_empty()).then(|| (self.cx.bundle_shape(&shape), self.body.list(&operands)));
         let args = self.body.list(&args);
         let attrs = entry(&self.tables.attrs, attrs, "attributes")?;
+        let attrs = self
+            .tables
+            .pointees
+            .complete(self.cx, attrs, type_index, Some(callee));
         Ok((
             self.body.add_call(Call {
                 callee,

@@ -1,4 +1,4 @@
-//! A reader for the bitcode of LLVM 15 to 23, and in [`write`] a writer for that of 22.
+//! A reader for the bitcode of LLVM 11 to 23, and in [`write`] a writer for that of 22.
 //!
 //! One serial pass reads the module's tables and notes where each function's block starts; the
 //! bodies are then read in parallel. Nothing in the file is trusted: every index is checked, and no
@@ -13,6 +13,7 @@ mod function;
 mod instructions;
 mod metadata;
 mod module;
+mod pointees;
 mod stream;
 mod types;
 mod write;
@@ -133,7 +134,7 @@ fn major_version(producer: &str) -> Option<u8> {
 }
 
 fn check_producer(producer: Option<&str>) -> Result<()> {
-    let oldest = Version::OLDEST_WRITTEN;
+    let oldest = Version::OLDEST_BITCODE;
     let newest = Version::NEWEST;
     let name = match producer {
         Some(name) if major_version(name).is_none_or(|major| major >= oldest.major) => {

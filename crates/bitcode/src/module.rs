@@ -5,8 +5,9 @@ use crate::codes::{blocks, top};
 use crate::constants::{self, Findings, Values, block_label};
 use crate::function::{self, Scratch};
 use crate::metadata::{Metadata, MetadataReader};
+use crate::pointees::Pointees;
 use crate::stream::{BlockInfo, Entry, Fields, Record, Result, Stream, damaged, entry, unknown};
-use irmill_dialect::{Notes, Parsed, Upgrader, Version, upgrade_data_layout};
+use irmill_dialect::{Change, Notes, Parsed, Upgrader, Version, upgrade_data_layout};
 use irmill_ir::*;
 use rayon::prelude::*;
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -17,6 +18,7 @@ use std::sync::Arc;
 pub struct Tables {
     pub info: BlockInfo,
     types: Vec<Type>,
+    pub pointees: Pointees,
     pub attrs: Vec<Attrs>,
     pub values: Vec<Value>,
     pub metadata: Vec<Metadata>,
@@ -134,7 +136,9 @@ impl<'a> ModuleReader<'a> {
             blocks::ATTRIBUTE_LISTS | blocks::ATTRIBUTE_GROUPS => {
                 self.attribute_blocks[usize::from(id == blocks::ATTRIBUTE_LISTS)] = Some(block)
             }
-            blocks::TYPES => self.tables.types = crate::types::read(&cx, block)?,
+            blocks::TYPES => {
+                (self.tables.types, self.tables.pointees) = crate::types::read(&cx, block)?
+            }
             blocks::CONSTANTS => {
                 let mut own = std::mem::take(&mut self.tables.values);
                 let mut findings = std::mem::take(&mut self.tables.findings);
@@ -249,9 +253,10 @@ impl<'a> ModuleReader<'a> {
     fn global(&mut self, code: u64, mut fields: Fields) -> Result<()> {
         self.read_attributes()?;
         let name = self.name(&mut fields)?;
+        let type_index = fields.next()?;
         let mut global = Global::new(
             name,
-            self.tables.ty(fields.next()?)?,
+            self.tables.ty(type_index)?,
             GlobalKind::Alias(Value::NULL),
         );
         let held = match code {
@@ -259,6 +264,12 @@ impl<'a> ModuleReader<'a> {
             top::FUNCTION => self.function(&mut global, &mut fields)?,
             _ => self.alias(&mut global, &mut fields, code == top::IFUNC)?,
         };
+        if let Some(function) = global.as_function_mut() {
+            function.attrs =
+                self.tables
+                    .pointees
+                    .complete(&self.module.cx, function.attrs, type_index, None);
+        }
         if global.address_space > Type::MAX_ADDRESS_SPACE
             || name.is_some_and(|name| self.module.find_symbol(name).is_some())
         {
@@ -377,6 +388,7 @@ impl<'a> ModuleReader<'a> {
             tables,
             held,
             bodies,
+            producer,
             ..
         } = self;
         for ((_, global), numbers) in module.globals_mut().zip(held) {
@@ -409,7 +421,9 @@ impl<'a> ModuleReader<'a> {
             let read = read?;
             addresses.extend(read.findings.block_addresses);
             needs_upgrade.push(
-                read.findings.has_removed_expression || tables.findings.has_removed_expression,
+                read.findings.has_removed_expression
+                    || tables.findings.has_removed_expression
+                    || !producer.has(Change::CallBrLabels),
             );
             module[id].attachments.extend(read.attachments);
             module.function_mut(id).set_body(read.body);

@@ -2,12 +2,13 @@
 //! first.
 
 use crate::codes::types;
+use crate::pointees::Pointees;
 use crate::stream::{Fields, Record, Result, Stream, damaged, unknown};
 use crate::{MAX_NESTING, MAX_SPELLED_PARTS};
 use irmill_ir::*;
 use rustc_hash::FxHashMap;
 
-pub fn read(cx: &Context, mut block: Stream) -> Result<Vec<Type>> {
+pub fn read(cx: &Context, mut block: Stream) -> Result<(Vec<Type>, Pointees)> {
     let mut record = Record::default();
     let mut name = None;
     let mut records = Vec::new();
@@ -27,14 +28,14 @@ pub fn read(cx: &Context, mut block: Stream) -> Result<Vec<Type>> {
             }
         }
     }
-    for (index, (code, name, operands)) in records.into_iter().enumerate() {
+    for (index, &(code, name, ref operands)) in records.iter().enumerate() {
         types[index] = Some(define(
             cx,
             &types,
             types[index],
             code,
             name,
-            Fields(&operands),
+            Fields(operands),
         )?);
     }
     let types: Vec<Type> = types.into_iter().flatten().collect();
@@ -42,8 +43,18 @@ pub fn read(cx: &Context, mut block: Stream) -> Result<Vec<Type>> {
     let fits = types
         .iter()
         .all(|&ty| measure(cx, ty, MAX_NESTING, &mut measured).is_some());
-    fits.then_some(types)
-        .ok_or_else(|| damaged("a type contains itself, or is too large or too deeply nested"))
+    if !fits {
+        return Err(damaged(
+            "a type contains itself, or is too large or too deeply nested",
+        ));
+    }
+    let pointees = Pointees::new(
+        &types,
+        records
+            .iter()
+            .map(|(code, _, operands)| (*code, &operands[..])),
+    );
+    Ok((types, pointees))
 }
 
 fn define(

@@ -92,11 +92,12 @@ impl<'m> Compiler<'m> {
             .expect("a target's own layout parses");
         let flags = policy::module_flags(module, &description.refusals)?;
         let call_attributes = policy::CallAttributes::new(&module.cx);
-        let symbols = symbols::Symbols::new(module, &options, &flags, &call_attributes)?;
+        let layout = Layout::new(&module.cx, spec);
+        let symbols = symbols::Symbols::new(module, &layout, &options, &flags, &call_attributes)?;
         Ok(Compiler {
             module,
             options,
-            layout: Layout::new(&module.cx, spec),
+            layout,
             flags,
             symbols,
             description,

@@ -281,10 +281,14 @@ impl<'m> Compiler<'m> {
             return Err(unsupported(global.source, "a variable of this size"));
         }
         let align = self.variable_align(global, size);
+        // A linker puts common symbols near the code, so a far one is a weak definition.
         if global.linkage == Linkage::Common && global.thread_local.is_none() {
-            let symbol = &mut object.symbols[id.index()];
-            (symbol.definition, symbol.size) = (Definition::Common { align }, size.max(1));
-            return Ok(());
+            if !self.is_far(global) {
+                let symbol = &mut object.symbols[id.index()];
+                (symbol.definition, symbol.size) = (Definition::Common { align }, size.max(1));
+                return Ok(());
+            }
+            object.symbols[id.index()].binding = irmill_object::Binding::Weak;
         }
         let mut unit = Unit::default();
         let mut bytes = Vec::new();
@@ -354,6 +358,12 @@ impl<'m> Compiler<'m> {
         match global.thread_local {
             Some(_) if is_zero => ".tbss",
             Some(_) => ".tdata",
+            None if self.is_far(global) => match (is_constant, is_fixed) {
+                (true, true) => ".lrodata",
+                (true, false) => ".ldata.rel.ro",
+                _ if is_zero => ".lbss",
+                _ => ".ldata",
+            },
             None if is_constant && is_fixed => ".rodata",
             None if is_constant => ".data.rel.ro",
             None if is_zero => ".bss",

@@ -1,6 +1,7 @@
 //! What the user asks of the code, and wants to be told about it.
 
 use crate::FramePointer;
+use irmill_ir::CodeModel;
 use irmill_target::Cpu;
 
 /// Where the code will be loaded, which decides how it reaches symbols.
@@ -25,6 +26,8 @@ pub struct CodeOptions {
     pub frame_pointer: FramePointer,
     pub relocation: Relocation,
     pub cpu: Cpu,
+    /// Takes the place of the module's own.
+    pub code_model: Option<CodeModel>,
     pub function_sections: bool,
     pub data_sections: bool,
 }

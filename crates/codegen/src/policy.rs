@@ -5,7 +5,9 @@
 //! `!exclude` and `!func_sanitize`.
 
 use crate::{Result, unsupported};
-use irmill_ir::{Attr, AttrKind, AttrSet, Context, Convention, Md, MdKind, Module, Source, Symbol};
+use irmill_ir::{
+    Attr, AttrKind, AttrSet, CodeModel, Context, Convention, Md, MdKind, Module, Source, Symbol,
+};
 
 const REFUSED_ATTRIBUTES: &[AttrKind] = &[
     AttrKind::FnRetThunkExtern,
@@ -42,7 +44,7 @@ const DONT_CALL: &str = "dontcall-error";
 
 /// Each with the values that ask for nothing.
 const REFUSED_FLAGS: &[(&str, &[&str])] = &[
-    ("Code Model", &["0", "1"]),
+    ("Code Model", &["0", "1", "3", "4"]),
     ("function_return_thunk_extern", &["0"]),
     ("kcfi", &["0"]),
 ];
@@ -89,7 +91,7 @@ pub fn describe_unsupported(refusals: &Refusals) -> String {
         ),
         format!("The target features {}", quoted(refusals.features.iter())),
         format!(
-            "The module flags {}, unless they ask for the default",
+            "The module flags {}, unless they ask for the default, or for the medium or large code model",
             quoted(REFUSED_FLAGS.iter().chain(refusals.flags).map(|row| row.0))
         ),
         format!(
@@ -106,6 +108,9 @@ pub struct ModuleFlags {
     pub protects_returns: bool,
     pub is_for_executable: bool,
     pub stack_align: u32,
+    pub code_model: CodeModel,
+    /// Under the medium model, a variable of more bytes than this is far from the code.
+    pub large_data_threshold: Option<u64>,
 }
 
 pub fn module_flags(module: &Module, refusals: &Refusals) -> Result<ModuleFlags> {
@@ -144,6 +149,10 @@ pub fn module_flags(module: &Module, refusals: &Refusals) -> Result<ModuleFlags>
         protects_returns: is_set("cf-protection-return"),
         is_for_executable: is_set("PIE Level"),
         stack_align: stack_align.unwrap_or(16) as u32,
+        code_model: number("Code Model")
+            .and_then(|index| CodeModel::ALL.get(index as usize).copied())
+            .unwrap_or(CodeModel::Small),
+        large_data_threshold: number("Large Data Threshold"),
     })
 }
 

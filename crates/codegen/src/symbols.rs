@@ -7,12 +7,15 @@ use crate::policy::{CallAttributes, HonouredMetadata, ModuleFlags};
 use crate::{CodeOptions, Compiler, Relocation, Result, unsupported};
 use irmill_ir::{
     AttrKind, Call, CodeModel, ComdatSelection, Const, Global, GlobalId, GlobalKind, Intrinsic,
-    Linkage, Module, Source, Symbol, TlsModel, Value, Visibility,
+    Layout, Linkage, Module, Source, Symbol, TlsModel, Value, Visibility,
 };
 use irmill_object as link;
 use irmill_object::{Section, SectionKind};
 use rustc_hash::{FxHashMap, FxHashSet};
 use std::borrow::Cow;
+
+/// The largest variable that the medium code model keeps near the code.
+const MEDIUM_DATA_BYTES: u64 = 1 << 16;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Reach {
@@ -73,6 +76,40 @@ pub fn is_emitted(global: &Global) -> bool {
         )
 }
 
+/// Whether a variable may lie more than 2 GiB from the code, which then finds it through the global
+/// offset table. Code and that table are always near each other.
+fn is_far(
+    module: &Module,
+    global: &Global,
+    layout: &Layout,
+    options: &CodeOptions,
+    flags: &ModuleFlags,
+) -> bool {
+    let Some(variable) = global.as_variable() else {
+        return false;
+    };
+    if global.thread_local.is_some() || options.relocation == Relocation::Jit {
+        return false;
+    }
+    let model = options.code_model.unwrap_or(flags.code_model);
+    match (variable.code_model, model) {
+        (Some(own), _) => own > CodeModel::Kernel,
+        (_, CodeModel::Medium | CodeModel::Large) if global.is_declaration() => true,
+        (_, CodeModel::Medium | CodeModel::Large) => match global.section {
+            Some(name) => Section::named(module.cx.text(name).into_owned()).has(Section::LARGE),
+            None => {
+                let usual = if model == CodeModel::Medium {
+                    MEDIUM_DATA_BYTES
+                } else {
+                    0
+                };
+                layout.size_of(global.ty) > flags.large_data_threshold.unwrap_or(usual)
+            }
+        },
+        _ => false,
+    }
+}
+
 fn reach(global: &Global, relocation: Relocation, flags: &ModuleFlags) -> Reach {
     let is_ours = match relocation {
         _ if global.linkage == Linkage::ExternWeak => false,
@@ -113,6 +150,7 @@ fn reach(global: &Global, relocation: Relocation, flags: &ModuleFlags) -> Reach 
 impl Symbols {
     pub fn new(
         module: &Module,
+        layout: &Layout,
         options: &CodeOptions,
         flags: &ModuleFlags,
         call_attributes: &CallAttributes,
@@ -147,19 +185,14 @@ impl Symbols {
                 None => Callee::Function,
             };
             symbols.facts[id.index()] = Facts {
-                reach: reach(global, options.relocation, flags),
+                reach: if is_far(module, global, layout, options, flags) {
+                    Reach::Table
+                } else {
+                    reach(global, options.relocation, flags)
+                },
                 callee,
             };
-            if let Some(model) = global
-                .as_variable()
-                .and_then(|variable| variable.code_model)
-                .filter(|&model| model > CodeModel::Small)
-            {
-                return Err(unsupported(
-                    global.source,
-                    format_args!("the code model '{model}'"),
-                ));
-            }
+
             let Some(comdat) = global.comdat else {
                 continue;
             };
@@ -247,6 +280,16 @@ impl<'m> Compiler<'m> {
             )?;
         }
         Ok(())
+    }
+
+    pub(crate) fn is_far(&self, global: &Global) -> bool {
+        is_far(
+            self.module,
+            global,
+            &self.layout,
+            &self.options,
+            &self.flags,
+        )
     }
 
     /// What assembly calls a global.

@@ -10,7 +10,9 @@ pub struct Version {
 }
 
 impl Version {
-    /// The oldest that we print for, and whose bitcode we read.
+    /// The oldest whose bitcode we read.
+    pub const OLDEST_BITCODE: Self = Self::new(11);
+    /// The oldest that we print for.
     pub const OLDEST_WRITTEN: Self = Self::new(15);
     /// The one whose IR is in memory, and is printed by default.
     pub const CURRENT: Self = Self::new(22);

@@ -140,12 +140,7 @@ impl Session<'_> {
     ) -> Generated<Vec<(GlobalId, Unit)>> {
         let bodies: Vec<(GlobalId, &Body)> = compiler.module.bodies().collect();
         let compile = |worker: &mut Worker<B>, &(id, body): &(GlobalId, &Body)| {
-            Ok((
-                id,
-                self.stopwatch.time("generate code", || {
-                    compile_function(compiler, worker, id, body)
-                })?,
-            ))
+            self.compile_function(compiler, worker, id, body)
         };
         parallel::try_map(
             &mut parallel::buffers(),
@@ -170,12 +165,7 @@ impl Session<'_> {
                 })?;
                 self.stopwatch
                     .time("verify bodies", || verifier.verify(module, id, body))?;
-                Ok((
-                    id,
-                    self.stopwatch.time("generate code", || {
-                        compile_function(compiler, worker, id, body)
-                    })?,
-                ))
+                self.compile_function(compiler, worker, id, body)
             };
         parallel::try_map(
             &mut parallel::buffers(),
@@ -184,23 +174,27 @@ impl Session<'_> {
             compile,
         )
     }
-}
 
-/// An error names the function, since bitcode has no lines.
-fn compile_function<B: Backend>(
-    compiler: &Compiler,
-    worker: &mut Worker<B>,
-    id: GlobalId,
-    body: &Body,
-) -> Generated<Unit> {
-    compiler.function(worker, id, body).map_err(|fault| {
-        let name = String::from_utf8_lossy(compiler.module.name(id));
-        let name = match crate::demangle(&name) {
-            Some(path) => format!("'{path}'"),
-            None => compiler.module.describe(id).to_string(),
-        };
-        Diagnostic::new(fault.source(), format!("{fault} (in {name})"))
-    })
+    /// An error names the function, since bitcode has no lines.
+    fn compile_function<B: Backend>(
+        &self,
+        compiler: &Compiler,
+        worker: &mut Worker<B>,
+        id: GlobalId,
+        body: &Body,
+    ) -> Generated<(GlobalId, Unit)> {
+        let unit = self
+            .stopwatch
+            .time("generate code", || compiler.function(worker, id, body));
+        unit.map(|unit| (id, unit)).map_err(|fault| {
+            let name = String::from_utf8_lossy(compiler.module.name(id));
+            let name = match crate::demangle(&name) {
+                Some(path) => format!("'{path}'"),
+                None => compiler.module.describe(id).to_string(),
+            };
+            Diagnostic::new(fault.source(), format!("{fault} (in {name})"))
+        })
+    }
 }
 
 /// Whatever stopped a module that was not read whole, invalid IR is reported as such first.

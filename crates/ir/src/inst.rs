@@ -368,6 +368,7 @@ impl Convention {
     pub const C: Self = Self(0);
     pub const FAST: Self = Self(8);
     pub const COLD: Self = Self(9);
+    pub const GHC: Self = Self(10);
     pub const PRESERVE_MOST: Self = Self(14);
     pub const PRESERVE_ALL: Self = Self(15);
     pub const TAIL: Self = Self(18);

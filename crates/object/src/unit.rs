@@ -233,6 +233,8 @@ impl Section {
     pub const EXCLUDE: u32 = 1 << 5;
     /// It holds strings that end in a zero, and a linker may keep one of those that are equal.
     pub const STRINGS: u32 = 1 << 6;
+    /// The linker puts it after all that code must reach by a short distance.
+    pub const LARGE: u32 = 1 << 7;
 
     pub const TEXT: Section = Section {
         name: Cow::Borrowed(".text"),
@@ -255,6 +257,13 @@ impl Section {
             (".rodata", SectionKind::Bytes, Section::ALLOC),
             (".data", SectionKind::Bytes, DATA),
             (".bss", SectionKind::Zeros, DATA),
+            (
+                ".lrodata",
+                SectionKind::Bytes,
+                Section::ALLOC | Section::LARGE,
+            ),
+            (".ldata", SectionKind::Bytes, DATA | Section::LARGE),
+            (".lbss", SectionKind::Zeros, DATA | Section::LARGE),
             (".tdata", SectionKind::Bytes, DATA | Section::THREAD_LOCAL),
             (".tbss", SectionKind::Zeros, DATA | Section::THREAD_LOCAL),
             (".init_array", SectionKind::Constructors, DATA),

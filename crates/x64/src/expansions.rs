@@ -1,9 +1,10 @@
 //! The intrinsics of AVX-512 and its kin, as generic IR and as pairs of 256-bit intrinsics.
 //!
-//! We emit no EVEX instruction. An operation whose lanes stay within 128 bits runs on each half,
-//! and any other is spelled out. The verifier does not know these intrinsics, so each expansion
-//! checks its types, and gives `None` for a call that has others.
+//! An operation whose lanes stay within 128 bits runs on each half, and a simple one is spelled out.
+//! The rest are [`evex`]'s. The verifier does not know these intrinsics, so each expansion checks
+//! its types, and gives `None` for a call that has others.
 
+use crate::evex::{self, CURRENT_ROUNDING};
 use irmill_ir::{BinaryOp, Builder, CastOp, IntPredicate, Intrinsic, Type, Value};
 use irmill_target::x86::Features;
 
@@ -13,22 +14,22 @@ const AS_IN_AVX2: &str = "pshuf.b pmul.hr.sw pmulh.w pmulhu.w pavg.b pavg.w psad
     psrli.w psrli.d psrli.q psrai.w psrai.d psllv.d psllv.q psrlv.d psrlv.q psrav.d vpermilvar.ps \
     vpermilvar.pd";
 
-/// The rounding argument that asks for nothing.
-const CURRENT_ROUNDING: u64 = 4;
-
-pub fn is_expanded(name: &[u8]) -> bool {
-    name.starts_with(b"llvm.x86.avx512.")
+pub fn is_expanded(name: &[u8], features: Features) -> bool {
+    if !features.has(Features::AVX512F) && evex::find(name).is_some() {
+        return false;
+    }
+    name.starts_with(b"llvm.x86.avx512")
         || name.starts_with(b"llvm.x86.") && name.ends_with(b".512")
 }
 
 /// The operations that [`expand`] knows, for the manual.
 pub fn names() -> impl Iterator<Item = &'static str> {
-    const OTHERS: &str = "pmaddw.d pmaddubs.w pternlog permvar vpermi2var psllv.w psrlv.w psrav.w \
-        psrav.q psrai.q psra.q vpmadd52l vpmadd52h vpdpbusd vpdpbusds vpdpwssd vpdpwssds pmultishift \
-        add sub mul div min max";
+    const OTHERS: &str = "pmaddw.d pmaddubs.w pternlog kadd ktestc ktestz psllv.w psrlv.w psrav.w \
+        psrav.q psrai.q psra.q vpmadd52l vpmadd52h vpdpbusd vpdpbusds vpdpwssd vpdpwssds pmultishift";
     AS_IN_AVX2
         .split_whitespace()
         .chain(OTHERS.split_whitespace())
+        .chain(evex::names())
 }
 
 pub fn expand(
@@ -38,7 +39,42 @@ pub fn expand(
     ty: Type,
     args: &[Value],
 ) -> Option<Value> {
-    let name = std::str::from_utf8(name).ok()?;
+    without_evex(builder, features, std::str::from_utf8(name).ok()?, ty, args)
+        .or_else(|| evex::find(name)?.expand(builder, ty, args))
+}
+
+/// Arithmetic on masks, which are integers to us.
+fn on_masks(builder: &mut Builder, operation: &str, ty: Type, args: &[Value]) -> Option<Value> {
+    let &[a, b] = args else { return None };
+    let mask = builder.type_of(a);
+    let (Type::I1, lanes) = builder.cx.vector_of(mask)? else {
+        return None;
+    };
+    if builder.type_of(b) != mask || ty != if operation == "add" { mask } else { Type::I32 } {
+        return None;
+    }
+    let [a, b] = [a, b].map(|mask| builder.bitcast(mask, Type::int(lanes)));
+    let tested = match operation {
+        "add" => {
+            let sum = builder.add(a, b);
+            return Some(builder.bitcast(sum, ty));
+        }
+        "testz" => a,
+        "testc" => builder.not(a),
+        _ => return None,
+    };
+    let common = builder.and(tested, b);
+    let is_zero = builder.icmp(IntPredicate::Eq, common, builder.int_like(common, 0));
+    Some(builder.cast(CastOp::ZExt, is_zero, ty))
+}
+
+fn without_evex(
+    builder: &mut Builder,
+    features: Features,
+    name: &str,
+    ty: Type,
+    args: &[Value],
+) -> Option<Value> {
     if let Some((verb @ ("llvm.pdep" | "llvm.pext"), bits @ ("32" | "64"))) = name.split_once(".i")
         && features.has(Features::BMI2)
     {
@@ -46,6 +82,9 @@ pub fn expand(
         return Some(builder.call_external(&name, ty, args));
     }
     let (operation, width) = name.strip_prefix("llvm.x86.")?.rsplit_once('.')?;
+    if let Some(operation) = operation.strip_prefix("avx512.k") {
+        return on_masks(builder, operation, ty, args);
+    }
     let (element, lanes) = builder.cx.vector_of(ty)?;
     let bits = element.scalar_bits()?;
     if width.parse() != Ok(bits * lanes)
@@ -61,7 +100,12 @@ pub fn expand(
         bits,
     };
     let Some(operation) = operation.strip_prefix("avx512.") else {
-        return expansion.in_halves(&format!("llvm.x86.{operation}.256"), args);
+        let is_avx512 = operation.starts_with("avx512") || operation.starts_with("avx10");
+        return if is_avx512 {
+            None
+        } else {
+            expansion.in_halves(&format!("llvm.x86.{operation}.256"), args)
+        };
     };
     let narrower = match operation {
         "pmaddw.d" => "pmadd.wd",
@@ -72,7 +116,7 @@ pub fn expand(
         {
             operation
         }
-        _ if element.is_float() && !operation.contains("perm") => {
+        _ if element.is_float() => {
             return expansion.float(operation, args);
         }
         _ => return expansion.spelled_out(operation, args),
@@ -173,13 +217,6 @@ impl Expansion<'_, '_> {
             ("pternlog", &[a, b, c, table]) if same(3) => {
                 self.truth_table(&[a, b, c], self.builder.cx.as_u64(table)? & 0xff)
             }
-            ("permvar", &[table, indices]) if types[1] == integers => self.look_up(table, indices),
-            ("vpermi2var", &[low, indices, high]) if types[1..] == [integers, self.ty] => {
-                let table =
-                    self.builder
-                        .shuffle(low, high, &(0..2 * self.lanes).collect::<Vec<_>>());
-                self.look_up(table, indices)
-            }
             ("psllv", &[value, counts]) if same(2) => self.shift(BinaryOp::Shl, value, counts),
             ("psrlv", &[value, counts]) if same(2) => self.shift(BinaryOp::LShr, value, counts),
             ("psrav", &[value, counts]) if same(2) => self.shift(BinaryOp::AShr, value, counts),
@@ -237,20 +274,6 @@ impl Expansion<'_, '_> {
         }
         let base = self.truth_table(rest, if_clear);
         self.builder.xor(base, difference)
-    }
-
-    fn look_up(&mut self, table: Value, indices: Value) -> Value {
-        let cx = self.builder.cx;
-        let entries = cx.member_count(self.builder.type_of(table));
-        let indices = self.with(BinaryOp::And, indices, entries as i64 - 1);
-        let mut result = cx.zero(self.ty);
-        for lane in 0..self.lanes {
-            let lane = cx.int(Type::I64, lane.into());
-            let index = self.builder.extract_element(indices, lane);
-            let entry = self.builder.extract_element(table, index);
-            result = self.builder.insert_element(result, entry, lane);
-        }
-        result
     }
 
     /// A count beyond the width shifts everything out.

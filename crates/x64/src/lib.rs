@@ -10,6 +10,7 @@ pub mod assembly;
 mod backend;
 mod baseline;
 mod encoding;
+mod evex;
 mod expansions;
 mod frame;
 mod intrinsics;

@@ -4,7 +4,7 @@
 use crate::relocations::{self, TLS_GENERAL_DYNAMIC};
 use iced_x86::{
     Decoder, DecoderOptions, Formatter, GasFormatter, Instruction, IntelFormatter,
-    MemorySizeOptions, NumberBase, OpKind,
+    MemorySizeOptions, Mnemonic, NumberBase, OpKind,
 };
 use irmill_object::{Fragment, Line, Reference, Reloc, Syntax, Target};
 use smallvec::{SmallVec, smallvec};
@@ -30,7 +30,7 @@ fn formatter(syntax: Syntax) -> Box<dyn Formatter> {
     options.set_signed_immediate_operands(true);
     options.set_space_after_operand_separator(true);
     options.set_rip_relative_addresses(true);
-    options.set_gas_show_mnemonic_size_suffix(true);
+
     options.set_memory_size_options(MemorySizeOptions::Always);
     formatter
 }
@@ -132,6 +132,11 @@ fn instruction(
 ) -> Line {
     let mut text = String::from("\t");
     let mut operands = String::new();
+    // LLVM takes no suffix on this one where its registers tell the size.
+    let needs_no_suffix = instruction.mnemonic() == Mnemonic::Vcvtneps2bf16;
+    formatter
+        .options_mut()
+        .set_gas_show_mnemonic_size_suffix(!needs_no_suffix);
     formatter.format_mnemonic(instruction, &mut text);
     formatter.format_all_operands(instruction, &mut operands);
     let bytes = instruction.ip32()..instruction.next_ip32();

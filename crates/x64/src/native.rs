@@ -130,7 +130,7 @@ impl Tier for Native<'_> {
                     Callee::NamedIntrinsic => {
                         let name = self.compiler.module.callee_name(body[call].callee);
                         !irmill_lower::expands_by_name(name)
-                            && !crate::expansions::is_expanded(name)
+                            && !crate::expansions::is_expanded(name, self.types.features)
                     }
                     _ => true,
                 }

@@ -16,6 +16,7 @@ pub const CONVENTIONS: &[Convention] = &[
     Convention::PRESERVE_MOST,
     Convention::PRESERVE_ALL,
     Convention::PRESERVE_NONE,
+    Convention::GHC,
 ];
 
 pub const REFUSALS: Refusals = Refusals {
@@ -52,7 +53,7 @@ pub fn describe_unsupported() -> String {
         + "\n## x86 intrinsics\n\n"
         + &format!("Every `llvm.x86.*` intrinsic is refused, except those for {intrinsics}.\n")
         + &format!(
-            "\nOf `llvm.x86.avx512.*`, these are compiled to AVX2, unless they name a rounding mode: {}.\n",
+            "\nOf `llvm.x86.avx512.*`, these are compiled, with or without a mask; `?` is `s` or `d`: {}.\n",
             policy::quoted(crate::expansions::names())
         )
 }

@@ -27,6 +27,7 @@ impl Settings {
         if features.has(Features::SOFT_FLOAT) {
             features = features.adjusted("-sse,-x87");
         }
+        features = features.for_calls(&compiler.options.cpu, cx, attrs);
         let vector_copies =
             features.has(Features::SSE2) && !cx.has_attr(attrs, AttrKind::NoImplicitFloat);
         Self {

@@ -33,6 +33,8 @@ enum Rewrite {
     /// `llvm.vector.splice`, whose offset's sign chose the direction.
     Splice,
     UnalignedStore,
+    /// The result was a named structure, and is now a literal one.
+    LiteralResult,
     Erase,
 }
 
@@ -177,6 +179,17 @@ fn plan(cx: &Context, whole_name: &[u8], ty: Type) -> Option<(Change, Plan)> {
             },
         ));
     };
+    if let Some(result) = cx.struct_of(*ret).filter(|result| result.identified) {
+        let ty = cx.function_type(cx.struct_type(result.fields(), false), params, *varargs);
+        let callee = Some((cx.symbol(intrinsic.mangled_name(cx, ty)?), ty));
+        return Some((
+            Change::IntrinsicForms,
+            Plan {
+                rewrite: Rewrite::LiteralResult,
+                callee,
+            },
+        ));
+    }
     let aligned = |index, first, pointers| Rewrite::Alignment {
         index,
         first,
@@ -355,6 +368,29 @@ fn rewrite_call(module: &Module, body: &mut Body, inst: InstId, plan: &Plan) -> 
                 call.ty,
             );
         }
+        Rewrite::LiteralResult => {
+            let (name, ty) = callee?;
+            let named = body[inst].ty;
+            let last = cx.member_count(named).checked_sub(1)? as u32;
+            let mut builder = Builder::before(module, body, inst);
+            let literal = builder.call(declared(module, name, ty), ty, &args).into();
+            let mut aggregate = cx.poison(named);
+            for index in 0..last {
+                let member = builder.extract_value(literal, &[index]);
+                aggregate = builder.insert_value(aggregate, member, &[index]);
+            }
+            let value = builder.extract_value(literal, &[last]);
+            let indices = body.list(&[last]);
+            body[inst] = Inst::new(
+                Op::InsertValue {
+                    aggregate,
+                    value,
+                    indices,
+                },
+                named,
+            );
+            return Some(changed);
+        }
         Rewrite::UnalignedStore => {
             body[inst] = Inst::void(Op::Store {
                 value: args[1],
@@ -370,9 +406,7 @@ fn rewrite_call(module: &Module, body: &mut Body, inst: InstId, plan: &Plan) -> 
         }
     }
     let (name, ty) = callee?;
-    let callee = module
-        .find_symbol(name)
-        .map_or_else(|| cx.pending_function(cx.bytes(name), ty), Value::from);
+    let callee = declared(module, name, ty);
     // As in LLVM, a call of a new signature starts without the hints of the old one.
     let is_new_call = match &plan.rewrite {
         Rewrite::Append(more) => !more.is_empty(),
@@ -399,6 +433,11 @@ fn rewrite_call(module: &Module, body: &mut Body, inst: InstId, plan: &Plan) -> 
         ..call
     };
     Some(changed)
+}
+
+fn declared(module: &Module, name: Symbol, ty: Type) -> Value {
+    let pending = || module.cx.pending_function(module.cx.bytes(name), ty);
+    module.find_symbol(name).map_or_else(pending, Value::from)
 }
 
 /// The `alloca` that a pointer is, through casts and offsets of zero. Today no other object has

@@ -4,6 +4,7 @@ use super::failure::{Failure, log};
 use super::pass_flags::parse_level;
 use super::threads::Threads;
 use irmill_driver::{CodeOptions, Cpu, Level, Options, Relocation, Session, Watch};
+use irmill_ir::CodeModel;
 use std::fs::File;
 use std::io::Read;
 use std::path::Path;
@@ -39,9 +40,9 @@ pub struct ObjectFlags {
     /// `static` is for an executable at a fixed address
     #[arg(long, value_name = "MODEL", value_parser = ["pic", "static", "dynamic-no-pic"], default_value = "pic")]
     relocation_model: String,
-    /// Only `small` is supported
-    #[arg(long, value_name = "MODEL", default_value = "small")]
-    code_model: String,
+    /// `medium` and `large` allow more than 2 GiB of data [default: the module's]
+    #[arg(long, value_name = "MODEL")]
+    code_model: Option<String>,
     /// Put each function in a section of its own
     #[arg(long)]
     function_sections: bool,
@@ -79,11 +80,17 @@ impl CodeFlags {
 
 impl ObjectFlags {
     pub fn apply(&self, options: &mut CodeOptions) -> Result<(), Failure> {
-        if self.code_model != "small" {
-            return Err(Failure::new(format_args!(
-                "the code model '{}' is not supported",
-                self.code_model
-            )));
+        if let Some(name) = &self.code_model {
+            options.code_model = Some(match &**name {
+                "small" => CodeModel::Small,
+                "medium" => CodeModel::Medium,
+                "large" => CodeModel::Large,
+                _ => {
+                    return Err(Failure::new(format_args!(
+                        "the code model '{name}' is not supported"
+                    )));
+                }
+            });
         }
         if self.relocation_model == "static" {
             options.relocation = Relocation::Static;

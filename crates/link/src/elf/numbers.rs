@@ -15,6 +15,9 @@ pub fn section_type(kind: SectionKind, numbers: ElfNumbers) -> SectionType {
     }
 }
 
+/// No other architecture has such sections.
+const SHF_X86_64_LARGE: SectionFlags = SectionFlags(0x1000_0000);
+
 pub fn section_flags(section: &Section) -> SectionFlags {
     let rows = [
         (section.has(Section::WRITE), SHF_WRITE),
@@ -24,6 +27,7 @@ pub fn section_flags(section: &Section) -> SectionFlags {
         (section.has(Section::RETAIN), SHF_GNU_RETAIN),
         (section.has(Section::EXCLUDE), SHF_EXCLUDE),
         (section.has(Section::STRINGS), SHF_MERGE | SHF_STRINGS),
+        (section.has(Section::LARGE), SHF_X86_64_LARGE),
         (section.group.is_some(), SHF_GROUP),
         (section.associated.is_some(), SHF_LINK_ORDER),
     ];

@@ -199,6 +199,7 @@ impl Listing<'_> {
             ('T', section.has(Section::THREAD_LOCAL)),
             ('R', section.has(Section::RETAIN)),
             ('e', section.has(Section::EXCLUDE)),
+            ('l', section.has(Section::LARGE)),
             ('o', section.associated.is_some()),
             ('G', section.group.is_some()),
         ];

@@ -1,6 +1,7 @@
 //! The back end against LLVM's.
 
 mod abi;
+mod avx512;
 mod instruction_sets;
 mod matrix;
 mod mixtures;

@@ -56,6 +56,8 @@ features! {
     20 CRC32 "crc32" [],
     21 SHA "sha" [SSE2],
     22 SOFT_FLOAT "soft-float" [],
+    23 AVX512BW "avx512bw" [AVX512F],
+    24 AVX512VL "avx512vl" [AVX512F],
 }
 
 const V1: Features = Features::X87.with(Features::SSE2);
@@ -79,6 +81,8 @@ const V3: Features = V2
 const HASWELL: Features = V3.with(Features::PCLMUL);
 const SKYLAKE: Features = HASWELL.with(Features::AES);
 const ZEN: Features = SKYLAKE.with(Features::SHA);
+
+const AVX512: Features = Features::AVX512BW.with(Features::AVX512VL);
 
 const CPUS: &[(Features, &str)] = &[
     (V1, "x86-64 generic k8 opteron athlon64 athlon-fx"),
@@ -110,17 +114,18 @@ const CPUS: &[(Features, &str)] = &[
         "znver1 znver2 znver3 alderlake raptorlake meteorlake arrowlake arrowlake-s lunarlake pantherlake",
     ),
     (ZEN, "gracemont sierraforest grandridge clearwaterforest"),
-    (V3.with(Features::AVX512F), "x86-64-v4"),
+    (V3.with(AVX512), "x86-64-v4"),
+    (SKYLAKE.with(Features::AVX512F), "knl knm"),
     (
-        SKYLAKE.with(Features::AVX512F),
-        "skylake-avx512 skx cascadelake cooperlake knl knm",
+        SKYLAKE.with(AVX512),
+        "skylake-avx512 skx cascadelake cooperlake",
     ),
     (
-        ZEN.with(Features::AVX512F),
+        ZEN.with(AVX512),
         "znver4 znver5 cannonlake icelake-client icelake-server tigerlake rocketlake",
     ),
     (
-        ZEN.with(Features::AVX512F),
+        ZEN.with(AVX512),
         "sapphirerapids emeraldrapids graniterapids graniterapids-d diamondrapids",
     ),
 ];
@@ -129,6 +134,9 @@ impl Features {
     pub const NONE: Features = Features(0);
     /// What every x86-64 CPU has.
     pub const BASELINE: Features = V1;
+
+    /// No feature of a CPU: the function passes vectors of 512 bits whole. See [`Self::for_calls`].
+    pub const ZMM_ARGUMENTS: Features = Features(1 << 31);
 
     pub const fn with(self, other: Features) -> Features {
         Features(self.0 | other.0)
@@ -155,6 +163,26 @@ impl Features {
         base.adjusted(&cpu.features_for(cx, attrs))
     }
 
+    /// Adds [`Self::ZMM_ARGUMENTS`] if LLVM would use those registers: unless the function both
+    /// prefers narrower vectors and promises that it needs no wider ones.
+    pub fn for_calls(self, cpu: &Cpu, cx: &Context, attrs: AttrSet) -> Features {
+        let text = |key| cx.string_attr(attrs, key).map(String::from_utf8_lossy);
+        let is_narrow = |key| Some(text(key)?.parse::<u32>().ok()? < 512);
+        let tuning = text("tune-cpu").unwrap_or_else(|| cpu.name_for(cx, attrs));
+        let is_tuned_narrow = !tuning.starts_with("znver")
+            && tuning != "native"
+            && Features::of_cpu(&tuning).is_some_and(|tuned| tuned.has(AVX512));
+        let prefers_narrow = is_narrow("prefer-vector-width").unwrap_or(is_tuned_narrow);
+        let stays_narrow = prefers_narrow
+            && self.has(Features::AVX512VL)
+            && is_narrow("min-legal-vector-width") == Some(true);
+        if self.has(Features::AVX512F) && !stays_narrow {
+            self | Features::ZMM_ARGUMENTS
+        } else {
+            self
+        }
+    }
+
     pub fn cpu_names() -> impl Iterator<Item = &'static str> {
         CPUS.iter()
             .flat_map(|(_, names)| names.split(' '))
@@ -173,6 +201,7 @@ impl Features {
                 "sse3" SSE3 "ssse3" SSSE3 "sse4.1" SSE41 "sse4.2" SSE42 "sse4.2" CRC32 "avx" AVX "avx2" AVX2 "fma" FMA
                 "f16c" F16C "popcnt" POPCNT "lzcnt" LZCNT "bmi1" BMI "bmi2" BMI2 "cmpxchg16b" CX16 "movbe" MOVBE
                 "aes" AES "pclmulqdq" PCLMUL "sha" SHA
+                "avx512f" AVX512F "avx512bw" AVX512BW "avx512vl" AVX512VL
             }
         }
         #[cfg(not(target_arch = "x86_64"))]
@@ -225,7 +254,11 @@ impl Features {
 /// calling convention.
 fn implied_by_unused(name: &str) -> Features {
     match name {
-        _ if name.starts_with("avx512") || name.starts_with("avx10") => Features::AVX512F,
+        "avx512vbmi" | "avx512vbmi2" | "avx512bitalg" | "avx512bf16" | "avx512fp16" => {
+            Features::AVX512BW
+        }
+        _ if name.starts_with("avx10") => AVX512,
+        _ if name.starts_with("avx512") => Features::AVX512F,
         "avxvnni" | "avxvnniint8" | "avxvnniint16" | "avxifma" | "avxneconvert" | "sha512"
         | "sm4" => Features::AVX2,
         "vaes" => Features::AVX2 | Features::AES,

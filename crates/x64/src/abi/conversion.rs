@@ -3,6 +3,7 @@
 use super::{Assignment, Caller};
 use crate::types::Types;
 use irmill_ir::{Context, Convention, Source, Type, TypeKind};
+use irmill_target::x86::Features;
 
 /// A vector whose lanes no register has is passed with wider lanes if they fill a register, and
 /// otherwise lane by lane.
@@ -11,9 +12,16 @@ pub fn passed_as(types: &Types, ty: Type) -> Type {
     match cx.ty(ty) {
         _ if types.objection(ty).is_some() || types.layout.store_size(ty) == 0 => ty,
         TypeKind::Vector { element, lanes, .. } if types.lanes(ty).is_none() => {
-            let registers = [128, 256]
-                .into_iter()
-                .filter(|&bits| bits <= types.vector_bits());
+            let widest = if (element, lanes) == (Type::I1, 64) {
+                if types.features.has(Features::AVX512BW) {
+                    512
+                } else {
+                    0
+                }
+            } else {
+                super::argument_bits(types)
+            };
+            let registers = [128, 256, 512].into_iter().filter(|&bits| bits <= widest);
             let fits =
                 |&bits: &u32| (8..=64).contains(&bits) && Some(bits) >= element.scalar_bits();
             let widened = if lanes.is_power_of_two() {

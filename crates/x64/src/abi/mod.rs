@@ -26,6 +26,9 @@ pub const VA_LIST_BYTES: u32 = 24;
 pub const CALLEE_SAVED: RegSet = RegSet::of(&[RBX, R12, R13, R14, R15]);
 const WIN64_REGS: [Reg; 4] = [RCX, RDX, R8, R9];
 const PRESERVE_NONE_REGS: [Reg; 12] = [R12, R13, R14, R15, RDI, RSI, RDX, RCX, R8, R9, R11, RAX];
+/// GHC pins the registers of its abstract machine to these, and passes nothing on the stack.
+const GHC_REGS: [Reg; 10] = [R13, RBP, R12, RBX, R14, RSI, RDI, R8, R9, R15];
+const GHC_VECTOR_ARGUMENTS: u8 = 6;
 /// Only Swift's conventions use the last.
 const RESULT_REGS: [Reg; 4] = [RAX, RDX, RCX, R8];
 /// It carries the value behind a `swifterror` pointer, to the callee and back.
@@ -102,16 +105,33 @@ fn is_swift(convention: Convention) -> bool {
     matches!(convention, Convention::SWIFT | Convention::SWIFT_TAIL)
 }
 
-/// Whether a `tail` call must be a jump, for which each callee pops its own arguments.
+/// Whether a `tail` call must be a jump.
 pub fn guarantees_tail_calls(convention: Convention) -> bool {
-    matches!(convention, Convention::TAIL | Convention::SWIFT_TAIL)
+    pops_arguments(convention, false) || convention == Convention::GHC
+}
+
+/// Whether a callee pops its own arguments, so that it can jump to a function that has more.
+pub fn pops_arguments(convention: Convention, varargs: bool) -> bool {
+    matches!(convention, Convention::TAIL | Convention::SWIFT_TAIL) && !varargs
+}
+
+/// What such a callee pops when no argument is on the stack.
+pub const LEAST_POPPED_BYTES: u32 = 8;
+
+/// The width of the vector registers that carry arguments.
+fn argument_bits(types: &Types) -> u32 {
+    if types.features.has(Features::ZMM_ARGUMENTS) {
+        512
+    } else {
+        types.vector_bits()
+    }
 }
 
 /// The registers that a function of this convention leaves as it found them, results aside.
 pub fn preserved(convention: Convention) -> RegSet {
     const MOST: RegSet = GENERAL_REGS.without(RegSet::of(&[R11, RSP, RBP]));
     match convention {
-        Convention::PRESERVE_NONE => RegSet::EMPTY,
+        Convention::PRESERVE_NONE | Convention::GHC => RegSet::EMPTY,
         Convention::SWIFT_TAIL => CALLEE_SAVED.without(RegSet::of(&[R13, R14])),
         Convention::PRESERVE_MOST => MOST,
         Convention::PRESERVE_ALL => MOST.union(VECTOR_REGS),
@@ -216,7 +236,11 @@ impl<'a> Caller<'a> {
         };
         match lanes {
             _ if repr.bits == 0 => Ok(()),
-            Some(_) if repr.bits > 256 && types.features.has(Features::AVX512F) => {
+            Some(lanes)
+                if repr.bits > 256
+                    && argument_bits(&types) == 512
+                    && !lanes.count.is_power_of_two() =>
+            {
                 Err(unsupported(
                     self.source,
                     format_args!("passing {} in an AVX-512 register", types.cx.describe(ty)),
@@ -225,7 +249,7 @@ impl<'a> Caller<'a> {
             Some(lanes)
                 if lanes.count > 1 && (lanes.count.is_power_of_two() || is_padded(lanes)) =>
             {
-                chunks(Class::Vector, PartKind::Vector, types.vector_bits())
+                chunks(Class::Vector, PartKind::Vector, argument_bits(&types))
             }
             None if ty.is_vector() => chunks(Class::Memory, PartKind::Unconverted, repr.bits),
             _ if ty.is_aggregate() || lanes.is_some() => (0..types.cx.member_count(ty))
@@ -279,7 +303,7 @@ impl Assignment {
     /// What the callee's `ret` pops. With the return address it is a multiple of 16, so a tail call
     /// keeps the stack aligned when it moves that address.
     pub fn popped_bytes(&self, caller: &Caller) -> u32 {
-        if guarantees_tail_calls(caller.convention) && !caller.varargs {
+        if pops_arguments(caller.convention, caller.varargs) {
             (self.stack_bytes + 8).next_multiple_of(16) - 8
         } else {
             0
@@ -288,9 +312,17 @@ impl Assignment {
 
     /// Whether only the baseline tier can make or receive this call.
     pub fn needs_baseline(&self, caller: &Caller) -> bool {
-        self.stack_bytes > 0 && self.popped_bytes(caller) > 0
-            || caller.convention != Convention::PRESERVE_NONE
-                && self.registers().contains(SWIFT_ERROR_REG)
+        self.popped_bytes(caller) > 0 && self.stack_bytes > 0
+            || self.passes_swift_error(caller.convention)
+            || self
+                .arguments
+                .iter()
+                .chain(&self.results)
+                .any(|piece| piece.repr.bits > 256)
+    }
+
+    fn passes_swift_error(&self, convention: Convention) -> bool {
+        preserved(convention) != RegSet::EMPTY && self.registers().contains(SWIFT_ERROR_REG)
     }
 
     /// The registers that carry arguments.
@@ -353,7 +385,7 @@ impl Assignment {
             ));
         }
         if caller.varargs
-            && (caller.convention == Convention::PRESERVE_NONE || is_swift(caller.convention))
+            && (preserved(caller.convention) == RegSet::EMPTY || is_swift(caller.convention))
         {
             return Err(unsupported(
                 caller.source,
@@ -502,6 +534,22 @@ impl Assignment {
             ))
         };
         let has = |kind: AttrKind| mask & kind.bit() != 0;
+        if caller.convention == Convention::GHC {
+            return caller.split(ty, 0, 0, &mut |part| {
+                self.needs_conversion |= part.kind == PartKind::Unconverted;
+                match self.place_ghc(part) {
+                    Some(RBP) if part.repr != caller.types.repr(ty) => {
+                        refuse(&format!("passing {}", cx.describe(ty)))
+                    }
+                    Some(reg) if !has(AttrKind::ByVal) && owner != HIDDEN_RESULT => {
+                        self.arguments
+                            .push(caller.piece(owner, ty, part, mask, Place::Reg(reg)));
+                        Ok(())
+                    }
+                    _ => refuse("an argument or a result that no register is left for"),
+                }
+            });
+        }
         let own_reg = match OWN_REGS.into_iter().find(|&(kind, _)| has(kind)) {
             Some((kind, reg)) => {
                 let is_taken = caller.convention == Convention::PRESERVE_NONE;
@@ -564,7 +612,7 @@ impl Assignment {
             })?;
         }
         match self.stack_bytes {
-            0x8000.. if guarantees_tail_calls(caller.convention) => {
+            0x8000.. if pops_arguments(caller.convention, false) => {
                 refuse("so much data on the stack")
             }
             bytes if u64::from(bytes) > 512 * LARGEST_VALUE => refuse("so much data on the stack"),
@@ -616,20 +664,35 @@ impl Assignment {
                 return Place::Reg(reg);
             }
         }
-        let is_ymm = part.repr.bits > 128;
+        let is_wide = part.repr.bits > 128;
         if part.repr.class == Class::Vector
             && self.vector_used < VECTOR_ARGUMENTS
-            && !(is_ymm && caller.varargs)
+            && !(is_wide && caller.varargs)
         {
             self.vector_used += 1;
             return Place::Reg(Reg::vector(self.vector_used - 1));
         }
         Place::Stack(match part.kind {
             PartKind::PairStart => self.stack(8, 16),
-            _ if is_ymm => self.stack(32, 32),
+            _ if part.repr.bits > 256 => self.stack(64, 64),
+            _ if is_wide => self.stack(32, 32),
             kind if kind == PartKind::Vector || part.repr.bits > 64 => self.stack(16, 16),
             _ => self.stack(8, 8),
         })
+    }
+
+    fn place_ghc(&mut self, part: Part) -> Option<Reg> {
+        match part.kind {
+            PartKind::X87 => None,
+            PartKind::Float | PartKind::Vector | PartKind::Unconverted => {
+                self.vector_used += 1;
+                (self.vector_used <= GHC_VECTOR_ARGUMENTS).then(|| Reg::vector(self.vector_used))
+            }
+            _ => {
+                let taken = self.arguments.len() - usize::from(self.vector_used);
+                GHC_REGS.get(taken).copied()
+            }
+        }
     }
 
     fn place_win64(&mut self, part: Part) -> Place {

@@ -1,11 +1,13 @@
 //! Finds the encoding of an instruction: tries each form of its mnemonic that the encoder has, and
 //! keeps the shortest.
 
+use super::decorations::{Decorations, prefers_evex};
 use super::operand::{Address, Operand};
 use super::{ATT, Parser};
 use crate::Cond;
 use iced_x86::{
-    Code, ConstantOffsets, Encoder, Instruction, OpCodeOperandKind as Kind, OpKind, Register,
+    Code, ConstantOffsets, Encoder, EncodingKind, Instruction, OpCodeOperandKind as Kind, OpKind,
+    Register,
 };
 use irmill_asm::Usage;
 use irmill_asm::Value;
@@ -235,7 +237,7 @@ fn set_address(instruction: &mut Instruction, index: u32, address: &Address) -> 
     let addresses = |register| {
         register == Register::None || (Register::EAX..=Register::RIP).contains(&register)
     };
-    let is_vector = (Register::XMM0..=Register::YMM31).contains(&address.index);
+    let is_vector = (Register::XMM0..=Register::ZMM31).contains(&address.index);
     if !matches!(address.scale, 1 | 2 | 4 | 8)
         || !addresses(address.base)
         || !addresses(address.index) && !is_vector
@@ -274,14 +276,21 @@ struct Encoding {
     fields: ConstantOffsets,
     memory_bytes: usize,
     sign_extends: bool,
+    is_evex: bool,
     /// The width of a jump's distance, which ends the instruction.
     branch: usize,
 }
 
-fn encode(code: Code, operands: &[Operand], size: Option<usize>) -> Option<Encoding> {
+fn encode(
+    code: Code,
+    operands: &[Operand],
+    size: Option<usize>,
+    decorations: &Decorations,
+) -> Option<Encoding> {
     let form = code.op_code();
     let mut instruction = Instruction::default();
     instruction.set_code(code);
+    decorations.apply(form, &mut instruction)?;
     let is_string = form
         .op_kinds()
         .iter()
@@ -373,6 +382,7 @@ fn encode(code: Code, operands: &[Operand], size: Option<usize>) -> Option<Encod
         bytes: encoder.take_buffer(),
         memory_bytes,
         sign_extends,
+        is_evex: form.encoding() == EncodingKind::EVEX,
         branch,
     })
 }
@@ -382,6 +392,7 @@ fn best_encoding(
     operands: &[Operand],
     size: Option<usize>,
     movabs: bool,
+    decorations: &Decorations,
 ) -> Result<Option<Encoding>> {
     let has_memory = operands
         .iter()
@@ -391,8 +402,13 @@ fn best_encoding(
     let codes = FORMS.get(name).into_iter().flatten();
     let codes = codes.filter(|code| !movabs || code.op_code().op_kinds().contains(&Kind::imm64));
     let mut all: Vec<_> = codes
-        .filter_map(|&code| encode(code, operands, size))
+        .filter_map(|&code| encode(code, operands, size, decorations))
         .collect();
+    // An EVEX encoding may be shorter, but fewer CPUs have it.
+    let is_preferred = |encoding: &Encoding| encoding.is_evex == prefers_evex(name);
+    if all.iter().any(is_preferred) {
+        all.retain(is_preferred);
+    }
     if all
         .windows(2)
         .any(|pair| pair[0].memory_bytes != pair[1].memory_bytes)
@@ -423,7 +439,8 @@ fn best_encoding(
 
 impl Parser<'_> {
     pub fn instruction(&mut self, line: &str) -> Result<()> {
-        let (mut word, mut rest) = split_word(line);
+        let (decorations, line) = Decorations::take(line)?;
+        let (mut word, mut rest) = split_word(line.trim_start());
         while let Some(&(_, byte)) = PREFIXES
             .iter()
             .find(|prefix| prefix.0.eq_ignore_ascii_case(word))
@@ -455,9 +472,13 @@ impl Parser<'_> {
         let readings = readings(&name, self.out.dialect);
         for (known, size) in &readings {
             for operands in completions(known, &operands) {
-                if let Some(encoding) =
-                    best_encoding(known, &operands, *size, name.starts_with("movabs"))?
-                {
+                if let Some(encoding) = best_encoding(
+                    known,
+                    &operands,
+                    *size,
+                    name.starts_with("movabs"),
+                    &decorations,
+                )? {
                     self.emit(encoding, operands);
                     return Ok(());
                 }

@@ -2,6 +2,7 @@
 //! the parsing of instructions.
 
 pub(crate) mod constraints;
+mod decorations;
 mod immediates;
 mod instruction;
 mod operand;

@@ -28,7 +28,7 @@ pub struct Address {
     pub bytes: Option<usize>,
 }
 
-const INTEL_SIZES: [(&str, usize); 9] = [
+const INTEL_SIZES: [(&str, usize); 10] = [
     ("byte", 1),
     ("word", 2),
     ("dword", 4),
@@ -38,6 +38,7 @@ const INTEL_SIZES: [(&str, usize); 9] = [
     ("xword", 10),
     ("xmmword", 16),
     ("ymmword", 32),
+    ("zmmword", 64),
 ];
 
 pub fn register(name: &str) -> Option<Register> {

@@ -82,6 +82,9 @@ pub fn spell(operand: &Operand, modifier: &str, syntax: Dialect) -> Option<Strin
         (&Operand::Register(reg, _), "h") => {
             format!("{sigil}{}h", ["a", "c", "d", "b"].get(reg.index())?)
         }
+        (&Operand::Register(reg, _), "g") if reg.is_vector() => {
+            format!("{sigil}zmm{}", reg.number())
+        }
         (&Operand::Register(reg, size), _) => {
             let asked = ["b", "w", "k", "q", "x", "t"]
                 .iter()

@@ -92,7 +92,12 @@ impl Emitter<'_> {
                 ));
             }
             TailKind::MustTail => true,
-            _ => popped > 0 && self.is_in_tail_position(inst, call) && self.can_jump(args, popped),
+            _ => {
+                abi::guarantees_tail_calls(call.convention)
+                    && !varargs
+                    && self.is_in_tail_position(inst, call)
+                    && self.can_jump(args, popped)
+            }
         };
         if is_tail {
             self.stack.check_guard(self.asm, &mut self.unit);
@@ -157,6 +162,7 @@ impl Emitter<'_> {
             let filled = abi::CALLEE_SAVED.intersection(self.callee.registers());
             self.stack.to_save = self.stack.to_save.union(lost).union(filled);
         }
+        let frame_argument = self.set_aside_rbp(is_tail);
         if is_tail {
             self.tail_call(inst, callee, self.entry.popped_bytes as i32 - popped as i32);
             return Ok(());
@@ -168,7 +174,11 @@ impl Emitter<'_> {
         {
             self.asm.bytes(&[NO_TRACK]);
         }
-        self.emit_call(callee);
+        if call.convention == Convention::GHC {
+            self.call_without_frame(inst, callee, frame_argument)?;
+        } else {
+            self.emit_call(callee);
+        }
         if self.compiler.flags.protects_branches && self.compiler.returns_twice(call) {
             self.asm.plain(ENDBR64);
         }
@@ -183,6 +193,53 @@ impl Emitter<'_> {
             Some(area) => self.define_loaded(inst, self.result_repr(inst), area),
             None => self.receive_result(inst),
         }
+        Ok(())
+    }
+
+    /// An argument for `rbp` waits in the frame. That of a tail call takes the place of the saved
+    /// `rbp`, from where the epilogue loads it.
+    fn set_aside_rbp(&mut self, is_tail: bool) -> Option<Mem> {
+        let entry = self
+            .moves
+            .iter()
+            .position(|entry| entry.to == RBP)
+            .map(|index| self.moves.remove(index))?;
+        let slot = local(if is_tail {
+            0
+        } else {
+            self.stack.allocate(8, 8)
+        });
+        // The scratch register may be about to receive the callee, but holds nothing yet.
+        self.perform_one(Move {
+            to: SCRATCH,
+            ..entry
+        });
+        self.store_reg(slot, SCRATCH, Size::S64);
+        Some(slot)
+    }
+
+    /// Calls a function that leaves no register as it was, not even `rbp`.
+    fn call_without_frame(
+        &mut self,
+        inst: InstId,
+        callee: Option<Target>,
+        rbp_argument: Option<Mem>,
+    ) -> Result<()> {
+        if matches!(self.body[inst].op, Op::Invoke { .. }) {
+            return Err(unsupported(
+                self.body.source(inst),
+                "'invoke' under 'ghccc'",
+            ));
+        }
+        // Twice, so that the stack stays aligned.
+        self.asm.push(RBP);
+        self.asm.push(RBP);
+        if let Some(slot) = rbp_argument {
+            self.load_reg(RBP, slot, Size::S64);
+        }
+        self.emit_call(callee);
+        self.asm.pop(RBP);
+        self.asm.pop(RBP);
         Ok(())
     }
 
@@ -215,7 +272,13 @@ impl Emitter<'_> {
     }
 
     fn is_in_tail_position(&self, inst: InstId, call: &Call) -> bool {
-        let next = self.body.next_inst(inst).map(|next| self.body[next].op);
+        let mut next = self.body.next_inst(inst).map(|next| self.body[next].op);
+        if let Some(Op::Br(shared)) = next {
+            next = self
+                .body
+                .first_inst(shared)
+                .map(|first| self.body[first].op);
+        }
         call.tail == TailKind::Tail
             && self.compiler.module.function(self.id).convention == call.convention
             && (next == Some(Op::Ret(Some(inst.into())))
@@ -331,7 +394,7 @@ impl Emitter<'_> {
 
     /// Performs the pending moves, and leaves no value in a register.
     pub fn prepare_call(&mut self, inst: InstId) {
-        let passes_ymm = self.uses_ymm && self.moves.iter().any(|entry| entry.repr.bits > 128);
+        let passes_ymm = self.moves.iter().any(|entry| entry.repr.bits > 128);
         self.spill_survivors(inst);
         self.forget_registers();
         self.values.registers.locked = RegSet::EMPTY;
@@ -419,6 +482,7 @@ impl Emitter<'_> {
     pub fn store_piece(&mut self, slot: Mem, piece: Piece) {
         let to = slot.offset(piece.offset as i32);
         match piece.place {
+            Place::Reg(reg) if piece.repr.bits > 256 => self.asm.move_zmm(MOVUPS_TO, reg, to),
             Place::Reg(reg) => self.store_reg(to, reg, piece.repr.size()),
             Place::Stack(at) => {
                 self.copy(to, local(FIRST_ARGUMENT + at as i32), piece.repr.bytes())
@@ -496,7 +560,7 @@ impl Emitter<'_> {
             self.spill_all();
         }
         // A tail call may have moved the return address, and unwinding does not move it back.
-        let saved_stack = abi::guarantees_tail_calls(call.convention).then(|| {
+        let saved_stack = abi::pops_arguments(call.convention, false).then(|| {
             let slot = local(self.stack.allocate(8, 8));
             self.store_reg(slot, RSP, Size::S64);
             slot

@@ -118,6 +118,13 @@ impl Emitter<'_> {
                 self.define_at(index, piece.repr, Home::Address, FIRST_ARGUMENT + at as i32)
             }
             _ if state.uses == 0 && !is_pinned => {}
+            // The prologue has saved it. A tail call changes that place, so the value needs its own.
+            Place::Reg(RBP) if piece.whole => {
+                let offset = self.new_slot(state.repr);
+                self.load_reg(RAX, local(0), Size::S64);
+                self.store_reg(local(offset), RAX, piece.repr.size());
+                self.define_at(index, piece.repr, Home::Slot, offset);
+            }
             Place::Reg(reg) if piece.whole && ALLOCATABLE.contains(reg) && state.uses > 0 => {
                 self.define_in(index, piece.repr, reg);
                 if is_pinned {

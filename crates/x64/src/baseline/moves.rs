@@ -401,6 +401,10 @@ impl Emitter<'_> {
     ) {
         match (from, extension) {
             (Source::Int(0), _) if !to.is_vector() => self.asm.op(XOR, Size::S32, to, to),
+            (Source::Memory(mem), _) if repr.bits > 256 => {
+                self.uses_ymm = true;
+                self.asm.move_zmm(MOVUPS, to, mem);
+            }
             _ if repr.class != Class::General => self.fetch(to, from, repr),
             (Source::Int(_), Extension::None) if repr.bits == 1 => {
                 self.fetch_extended(to, from, 1, false, Size::S32)

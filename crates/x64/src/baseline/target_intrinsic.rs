@@ -33,6 +33,9 @@ impl Emitter<'_> {
                 Diagnostic::new(error.source(), format!("{error}: {advice}"))
             }
         };
+        if crate::evex::find(name).is_some() {
+            return Err(explain(Misfit::Lacks("avx512f")));
+        }
         let Some((form, usage)) = intrinsics::lookup(name) else {
             let asm = intrinsics::as_assembly(self.cx, name).ok_or_else(|| refuse(""))?;
             let is_wide = |&arg: &Value| self.repr_of(arg).bits > 128;

@@ -51,6 +51,11 @@ impl Writer<'_> {
 
     #[inline(always)]
     fn modrm(&mut self, reg: u8, rm: &Rm) {
+        self.modrm_with(reg, rm, true);
+    }
+
+    #[inline(always)]
+    fn modrm_with(&mut self, reg: u8, rm: &Rm, has_short_form: bool) {
         let reg = (reg & 7) << 3;
         let mem = match rm {
             Rm::Reg(other) => return self.byte(0xc0 | reg | other.number() & 7),
@@ -71,7 +76,7 @@ impl Writer<'_> {
         let (mode, disp_bytes) = match disp {
             _ if mem.symbol.is_some() => (0x80, 4),
             0 if base != 5 => (0, 0),
-            -128..=127 => (0x40, 1),
+            -128..=127 if has_short_form => (0x40, 1),
             _ => (0x80, 4),
         };
         let has_sib = mem.index.is_some() || base == 4;
@@ -197,6 +202,24 @@ impl Assembler {
         out.number(immediate.value, immediate.bytes.into());
         let length = out.length;
         self.commit(length, rm, immediate);
+    }
+
+    /// `MOVUPS` or `MOVUPS_TO` of a `zmm` register, which only calls need.
+    pub fn move_zmm(&mut self, form: Form, reg: Reg, mem: Mem) {
+        let rm = Rm::Mem(mem);
+        let inverted = !extension_bits(reg.number(), &rm) << 5;
+        let mut out = Writer {
+            window: self.window(),
+            length: 0,
+        };
+        out.segment(&rm);
+        for byte in [0x62, inverted | 0x10 | form.map, 0x7c, 0x48, form.opcode] {
+            out.byte(byte);
+        }
+        // EVEX would scale a short displacement.
+        out.modrm_with(reg.number(), &rm, false);
+        let length = out.length;
+        self.commit(length, &rm, NO_IMMEDIATE);
     }
 
     fn uses_vex(&self, form: Form) -> bool {

@@ -191,8 +191,12 @@ impl Emitter<'_> {
         self.mark_return();
         self.output.exceptions.call();
         if inst.has(traits::POPS) {
-            self.asm
-                .unary_imm(SUB_IMM, Size::S64, crate::registers::RSP, 8);
+            self.asm.unary_imm(
+                SUB_IMM,
+                Size::S64,
+                crate::registers::RSP,
+                crate::abi::LEAST_POPPED_BYTES as i32,
+            );
         }
     }
 

@@ -72,10 +72,12 @@ pub fn compile(
     let protects_branches = compiler.flags.protects_branches;
     let aligns_loops = settings.align >= 16;
     let module = compiler.module;
-    let pops = abi::guarantees_tail_calls(module.function(id).convention)
-        && !module.cx.signature(module[id].ty).varargs;
+    let pops = abi::pops_arguments(
+        module.function(id).convention,
+        module.cx.signature(module[id].ty).varargs,
+    );
     let labels = emit::Emitter {
-        popped_bytes: if pops { 8 } else { 0 },
+        popped_bytes: if pops { abi::LEAST_POPPED_BYTES } else { 0 },
         function,
         stack: &stack,
         asm,

@@ -44,7 +44,7 @@ impl Stack {
                     .map_or(RegSet::EMPTY, |reg| RegSet::of(&[reg])),
             );
         }
-        let base = if needs.frame_pointer {
+        let base = if needs.frame_pointer || convention == Convention::GHC {
             RegSet::EMPTY
         } else {
             RegSet::of(&[RBP])

@@ -334,51 +334,6 @@ run:
   store <4 x i32> %v48, ptr @result
   call void @show()
   ; CHECK: 518b120585983db1
-  %a49.0 = load <64 x i8>, ptr %p0, align 1
-  %a49.1 = load <64 x i8>, ptr %p1, align 1
-  %v49 = call <64 x i8> @llvm.x86.avx512.permvar.qi.512(<64 x i8> %a49.0, <64 x i8> %a49.1)
-  store <64 x i8> %v49, ptr @result
-  call void @show()
-  ; CHECK: 01a8897cda9d5f79
-  %a50.0 = load <32 x i16>, ptr %p0, align 1
-  %a50.1 = load <32 x i16>, ptr %p1, align 1
-  %v50 = call <32 x i16> @llvm.x86.avx512.permvar.hi.512(<32 x i16> %a50.0, <32 x i16> %a50.1)
-  store <32 x i16> %v50, ptr @result
-  call void @show()
-  ; CHECK: 14677eb4cbe4d58f
-  %a51.0 = load <16 x i32>, ptr %p0, align 1
-  %a51.1 = load <16 x i32>, ptr %p1, align 1
-  %v51 = call <16 x i32> @llvm.x86.avx512.permvar.si.512(<16 x i32> %a51.0, <16 x i32> %a51.1)
-  store <16 x i32> %v51, ptr @result
-  call void @show()
-  ; CHECK: 6ac5a67332235dca
-  %a52.0 = load <8 x double>, ptr %p0, align 1
-  %a52.1 = load <8 x i64>, ptr %p1, align 1
-  %v52 = call <8 x double> @llvm.x86.avx512.permvar.df.512(<8 x double> %a52.0, <8 x i64> %a52.1)
-  store <8 x double> %v52, ptr @result
-  call void @show()
-  ; CHECK: bb5f905bf32a8b84
-  %a53.0 = load <64 x i8>, ptr %p0, align 1
-  %a53.1 = load <64 x i8>, ptr %p1, align 1
-  %a53.2 = load <64 x i8>, ptr %p2, align 1
-  %v53 = call <64 x i8> @llvm.x86.avx512.vpermi2var.qi.512(<64 x i8> %a53.0, <64 x i8> %a53.1, <64 x i8> %a53.2)
-  store <64 x i8> %v53, ptr @result
-  call void @show()
-  ; CHECK: 8549085856bc1caf
-  %a54.0 = load <8 x i64>, ptr %p0, align 1
-  %a54.1 = load <8 x i64>, ptr %p1, align 1
-  %a54.2 = load <8 x i64>, ptr %p2, align 1
-  %v54 = call <8 x i64> @llvm.x86.avx512.vpermi2var.q.512(<8 x i64> %a54.0, <8 x i64> %a54.1, <8 x i64> %a54.2)
-  store <8 x i64> %v54, ptr @result
-  call void @show()
-  ; CHECK: f6662583055edbb4
-  %a55.0 = load <16 x float>, ptr %p0, align 1
-  %a55.1 = load <16 x i32>, ptr %p1, align 1
-  %a55.2 = load <16 x float>, ptr %p2, align 1
-  %v55 = call <16 x float> @llvm.x86.avx512.vpermi2var.ps.512(<16 x float> %a55.0, <16 x i32> %a55.1, <16 x float> %a55.2)
-  store <16 x float> %v55, ptr @result
-  call void @show()
-  ; CHECK: 04f87d2da06a2e32
   %a56.0 = load <16 x float>, ptr %p0, align 1
   %a56.1 = load <16 x i32>, ptr %p1, align 1
   %v56 = call <16 x float> @llvm.x86.avx512.vpermilvar.ps.512(<16 x float> %a56.0, <16 x i32> %a56.1)

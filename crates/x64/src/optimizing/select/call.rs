@@ -256,6 +256,12 @@ impl Selector<'_> {
         let vectors = self.callee.vector_used;
         let kind = self.kind_of_call(inst, call, varargs)?;
         let jumps = kind == Kind::TailCall;
+        // It would change `rbp`, which this tier counts on across calls.
+        if call.convention == Convention::GHC
+            && !(jumps && module.function(self.id).convention == Convention::GHC)
+        {
+            return None;
+        }
         let mut transfer = Transfer::default();
         let mut result_area = None;
         for same in pieces.chunk_by(|a, b| a.owner == b.owner) {
@@ -323,7 +329,7 @@ impl Selector<'_> {
         let is_promised =
             call.tail == TailKind::Tail && abi::guarantees_tail_calls(call.convention);
         let own = self.compiler.module.function(self.id).convention;
-        let pops = |convention, varargs: bool| abi::guarantees_tail_calls(convention) && !varargs;
+
         let own_varargs = self.cx.signature(self.compiler.module[self.id].ty).varargs;
         // The epilogue would restore such a register.
         let fills_saved = !self
@@ -334,7 +340,8 @@ impl Selector<'_> {
             .is_empty();
         let can_jump = !has_stack_arguments
             && !fills_saved
-            && pops(own, own_varargs) == pops(call.convention, varargs);
+            && abi::pops_arguments(own, own_varargs)
+                == abi::pops_arguments(call.convention, varargs);
         match self.body[inst].op {
             _ if is_must_tail => (can_jump && !varargs).then_some(Kind::TailCall),
             Op::Invoke { .. } => Some(Kind::Invoke),

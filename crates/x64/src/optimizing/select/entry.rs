@@ -12,7 +12,7 @@ use irmill_codegen::FramePointer;
 use irmill_codegen::Probe;
 use irmill_codegen::optimizing::plan::Timing;
 use irmill_codegen::protector::needs_guard;
-use irmill_ir::{Align, AttrKind, AttrSet, Op, Type, Value};
+use irmill_ir::{Align, AttrKind, AttrSet, Convention, Op, Type, Value};
 
 use crate::forms::*;
 use crate::{Cond, RegSet, Size};
@@ -60,7 +60,7 @@ impl Selector<'_> {
             return;
         }
         if self.own.needs_baseline(&caller) {
-            self.decline("it has a `swifterror` parameter, or pops arguments");
+            self.decline("it has a `swifterror` or 512-bit parameter, or pops arguments");
             return;
         }
         let pieces = self.own.arguments.clone();
@@ -343,6 +343,11 @@ impl Selector<'_> {
         };
         needs.frame_pointer |=
             is_asked || needs.is_dynamic || needs.align > 16 || self.settings.realigns;
+        if needs.frame_pointer
+            && self.compiler.module.function(self.id).convention == Convention::GHC
+        {
+            self.decline("it needs `rbp` both for its frame and for an argument");
+        }
         if let Some(smashed) = self.entry.smashed {
             self.start(smashed);
             self.call_runtime("__stack_chk_fail", &[]);
