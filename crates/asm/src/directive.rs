@@ -367,6 +367,7 @@ impl Output {
                     offset,
                 }]
             }
+            ("signal_frame", []) => vec![Cfi::SignalFrame],
             ("remember_state", []) => {
                 self.remembered_offsets.push(self.frame_offset);
                 vec![Cfi::RememberState]

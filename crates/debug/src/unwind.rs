@@ -22,8 +22,8 @@ const ENCODING: Encoding = Encoding {
 pub struct UnwindTables {
     unwinding: Unwinding,
     frames: FrameTable,
-    /// By the pointer to their personality.
-    common_entries: FxHashMap<Option<Place>, CieId>,
+    /// By the pointer to their personality, and whether they are for signal frames.
+    common_entries: FxHashMap<(Option<Place>, bool), CieId>,
     exceptions: ExceptionTables,
 }
 
@@ -51,9 +51,11 @@ impl UnwindTables {
             entry.lsda = Some(address(self.exceptions.add(table, start, &locate)?));
         }
         let mut escaped = Vec::new();
+        let mut is_signal_frame = false;
         for (index, &(offset, step)) in frame.steps.iter().enumerate() {
             match step {
                 Cfi::Escape(byte) => escaped.push(byte),
+                Cfi::SignalFrame => is_signal_frame = true,
                 _ => entry.add_instruction(offset - start, instruction(step)),
             }
             let goes_on = || matches!(frame.steps.get(index + 1), Some(&(next, Cfi::Escape(_))) if next == offset);
@@ -63,10 +65,14 @@ impl UnwindTables {
                 }
             }
         }
-        let common = *self.common_entries.entry(personality).or_insert_with(|| {
-            self.frames
-                .add_cie(common_entry(self.unwinding, personality))
-        });
+        let common = *self
+            .common_entries
+            .entry((personality, is_signal_frame))
+            .or_insert_with(|| {
+                let mut common = common_entry(self.unwinding, personality);
+                common.signal_trampoline = is_signal_frame;
+                self.frames.add_cie(common)
+            });
         self.frames.add_fde(common, entry);
         Ok(())
     }
@@ -118,6 +124,6 @@ fn instruction(step: Cfi) -> CallFrameInstruction {
         Cfi::InRegister { register, holder } => Written::Register(column(register), column(holder)),
         Cfi::RememberState => Written::RememberState,
         Cfi::RestoreState => Written::RestoreState,
-        Cfi::Escape(_) => unreachable!("escaped bytes are decoded together"),
+        Cfi::Escape(_) | Cfi::SignalFrame => unreachable!("these are no single instructions"),
     }
 }

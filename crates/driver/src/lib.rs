@@ -36,7 +36,7 @@ pub use irmill_object::Object;
 pub use irmill_target::Cpu;
 pub use join::internalize_program;
 pub use options::{Level, Options, Watch};
-pub use pipeline::{Stage, describe_default_pipeline, list_passes, parse_pipeline};
+pub use pipeline::{Stage, describe_default_pipeline, is_pass, list_passes, parse_pipeline};
 pub use split::{Halves, movable_functions, split_functions};
 pub use stopwatch::Stopwatch;
 pub use threads::{STACK_BYTES, on_own_pool};

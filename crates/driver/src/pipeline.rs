@@ -35,6 +35,11 @@ pub enum Stage {
     DotGraphs,
 }
 
+/// Whether this names a pass of the optimizer, in our words or LLVM's.
+pub fn is_pass(name: &str) -> bool {
+    Step::named(name).is_some() || SYNONYMS.iter().any(|(theirs, _)| *theirs == name)
+}
+
 pub(crate) fn step(name: &str) -> Result<Step, String> {
     let synonym = SYNONYMS.iter().find(|(theirs, _)| *theirs == name);
     Step::named(synonym.map_or(name, |(_, ours)| ours)).ok_or_else(|| {

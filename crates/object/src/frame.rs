@@ -25,6 +25,8 @@ pub enum Cfi {
         register: u8,
         holder: u8,
     },
+    /// No step: it marks the whole frame as one whose return address is not after a call.
+    SignalFrame,
     RememberState,
     RestoreState,
     /// One byte of any other DWARF instruction.

@@ -12,7 +12,7 @@ use std::process::ExitCode;
 
 /// Compile a module to x86-64 assembly or an object file
 #[derive(clap::Args)]
-#[command(after_help = "Example:\n  irmill llc -O0 -filetype=obj hello.ll -o hello.o")]
+#[command(long_version = super::LLVM_TOOL_VERSION, after_help = "Example:\n  irmill llc -O0 -filetype=obj hello.ll -o hello.o")]
 pub struct Args {
     /// The module [default: standard input]
     file: Option<PathBuf>,
@@ -35,7 +35,7 @@ pub struct Args {
     #[arg(long, value_name = "PHASES", value_delimiter = ',')]
     print_after: Vec<String>,
     /// Accepted for LLVM's sake
-    #[arg(long, hide = true, alias = "asm-verbose")]
+    #[arg(long, hide = true, aliases = ["asm-verbose", "enable-tbaa"])]
     verify_machineinstrs: bool,
     #[command(flatten)]
     code: CodeFlags,

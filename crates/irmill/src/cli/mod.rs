@@ -37,6 +37,11 @@ use clap::{CommandFactory, FromArgMatches, Parser};
 
 const WRONG_USAGE: u8 = 2;
 const OUR_BUG: u8 = 101;
+/// GHC and others read the second line to learn which IR to write.
+const LLVM_TOOL_VERSION: &str = concat!(
+    env!("CARGO_PKG_VERSION"),
+    "\n  in place of LLVM version 22.1.0"
+);
 
 /// Started through a link with one of these names, the program is the command beside it.
 const LINK_NAMES: &[(&str, &str)] = &[
@@ -207,6 +212,10 @@ fn parse(mut words: Vec<OsString>) -> Result<Command, clap::Error> {
     match command.get_name() {
         // The flags after these are another program's.
         "not" => {}
+        "opt" => {
+            opt::respell_passes(&mut arguments);
+            arguments = flags::normalize(command, arguments);
+        }
         "cargo" => {
             let is_ours = |word: &&OsString| builds::CARGO_FLAGS.iter().any(|flag| word == flag);
             arguments.insert(arguments.iter().take_while(is_ours).count(), "--".into());

@@ -7,13 +7,13 @@ use super::system::input;
 use super::system::output;
 use super::threads::Threads;
 use irmill_driver::{Cpu, Level, Options, Session, Stage, Watch, parse_pipeline};
+use std::ffi::OsString;
 use std::path::PathBuf;
 use std::process::ExitCode;
 
 /// Verify a module, run passes on it, and print it as text
 #[derive(clap::Args)]
-#[command(
-    after_help = "Example:\n  irmill opt -O2 program.ll -o fast.ll\n  irmill opt -passes=sroa,gvn --print-changed program.ll"
+#[command(long_version = super::LLVM_TOOL_VERSION, after_help = "Example:\n  irmill opt -O2 program.ll -o fast.ll\n  irmill opt -passes=sroa,gvn --print-changed program.ll"
 )]
 pub struct Args {
     /// The module [default: standard input]
@@ -33,6 +33,15 @@ pub struct Args {
     /// The passes to run, such as sroa,gvn,simplifycfg
     #[arg(long, short = 'p', value_name = "LIST", conflicts_with = "level", value_parser = |text: &str| parse_pipeline(text).map(Pipeline))]
     passes: Option<Pipeline>,
+    /// Passes in the old spelling, such as -mem2reg
+    #[arg(long, hide = true, value_parser = |text: &str| parse_pipeline(text).map(Pipeline))]
+    then_pass: Vec<Pipeline>,
+    /// Accepted for GHC's sake: type-based aliasing is always used
+    #[arg(long, hide = true, alias = "tbaa")]
+    enable_tbaa: bool,
+    /// Accepted for GHC's sake: no pass depends on it
+    #[arg(long, hide = true)]
+    relocation_model: Option<String>,
     /// The old spelling of -passes=atomic-expand
     #[arg(long)]
     atomic_expand: bool,
@@ -64,6 +73,18 @@ pub struct Args {
 
 #[derive(Clone)]
 struct Pipeline(Vec<Stage>);
+
+/// Respells the flags of LLVM 15 and before that each name a pass.
+pub fn respell_passes(words: &mut [OsString]) {
+    for word in words {
+        let name = word.to_str().and_then(|word| word.strip_prefix('-'));
+        if let Some(name) = name.map(|name| name.trim_start_matches('-'))
+            && irmill_driver::is_pass(name)
+        {
+            *word = format!("--then-pass={name}").into();
+        }
+    }
+}
 
 pub fn run(args: Args) -> ExitCode {
     args.threads.start();
@@ -115,6 +136,7 @@ fn transform(args: &Args) -> Result<(), Failure> {
     for stage in args
         .passes
         .iter()
+        .chain(&args.then_pass)
         .flat_map(|pipeline| &pipeline.0)
         .chain(&legacy)
     {

@@ -7,7 +7,7 @@ use crate::cli::failure::{Failure, exit_status};
 use super::pass_flags::PassFlags;
 use crate::cli::interpret::interpret;
 use irmill_driver::Relocation;
-use irmill_driver::jit::{self, Program};
+use irmill_driver::jit::Program;
 use std::ffi::{CString, OsString};
 use std::os::unix::ffi::{OsStrExt, OsStringExt};
 use std::path::{Path, PathBuf};
@@ -236,10 +236,7 @@ fn load(args: &Args) -> Result<Program, Failure> {
         .map(|module| session.generate(module))
         .collect::<Result<_, _>>()?;
     let program = session.stopwatch.time("link", || {
-        libraries
-            .iter()
-            .try_for_each(|name| jit::load_library(name, &args.folders))?;
-        Program::link(objects, &[])
+        Program::link_with_libraries(objects, &libraries, &args.folders)
     });
     let program = program.map_err(Failure::new)?;
     if args.perf_map {

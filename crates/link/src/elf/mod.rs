@@ -178,6 +178,34 @@ pub fn describe_loaded(mut layout: Layout, addresses: &[u64]) -> io::Result<Vec<
     Ok(bytes)
 }
 
+/// The header of a file without sections or segments.
+pub fn file_header(kind: elf::FileType, machine: u16) -> elf::FileHeader64<LE> {
+    elf::FileHeader64 {
+        e_ident: elf::Ident {
+            magic: elf::ELFMAG,
+            class: elf::ELFCLASS64,
+            data: elf::ELFDATA2LSB,
+            version: elf::EV_CURRENT,
+            os_abi: elf::ELFOSABI_NONE,
+            abi_version: 0,
+            padding: [0; 7],
+        },
+        e_type: U16::new(LE, kind),
+        e_machine: U16::new(LE, elf::Machine(machine)),
+        e_version: U32::new(LE, elf::EV_CURRENT.0.into()),
+        e_entry: U64::new(LE, 0),
+        e_phoff: U64::new(LE, 0),
+        e_shoff: U64::new(LE, 0),
+        e_flags: U32::new(LE, elf::FileFlags(0)),
+        e_ehsize: U16::new(LE, FILE_HEADER_SIZE as u16),
+        e_phentsize: U16::new(LE, 0),
+        e_phnum: U16::new(LE, 0),
+        e_shentsize: U16::new(LE, size_of::<elf::SectionHeader64<LE>>() as u16),
+        e_shnum: U16::new(LE, 0),
+        e_shstrndx: U16::new(LE, SymbolSection(0)),
+    }
+}
+
 /// Whether a reference may name a section and an offset in place of a symbol.
 fn is_plain(info: RelocInfo) -> bool {
     matches!(info.route, Route::Direct | Route::Stub) && info.width >= 4
@@ -551,37 +579,14 @@ impl<'a> Writer<'a> {
         };
         let headers_offset =
             FILE_HEADER_SIZE + headers.iter().map(Header::size_in_file).sum::<u64>();
-        out.write_all(bytes_of(&elf::FileHeader64 {
-            e_ident: elf::Ident {
-                magic: elf::ELFMAG,
-                class: elf::ELFCLASS64,
-                data: elf::ELFDATA2LSB,
-                version: elf::EV_CURRENT,
-                os_abi: if gnu {
-                    elf::ELFOSABI_GNU
-                } else {
-                    elf::ELFOSABI_NONE
-                },
-                abi_version: 0,
-                padding: [0; 7],
-            },
-            e_type: U16::new(LE, elf::ET_REL),
-            e_machine: U16::new(
-                LE,
-                elf::Machine(self.layout.object.architecture.elf().machine),
-            ),
-            e_version: U32::new(LE, elf::EV_CURRENT.0.into()),
-            e_entry: U64::new(LE, 0),
-            e_phoff: U64::new(LE, 0),
-            e_shoff: U64::new(LE, headers_offset),
-            e_flags: U32::new(LE, elf::FileFlags(0)),
-            e_ehsize: U16::new(LE, FILE_HEADER_SIZE as u16),
-            e_phentsize: U16::new(LE, 0),
-            e_phnum: U16::new(LE, 0),
-            e_shentsize: U16::new(LE, size_of::<elf::SectionHeader64<LE>>() as u16),
-            e_shnum: U16::new(LE, count),
-            e_shstrndx: U16::new(LE, names),
-        }))
+        let mut header = file_header(elf::ET_REL, self.layout.object.architecture.elf().machine);
+        if gnu {
+            header.e_ident.os_abi = elf::ELFOSABI_GNU;
+        }
+        header.e_shoff = U64::new(LE, headers_offset);
+        header.e_shnum = U16::new(LE, count);
+        header.e_shstrndx = U16::new(LE, names);
+        out.write_all(bytes_of(&header))
     }
 }
 

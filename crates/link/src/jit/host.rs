@@ -38,7 +38,7 @@ extern "C" fn enable_execute_stack(trampoline: usize) {
     }
 }
 
-fn open(path: &Path) -> Result<(), String> {
+pub fn open(path: &Path) -> Result<(), String> {
     let path = CString::new(path.as_os_str().as_bytes()).map_err(|error| error.to_string())?;
     // SAFETY: the strings end with a zero. A library's constructors run, which is what the user
     // asked for.
@@ -101,6 +101,8 @@ pub fn symbol(name: &[u8]) -> Option<usize> {
         b"at_quick_exit" => at_quick_exit as *const (),
         b"pthread_atfork" => libc::pthread_atfork as *const (),
         b"__enable_execute_stack" => enable_execute_stack as *const (),
+        #[cfg(target_arch = "x86_64")]
+        b"__cpu_features2" => super::cpu_features::address(),
         b"__tls_get_addr" => super::thread_local::address as *const (),
         _ => {
             let name = CString::new(name).ok()?;

@@ -93,7 +93,12 @@ struct Linker<'l> {
     unresolved: Vec<String>,
 }
 
-pub fn link(mut objects: Vec<Object>, provided: &[(&str, usize)]) -> Result<Program, Error> {
+/// With `after_publishing`, the exports are shown to the dynamic loader before anything is resolved.
+pub fn link(
+    mut objects: Vec<Object>,
+    provided: &[(&str, usize)],
+    after_publishing: Option<&dyn Fn() -> Result<(), Error>>,
+) -> Result<Program, Error> {
     let architecture = objects
         .first()
         .ok_or_else(|| Error::Unresolved(vec!["main".into()]))?
@@ -137,6 +142,10 @@ pub fn link(mut objects: Vec<Object>, provided: &[(&str, usize)]) -> Result<Prog
         unresolved: Vec::new(),
         plan,
     };
+    if let Some(after_publishing) = after_publishing {
+        linker.publish()?;
+        after_publishing()?;
+    }
     linker.fill()?;
     let program = linker.program(outermost_call);
     linker.protect()?;
@@ -193,6 +202,21 @@ fn exports<'l>(layouts: &'l [Layout<'l>]) -> Result<FxHashMap<&'l [u8], (usize, 
 impl Linker<'_> {
     fn write(&mut self, offset: usize, bytes: &[u8]) {
         self.memory[offset..][..bytes.len()].copy_from_slice(bytes);
+    }
+
+    fn publish(&mut self) -> Result<(), Error> {
+        let mut visible = Vec::new();
+        for (object, layout) in self.layouts.iter().enumerate() {
+            for (index, symbol) in (0..).zip(&layout.object.symbols) {
+                if symbol.visibility != Visibility::Hidden
+                    && self.exports.get(&*symbol.name) == Some(&(object, index))
+                    && let Value::Address(address) = self.value(object, index)
+                {
+                    visible.push((&*symbol.name, address));
+                }
+            }
+        }
+        super::exports::publish(self.architecture.elf().machine, &visible)
     }
 
     fn fill(&mut self) -> Result<(), Error> {

@@ -8,7 +8,10 @@
 
 #![allow(unsafe_code)]
 
+#[cfg(target_arch = "x86_64")]
+mod cpu_features;
 mod debugger;
+mod exports;
 mod host;
 mod image;
 mod plan;
@@ -17,11 +20,12 @@ mod thread_local;
 pub use host::load_library;
 
 use crate::Error;
-use irmill_object::{Object, OutermostCall};
+use irmill_object::{Object, OutermostCall, Symbol};
 use rustc_hash::FxHashMap;
 use std::ffi::{CString, c_char, c_int};
 use std::fs::File;
 use std::io::Write;
+use std::path::PathBuf;
 
 /// Objects that are linked and ready to run.
 pub struct Program {
@@ -45,7 +49,37 @@ impl Program {
     /// Resolves each name among the objects, then in `provided`, then in the libraries that this
     /// process has loaded.
     pub fn link(objects: Vec<Object>, provided: &[(&str, usize)]) -> Result<Program, Error> {
-        image::link(objects, provided)
+        image::link(objects, provided, None)
+    }
+
+    /// Links a whole program with shared libraries, named as for [`load_library`]. They and `dlsym`
+    /// see what the program exports, behind what libraries define.
+    pub fn link_with_libraries(
+        objects: Vec<Object>,
+        libraries: &[String],
+        folders: &[PathBuf],
+    ) -> Result<Program, Error> {
+        let looks_up = |symbol: &Symbol| matches!(&*symbol.name, b"dlsym" | b"dlvsym" | b"dlopen");
+        if libraries.is_empty()
+            && !objects
+                .iter()
+                .flat_map(|object| &object.symbols)
+                .any(looks_up)
+        {
+            return Self::link(objects, &[]);
+        }
+        // A library's constructors must not find code that is not relocated yet. So only one that
+        // cannot be loaded without the program waits for its symbols.
+        let waiting: Vec<_> = libraries
+            .iter()
+            .filter(|name| load_library(name, folders).is_err())
+            .collect();
+        let load_rest = || {
+            waiting
+                .iter()
+                .try_for_each(|name| load_library(name, folders))
+        };
+        image::link(objects, &[], Some(&load_rest))
     }
 
     /// The address of a symbol that an object exports.

@@ -18,6 +18,7 @@ fn directive(step: Cfi) -> String {
         Cfi::Undefined(register) => format!("\t.cfi_undefined {register}"),
         Cfi::SameValue(register) => format!("\t.cfi_same_value {register}"),
         Cfi::InRegister { register, holder } => format!("\t.cfi_register {register}, {holder}"),
+        Cfi::SignalFrame => "\t.cfi_signal_frame".into(),
         Cfi::RememberState => "\t.cfi_remember_state".into(),
         Cfi::RestoreState => "\t.cfi_restore_state".into(),
         Cfi::Escape(byte) => format!("\t.cfi_escape {byte}"),
