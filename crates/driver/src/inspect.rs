@@ -30,42 +30,6 @@ pub(crate) fn name_values(module: &mut Module) {
     });
 }
 
-/// Names each value and stack slot after the source variable that it holds, and each parameter
-/// after the slot that it is stored in.
-pub(crate) fn name_after_variables(module: &mut Module) {
-    for_each_body(module, |cx, body| {
-        let records = Vec::from_iter(
-            body.all_insts()
-                .flat_map(|inst| body.records(inst))
-                .copied(),
-        );
-        let mut names = std::collections::HashMap::new();
-        for record in records {
-            let holder = record
-                .assign
-                .map(|assign| (assign.address, assign.expression))
-                .or(record.value);
-            if let Some((MetaArg::Value(value), expression)) = holder
-                && !value.is_constant()
-                && cx.node(expression).operands.is_empty()
-                && let Some(name) = cx.md_bytes(cx.node(record.subject).get(Field::Name))
-            {
-                body.set_name(value, *names.entry(value).or_insert(name));
-            }
-        }
-        for inst in Vec::from_iter(body.all_insts()) {
-            if let Op::Store { value, ptr, .. } = body[inst].op
-                && !value.is_constant()
-                && !names.contains_key(&value)
-                && let Some(&name) = names.get(&ptr)
-            {
-                names.insert(value, name);
-                body.set_name(value, name);
-            }
-        }
-    });
-}
-
 /// A function's blocks and edges in Graphviz's language.
 pub fn dot_graphs(module: &Module) -> Vec<(GlobalId, String)> {
     let printer = Printer::new(module);

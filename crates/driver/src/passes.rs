@@ -102,24 +102,7 @@ impl Session<'_> {
         let before = self.options.watch.remarks.then(|| module.clone());
         irmill_opt::optimize(module, &layout, &self.target_of(module), steps, &watcher);
         if let Some(before) = before {
-            let mut remarks = watcher.remarks;
-            // Remarks describe values by their names, which must not change in the output.
-            let has_variables = before
-                .bodies()
-                .any(|(_, body)| body.all_insts().any(|inst| !body.records(inst).is_empty()));
-            if has_variables && self.options.watch.bisect_limit.is_none() {
-                let mut named = before.clone();
-                crate::inspect::name_after_variables(&mut named);
-                let listener = Listener(Remarks::default());
-                irmill_opt::optimize(
-                    &mut named,
-                    &layout,
-                    &self.target_of(module),
-                    steps,
-                    &listener,
-                );
-                remarks = listener.0;
-            }
+            let remarks = watcher.remarks;
             let fallback = irmill_opt::unmentioned_checks(&before, &layout, steps);
             (self.log)(
                 reports::remarks(input, &before, remarks.into_sorted(), fallback).as_bytes(),
@@ -159,15 +142,6 @@ fn mark_functions(module: &mut Module, kinds: &[AttrKind]) {
                 &attrs.params,
             );
         }
-    }
-}
-
-/// Collects remarks, and watches nothing else.
-struct Listener(Remarks);
-
-impl Observer for Listener {
-    fn remarks(&self) -> Option<&Remarks> {
-        Some(&self.0)
     }
 }
 

@@ -136,6 +136,16 @@ pub fn top_of(body: &Body, block: Block) -> InstId {
     }
 }
 
+/// Moves an instruction up to the end of an earlier block. It takes the line of that place, or a
+/// breakpoint on its own line would stop where that line does not run. What may be a check keeps
+/// its line for the remarks, and a call must have its own.
+pub fn hoist(body: &mut Body, inst: InstId, end: InstId) {
+    body.move_inst(inst, Position::Before(end));
+    if !matches!(body[inst].op, Op::Call(_) | Op::ICmp { .. }) {
+        body.set_location(inst, body.location(end));
+    }
+}
+
 /// Finds new places for the records of empty blocks that edges are about to skip.
 #[derive(Default)]
 pub struct Skipping {

@@ -6,9 +6,11 @@
 
 use crate::bulk::{Contents, Place, bulk_call};
 use crate::fold::{byte_at, from_bytes};
+use crate::variables::Declarations;
 use irmill_analysis::Env;
 use irmill_ir::*;
 use smallvec::SmallVec;
+use std::cell::OnceCell;
 
 /// From this many equal bytes on, a `memset` is made.
 const MIN_FILL: usize = 32;
@@ -25,6 +27,7 @@ pub fn merge_stores(env: &Env, body: &mut Body) -> bool {
     let mut run = Vec::new();
     let mut base = None;
     let mut changed = false;
+    let declarations = OnceCell::new();
     for inst in body.all_insts().collect::<Vec<_>>() {
         let constant = constant_store(env, body, inst);
         let ends_run = match (&constant, body[inst].op) {
@@ -38,7 +41,7 @@ pub fn merge_stores(env: &Env, body: &mut Body) -> bool {
             }
         };
         if ends_run {
-            changed |= rewrite(env, body, &mut run);
+            changed |= rewrite(env, body, &mut run, &declarations);
             run.clear();
         }
         run.extend(constant.map(|(_, store)| store));
@@ -94,7 +97,12 @@ fn constant_store(env: &Env, body: &Body, inst: InstId) -> Option<(Value, Store)
     ))
 }
 
-fn rewrite(env: &Env, body: &mut Body, run: &mut [Store]) -> bool {
+fn rewrite(
+    env: &Env,
+    body: &mut Body,
+    run: &mut [Store],
+    declarations: &OnceCell<Declarations>,
+) -> bool {
     let [_, .., last] = &run[..] else {
         return false;
     };
@@ -152,6 +160,13 @@ fn rewrite(env: &Env, body: &mut Body, run: &mut [Store]) -> bool {
                 builder.store(word, first.place.0, first.place.1);
             }
             for store in group.iter() {
+                if body.may_have_records()
+                    && let Some(written) = env.accessed(body, store.inst)
+                {
+                    let declarations = declarations.get_or_init(|| Declarations::of(env, body));
+                    declarations.hide(env.cx, body, &written, store.inst);
+                    declarations.show(env.cx, body, &written, end);
+                }
                 body.remove(store.inst);
             }
             changed = true;

@@ -4,6 +4,27 @@ use super::*;
 
 const MAX_LISTED: usize = 5;
 
+/// The source variable that each value is the whole of. The first wins, but the function's own go
+/// before those of inlined calls.
+fn variables(cx: &Context, body: &Body) -> FxHashMap<Value, NodeId> {
+    let mut records: Vec<&DebugRecord> = body
+        .all_insts()
+        .flat_map(|inst| body.records(inst))
+        .collect();
+    records.sort_by_key(|record| record.variable(cx).inlined_at.is_some());
+    let mut variables = FxHashMap::default();
+    for record in records {
+        if let Some((MetaArg::Value(value), expression)) = record.value
+            && record.kind == RecordKind::Value
+            && !value.is_constant()
+            && cx.node(expression).operands.is_empty()
+        {
+            variables.entry(value).or_insert(record.subject);
+        }
+    }
+    variables
+}
+
 impl Prover<'_> {
     /// What the last proof rests on. The prover must have been made to explain.
     pub fn grounds(&self) -> String {
@@ -75,10 +96,17 @@ impl Prover<'_> {
         )
     }
 
+    fn variable_name(&self, value: Value) -> Option<&[u8]> {
+        let cx = self.view.env.cx;
+        let variables = self.variables.get_or_init(|| variables(cx, self.view.body));
+        cx.md_bytes(cx.node(*variables.get(&value)?).get(Field::Name))
+    }
+
     /// Values without a name have no stable number while passes run, so they are described.
     fn name(&self, value: Value, depth: u32) -> String {
         let view = self.view;
-        let name = String::from_utf8_lossy(self.view.body.name(value));
+        let name = self.variable_name(value).unwrap_or(view.body.name(value));
+        let name = String::from_utf8_lossy(name);
         match value.kind() {
             _ if !name.is_empty() => format!("%{name}"),
             ValueKind::Param(index) => format!("argument{index}"),

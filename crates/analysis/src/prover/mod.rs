@@ -86,6 +86,8 @@ pub struct Prover<'a> {
     used: Option<Vec<(Reason, Linear)>>,
     /// The goal that the last question failed on.
     missing: Option<Linear>,
+    /// The source variable that each value stands for, once an explanation has asked.
+    variables: std::cell::OnceCell<FxHashMap<Value, NodeId>>,
 }
 
 impl<'a> Prover<'a> {
@@ -108,6 +110,7 @@ impl<'a> Prover<'a> {
                 .saturating_mul(STEPS_PER_INSTRUCTION * effort),
             used: explains.then(Vec::new),
             missing: None,
+            variables: Default::default(),
         }
     }
 

@@ -81,7 +81,7 @@ fn hoist(env: &Env, body: &mut Body, arm: Block, before: InstId) -> Vec<DebugRec
         .first_inst(arm)
         .filter(|&inst| !body[inst].op.is_terminator())
     {
-        body.move_inst(inst, Position::Before(before));
+        records::hoist(body, inst, before);
         drop_promises(env, body, inst);
     }
     let skipped = records::records_in(body, [arm]);

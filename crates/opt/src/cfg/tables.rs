@@ -1,6 +1,7 @@
 //! Turns a switch that only picks constants into arithmetic, or into a load from a table.
 
 use super::{repair, set_terminator};
+use crate::records;
 use irmill_analysis::Env;
 use irmill_ir::*;
 use rustc_hash::FxHashMap;
@@ -112,6 +113,8 @@ fn convert(env: &Env, body: &mut Body, block: Block) -> Option<()> {
     };
     let tables = body.phis(join).map(table).collect::<Option<Vec<_>>>()?;
 
+    let arms = keys.iter().map(|key| key.1).chain([filler]);
+    let skipped = records::records_in(body, arms.filter(|&arm| arm != block));
     let lookup = body.add_block_after(block);
     let mut builder = Builder::before(env.module, body, switch);
     let index = builder.sub(value, cx.int(ty, low));
@@ -128,6 +131,8 @@ fn convert(env: &Env, body: &mut Body, block: Block) -> Option<()> {
         );
     }
     builder.br(join);
+    let top = records::top_of(body, lookup);
+    body.prepend_records(top, &records::unknowns(cx, &skipped));
     set_terminator(
         body,
         switch,

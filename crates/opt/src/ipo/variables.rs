@@ -230,6 +230,11 @@ pub fn optimize_globals(module: &mut Module, layout: &Layout) -> bool {
             changed |= !usage.is_written && !std::mem::replace(&mut variable.is_constant, true);
             is_unread[id.index()] = usage.is_written && !usage.is_read;
         }
+        if is_unread[id.index()] {
+            // It may outlive some of its stores, and a debugger would show an old value.
+            let attachments = &mut global.attachments;
+            attachments.retain(|attachment| attachment.kind != MdKind::DBG);
+        }
         let Some((function, arguments)) = global.as_function_mut().zip(census.arguments.get(&id))
         else {
             continue;

@@ -178,7 +178,7 @@ impl Hoister<'_> {
                         None => true,
                     };
                 if moves {
-                    body.move_inst(inst, Position::Before(end));
+                    crate::records::hoist(body, inst, end);
                     if !is_certain {
                         drop_promises(env, body, inst);
                     }

@@ -6,6 +6,14 @@
 ; RUN: irmill opt -passes=dse %s | FileCheck %s --check-prefix=DSE
 ; RUN: irmill opt -passes=sroa %s | FileCheck %s --check-prefix=SROA
 ; RUN: irmill opt -passes=inline %s | FileCheck %s --check-prefix=INLINE
+; RUN: irmill opt -passes=switch-to-lookup %s | FileCheck %s --check-prefix=TABLE
+; RUN: irmill opt -passes=merge-stores %s | FileCheck %s --check-prefix=MERGE
+; RUN: irmill opt -passes=globalopt %s | FileCheck %s --check-prefix=UNREAD
+; RUN: irmill opt -passes=licm %s | FileCheck %s --check-prefix=HOIST
+
+; It loses the store of a constant, so its memory is out of date.
+; UNREAD: @last = internal global ptr null{{$}}
+@last = internal global ptr null, !dbg !5
 
 declare void @use(ptr)
 
@@ -110,6 +118,56 @@ define void @caller() !dbg !70 {
   ret void
 }
 
+; TABLE-LABEL: @looked_up(
+; TABLE: br i1
+; TABLE: #dbg_value(i1 poison
+; TABLE-NEXT: mul
+define i32 @looked_up(i32 %key) !dbg !80 {
+entry:
+    #dbg_value(i64 1, !81, !DIExpression(), !82)
+  switch i32 %key, label %join [ i32 0, label %zero  i32 1, label %one  i32 2, label %two ]
+zero:
+  br label %join
+one:
+    #dbg_value(i64 2, !81, !DIExpression(), !82)
+  br label %join
+two:
+  br label %join
+join:
+  %result = phi i32 [ 0, %entry ], [ 3, %zero ], [ 6, %one ], [ 9, %two ]
+  ret i32 %result
+}
+
+; MERGE-LABEL: @delayed(
+; MERGE: #dbg_value(i1 poison, {{.*}}(DW_OP_LLVM_fragment, 0, 32)
+; MERGE-NEXT: getelementptr
+; MERGE: store i64
+; MERGE: #dbg_value(ptr %x, {{.*}}(DW_OP_deref, DW_OP_LLVM_fragment, 0, 32)
+; MERGE-NEXT: call void @use
+define void @delayed(ptr %p) !dbg !90 {
+  %x = alloca i64
+    #dbg_declare(ptr %x, !91, !DIExpression(), !92)
+  store i32 1, ptr %x
+  %high = getelementptr i8, ptr %x, i64 4
+  store i32 2, ptr %high
+  call void @use(ptr %x)
+  store ptr %p, ptr @last
+  store ptr null, ptr @last
+  ret void
+}
+
+; HOIST-LABEL: @hoisted(
+; HOIST: mul {{.*}} !dbg [[BEFORE:![0-9]+]]
+; HOIST-NEXT: br label %loop, !dbg [[BEFORE]]
+define void @hoisted(i64 %a, ptr %p) !dbg !100 {
+entry:
+  br label %loop, !dbg !DILocation(line: 1, scope: !100)
+loop:
+  %square = mul i64 %a, %a, !dbg !DILocation(line: 2, scope: !100)
+  store volatile i64 %square, ptr %p
+  br label %loop
+}
+
 !llvm.dbg.cu = !{!0}
 !llvm.module.flags = !{!2}
 !0 = distinct !DICompileUnit(language: DW_LANG_C11, file: !1, emissionKind: FullDebug)
@@ -117,6 +175,8 @@ define void @caller() !dbg !70 {
 !2 = !{i32 2, !"Debug Info Version", i32 3}
 !3 = !DISubroutineType(types: !{})
 !4 = !DIBasicType(name: "long", size: 64, encoding: DW_ATE_signed)
+!5 = !DIGlobalVariableExpression(var: !6, expr: !DIExpression())
+!6 = distinct !DIGlobalVariable(name: "last", scope: !0, type: !4, isLocal: true, isDefinition: true)
 !10 = distinct !DISubprogram(name: "f1", file: !1, type: !3, spFlags: DISPFlagDefinition, unit: !0)
 !11 = !DILocalVariable(name: "x", scope: !10, type: !4)
 !12 = !DILocation(line: 1, scope: !10)
@@ -140,3 +200,10 @@ define void @caller() !dbg !70 {
 !64 = distinct !DIAssignID()
 !70 = distinct !DISubprogram(name: "f7", file: !1, type: !3, spFlags: DISPFlagDefinition, unit: !0)
 !72 = !DILocation(line: 7, scope: !70)
+!80 = distinct !DISubprogram(name: "f8", file: !1, type: !3, spFlags: DISPFlagDefinition, unit: !0)
+!81 = !DILocalVariable(name: "x", scope: !80, type: !4)
+!82 = !DILocation(line: 8, scope: !80)
+!90 = distinct !DISubprogram(name: "f9", file: !1, type: !3, spFlags: DISPFlagDefinition, unit: !0)
+!91 = !DILocalVariable(name: "x", scope: !90, type: !4)
+!92 = !DILocation(line: 9, scope: !90)
+!100 = distinct !DISubprogram(name: "f10", file: !1, type: !3, spFlags: DISPFlagDefinition, unit: !0)
