@@ -1,6 +1,6 @@
 //! `cargo xtask dist`: makes the release archive, and tries it outside the checkout.
 
-use irmill_oracle::{Run, Scratch, irmill_binary, repository, target_folder};
+use irmill_oracle::{Run, Scratch, build_all, repository, target_folder};
 use std::fs;
 use std::io::Result;
 use std::path::Path;
@@ -8,9 +8,14 @@ use std::process::Command;
 
 /// They have a folder of their own, so that they hide LLVM's tools only from those who put it on
 /// their path.
-const LINKS: [&str; 7] = [
+const LINKS: [&str; 12] = [
     "opt",
     "llc",
+    "lli",
+    "llvm-as",
+    "llvm-dis",
+    "llvm-link",
+    "llvm-extract",
     "llvm-reduce",
     "FileCheck",
     "not",
@@ -27,7 +32,8 @@ const DOCUMENTS: [&str; 6] = [
 ];
 
 pub fn run() {
-    let binary = irmill_binary("release");
+    let built = build_all("release");
+    let binary = built.join("irmill");
     let name = Command::new(&binary)
         .arg("--version")
         .succeed()
@@ -37,6 +43,7 @@ pub fn run() {
     let folder = target_folder().join("dist");
     let archive = format!("{name}.tar.gz");
     fill(&folder.join(&name), &binary).expect("the target folder is writable");
+    add_c_api(&folder.join(&name).join("llvm"), &built).expect("the target folder is writable");
     Command::new("tar")
         .args([
             "--sort=name",
@@ -76,6 +83,36 @@ fn fill(root: &Path, binary: &Path) -> Result<()> {
     Ok(())
 }
 
+/// A folder that is laid out as an installation of LLVM is.
+fn add_c_api(prefix: &Path, built: &Path) -> Result<()> {
+    let [bin, lib] = ["bin", "lib"].map(|folder| prefix.join(folder));
+    fs::create_dir_all(&bin)?;
+    fs::create_dir_all(&lib)?;
+    fs::copy(built.join("irmill-llvm-config"), bin.join("llvm-config"))?;
+    for library in ["libirmill_llvm.so", "libirmill_llvm.a"] {
+        fs::copy(built.join(library), lib.join(library))?;
+    }
+    for link in ["libLLVM.so", "libLLVM-22.so", "libLLVM.so.22.1"] {
+        std::os::unix::fs::symlink("libirmill_llvm.so", lib.join(link))?;
+    }
+    crate::headers::write(&prefix.join("include"))
+}
+
+/// Builds the example in C with each library, as `llvm-config` says.
+fn try_c_api(root: &Path, scratch: &Scratch) {
+    for mode in ["--link-shared", "--link-static"] {
+        let flags = Command::new(root.join("llvm/bin/llvm-config"))
+            .args([mode, "--cflags", "--ldflags", "--libs", "--system-libs"])
+            .succeed();
+        let program = Command::new("cc")
+            .args(["-Wall", "-Werror"])
+            .arg(root.join("share/doc/irmill/examples/jit.c"))
+            .args(flags.split_whitespace())
+            .make(scratch.path("jit"));
+        assert_eq!(Command::new(program).succeed(), "7 squared is 49\n");
+    }
+}
+
 /// Runs the example as it is, and after the `opt` link has optimized it.
 fn try_out(archive: &Path, name: &str) {
     let scratch = Scratch::default();
@@ -100,4 +137,5 @@ fn try_out(archive: &Path, name: &str) {
         !plain.is_empty() && plain == fast,
         "the archive's tools run the example wrongly"
     );
+    try_c_api(&root, &scratch);
 }

@@ -39,6 +39,11 @@ pub fn is_bitcode(bytes: &[u8]) -> bool {
 
 /// Reads a whole module, without verifying it.
 pub fn read(bytes: &[u8]) -> Result<Parsed> {
+    read_in(Default::default(), bytes)
+}
+
+/// Like [`read`], in a context that other modules share.
+pub fn read_in(cx: std::sync::Arc<irmill_ir::Context>, bytes: &[u8]) -> Result<Parsed> {
     let mut top =
         Stream::new(unwrapped(bytes).ok_or_else(|| damaged("it does not start as bitcode does"))?);
     let mut producer = None;
@@ -76,7 +81,7 @@ pub fn read(bytes: &[u8]) -> Result<Parsed> {
     }
     let producer = producer.unwrap_or_default();
     let major = major_version(&producer).unwrap_or(Version::CURRENT.major);
-    module::read(module, names, Version::new(major)).map_err(|error| {
+    module::read(cx, module, names, Version::new(major)).map_err(|error| {
         match major > Version::NEWEST.major {
             true => Diagnostic::new(
                 Source::UNKNOWN,

@@ -98,9 +98,14 @@ struct ModuleReader<'a> {
     bodies: Vec<Stream<'a>>,
 }
 
-pub fn read<'a>(mut block: Stream<'a>, names: &'a [u8], producer: Version) -> Result<Parsed> {
+pub fn read<'a>(
+    cx: std::sync::Arc<Context>,
+    mut block: Stream<'a>,
+    names: &'a [u8],
+    producer: Version,
+) -> Result<Parsed> {
     let mut reader = ModuleReader {
-        module: Module::default(),
+        module: Module::new(cx),
         tables: Tables::default(),
         names,
         producer,

@@ -64,12 +64,17 @@ impl Input {
     /// Reads and verifies the whole module. As in LLVM, invalid debug info is dropped with a
     /// warning.
     pub fn parse(&self) -> Result<Parsed> {
+        self.parse_in(Arc::default())
+    }
+
+    /// Like [`Self::parse`], in a context that other modules share.
+    pub fn parse_in(&self, cx: Arc<irmill_ir::Context>) -> Result<Parsed> {
         let read = if self.is_bitcode() {
-            irmill_bitcode::read
+            irmill_bitcode::read_in
         } else {
-            irmill_text::read
+            irmill_text::read_in
         };
-        let checked = read(self.bytes()).and_then(|mut parsed| {
+        let checked = read(cx, self.bytes()).and_then(|mut parsed| {
             self.notes.get_or_init(|| parsed.notes.clone());
             verify(&parsed.module)?;
             if let Err(fault) = verify_debug_info(&parsed.module) {
@@ -120,6 +125,9 @@ impl Input {
 
     /// The place, the message, and the source line with a caret under it.
     pub fn render(&self, severity: &str, source: Source, message: &str) -> String {
+        if self.name.is_empty() && self.bytes().is_empty() {
+            return format!("{severity}: {message}");
+        }
         let heading = format!("{}: {severity}: {message}", self.place(source));
         let Some((before, after)) = source
             .offset()

@@ -109,6 +109,17 @@ pub fn demangle(name: &str) -> Option<String> {
         .ok()
 }
 
+/// An empty module with a target's data layout.
+pub fn new_module_for(triple: &str) -> Result<Module> {
+    let layout = Triple::parse(triple)
+        .default_data_layout()
+        .ok_or_else(|| Error::general(format_args!("the data layout of '{triple}' is unknown")))?;
+    let mut module = Module::default();
+    module.triple = Some(module.cx.symbol(triple));
+    module.data_layout = Some(module.cx.symbol(layout));
+    Ok(module)
+}
+
 /// An empty module for the default target.
 pub fn new_module() -> Module {
     let mut module = Module::default();

@@ -67,6 +67,33 @@ impl Session<'_> {
         }
     }
 
+    /// Runs a stage on one function. Fails if it has a pass over the whole module.
+    pub fn run_on_function(
+        &self,
+        module: &mut Module,
+        id: irmill_ir::GlobalId,
+        stage: &Stage,
+    ) -> Result<()> {
+        let Stage::Optimize(steps) = stage else {
+            return Err(Error::general("this pass runs only on a whole module"));
+        };
+        if let Some(step) = steps
+            .iter()
+            .find(|step| !matches!(step.pass.action, pass::Action::Function(_)))
+        {
+            return Err(Error::general(format_args!(
+                "'{}' runs only on a whole module",
+                step.pass.name
+            )));
+        }
+        if let Some(layout) = known_layout(module)
+            && module[id].body().is_some()
+        {
+            irmill_opt::optimize_function(module, &layout, id, steps);
+        }
+        Ok(())
+    }
+
     /// The passes after which functions are printed.
     pub(crate) fn printed_passes(&self) -> Result<Vec<&'static str>> {
         let names = self

@@ -35,11 +35,6 @@ pub enum Stage {
     DotGraphs,
 }
 
-/// Whether this names a pass of the optimizer, in our words or LLVM's.
-pub fn is_pass(name: &str) -> bool {
-    Step::named(name).is_some() || SYNONYMS.iter().any(|(theirs, _)| *theirs == name)
-}
-
 pub(crate) fn step(name: &str) -> Result<Step, String> {
     let synonym = SYNONYMS.iter().find(|(theirs, _)| *theirs == name);
     Step::named(synonym.map_or(name, |(_, ours)| ours)).ok_or_else(|| {
@@ -56,6 +51,11 @@ pub(crate) fn step(name: &str) -> Result<Step, String> {
             _ => format!("unknown pass '{name}'; `irmill opt --list-passes` lists them"),
         }
     })
+}
+
+/// Whether a pipeline may name this pass.
+pub fn is_pass(name: &str) -> bool {
+    step(name).is_ok() || [ATOMIC_EXPAND, STRIP_DEBUG, INSTNAMER].contains(&name)
 }
 
 /// LLVM's nesting only says what kind of pass follows, and options in `<>` only tune LLVM's passes.

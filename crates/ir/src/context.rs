@@ -62,6 +62,13 @@ impl Default for Context {
     }
 }
 
+/// Changes that only a sole user of the context can make.
+impl Context {
+    pub fn node_mut(&mut self, id: crate::NodeId) -> &mut Node {
+        self.nodes.get_mut(id.index()).expect("the node is defined")
+    }
+}
+
 impl Context {
     pub fn symbol(&self, text: impl AsRef<[u8]>) -> Symbol {
         Symbol::from_index(self.symbols.intern_slice(text.as_ref()))

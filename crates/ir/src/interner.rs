@@ -41,6 +41,11 @@ impl<T> Slots<T> {
         self.buckets.get(bucket)?.get()?[offset].get()
     }
 
+    pub fn get_mut(&mut self, index: usize) -> Option<&mut T> {
+        let (bucket, offset) = Self::locate(index);
+        self.buckets.get_mut(bucket)?.get_mut()?[offset].get_mut()
+    }
+
     pub fn cell(&self, index: usize) -> &OnceLock<T> {
         let (bucket, offset) = Self::locate(index);
         let size = 1usize << (bucket as u32 + FIRST_BUCKET_BITS);

@@ -49,6 +49,23 @@ impl std::ops::IndexMut<GlobalId> for Module {
 }
 
 impl Module {
+    /// An empty module that shares a context.
+    pub fn new(cx: Arc<Context>) -> Self {
+        Self {
+            cx,
+            source_filename: None,
+            triple: None,
+            triple_source: Source::UNKNOWN,
+            data_layout: None,
+            asm: Vec::new(),
+            asm_source: Source::UNKNOWN,
+            named_metadata: Vec::new(),
+            summary: Vec::new(),
+            globals: Vec::new(),
+            by_name: FxHashMap::default(),
+        }
+    }
+
     /// The module's own layout, or else `fallback`, which is its target's.
     pub fn layout_or(&self, fallback: &str) -> Layout {
         let own = self

@@ -363,6 +363,20 @@ impl Context {
         Type::pack(STRUCT, self.types.items.push(data) as u32)
     }
 
+    /// Renames an identified struct.
+    pub fn rename_struct(&mut self, ty: Type, name: Symbol) {
+        if let Some(TypeData::Struct(data)) = self.types.items.get_mut(ty.payload() as usize) {
+            data.name = Some(name);
+        }
+    }
+
+    /// Makes an identified struct opaque again. Each [`crate::Layout`] that measured it is stale.
+    pub fn clear_struct_body(&mut self, ty: Type) {
+        if let Some(TypeData::Struct(data)) = self.types.items.get_mut(ty.payload() as usize) {
+            *data = StructType::new(true, data.name, OnceLock::new());
+        }
+    }
+
     /// Each identified struct from the `start`th type on, in an order that depends on thread timing.
     pub fn identified_structs(&self, start: usize) -> impl Iterator<Item = Type> {
         let is_identified = |&index: &usize| matches!(self.types.items.get(index), Some(TypeData::Struct(data)) if data.identified);
@@ -498,7 +512,26 @@ impl Context {
         Some(u64::from(scalar.scalar_bits()?) * u64::from(lanes))
     }
 
-    /// A struct remembers the answer, so ask only once all struct bodies are set.
+    /// A struct without a size is asked again each time, since a member may yet get its body. That
+    /// search ends at the first such member, so it costs only the depth.
+    fn struct_extent(&self, data: &StructType) -> Extent {
+        if let Some(&known) = data.extent.get() {
+            return known;
+        }
+        let mut extent = Extent::Fixed;
+        for &field in data.fields() {
+            extent = extent.max(self.extent(field));
+            if extent == Extent::Unsized {
+                return extent;
+            }
+        }
+        let is_mixed = extent == Extent::Scalable
+            && data.fields().iter().any(|&field| field != data.fields()[0]);
+        *data
+            .extent
+            .get_or_init(|| if is_mixed { Extent::Unsized } else { extent })
+    }
+
     #[inline]
     pub fn extent(&self, ty: Type) -> Extent {
         if ty.is_scalar() {
@@ -527,17 +560,7 @@ impl Context {
             }
             TypeKind::Vector { .. } | TypeKind::X86Amx => Extent::Fixed,
             TypeKind::Array { element, .. } => self.extent(element),
-            TypeKind::Struct(data) if !data.is_opaque() => *data.extent.get_or_init(|| {
-                let extent = data
-                    .fields()
-                    .iter()
-                    .map(|&field| self.extent(field))
-                    .max()
-                    .unwrap_or(Extent::Fixed);
-                let is_mixed = extent == Extent::Scalable
-                    && data.fields().iter().any(|&field| field != data.fields()[0]);
-                if is_mixed { Extent::Unsized } else { extent }
-            }),
+            TypeKind::Struct(data) if !data.is_opaque() => self.struct_extent(data),
             _ => Extent::Unsized,
         }
     }

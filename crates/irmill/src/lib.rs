@@ -38,8 +38,8 @@ mod api;
 mod cli;
 
 pub use api::{
-    BinaryOp, Block, Builder, Cast, Comparison, Error, Level, Module, Program, Result, Signature,
-    Type, Value,
+    Attribute, BinaryOp, Block, Builder, Cast, Comparison, Constant, Error, Flag, Level, Module,
+    Place, Program, Result, Signature, Type, Value,
 };
 /// The `irmill` binary's `main`, which is no part of the library's interface.
 #[cfg(feature = "command")]

@@ -2,7 +2,10 @@
 
 #![allow(unsafe_code)]
 
-use irmill::{BinaryOp, Builder, Cast, Comparison, Level, Module, Signature, Type};
+use irmill::{
+    Attribute, BinaryOp, Builder, Cast, Comparison, Constant, Flag, Level, Module, Place,
+    Signature, Type,
+};
 use std::process::Command;
 
 /// `i64 @f(i64)`, with a `void @effect()` and a variable beside it.
@@ -95,7 +98,12 @@ fn mistakes_are_errors() {
     let mut foreign = None;
     assert!(build(|builder| foreign = Some(builder.param(0))).is_err());
     type Mistake<'a> = &'a dyn Fn(&mut Builder, irmill::Value) -> irmill::Value;
-    let mistakes: [Mistake; 17] = [
+    let mistakes: [Mistake; 19] = [
+        &|builder, x| builder.with_flags(x, &[Flag::Exact]),
+        &|builder, x| {
+            let sum = builder.binary(BinaryOp::Add, x, x);
+            builder.with_flags(sum, &[Flag::Exact])
+        },
         &|_, _| foreign.unwrap(),
         &|builder, _| builder.param(1),
         &|builder, _| builder.call("effect", &[]),
@@ -244,4 +252,200 @@ fn an_object_links_and_runs() {
         (&output.stdout[..], output.status.code()),
         (&b"42\n"[..], Some(3))
     );
+}
+
+#[test]
+fn a_flag_lets_the_optimizer_assume_more() {
+    let optimized = |flags: &[Flag]| {
+        let mut module = build(|builder| {
+            let (x, one) = (builder.param(0), builder.int(&Type::I64, 1));
+            let next = builder.binary(BinaryOp::Add, x, one);
+            let next = builder.with_flags(next, flags);
+            let is_greater = builder.compare(Comparison::SGt, next, x);
+            let result = builder.cast(Cast::ZExt, is_greater, &Type::I64);
+            builder.ret(Some(result));
+        })
+        .unwrap();
+        module.optimize().unwrap();
+        module.to_string()
+    };
+    assert!(optimized(&[Flag::NoSignedWrap]).contains("ret i64 1"));
+    assert!(!optimized(&[]).contains("ret i64 1"));
+}
+
+#[test]
+fn a_typed_initializer_is_laid_out_as_c_does() {
+    #[repr(C)]
+    struct Entry {
+        tag: i8,
+        weights: [f32; 2],
+        next: *const Entry,
+        name: [u8; 3],
+    }
+    let mut module = Module::new();
+    let array = |element, count| Type::Array(Box::new(element), count);
+    let fields = [Type::I8, array(Type::F32, 2), Type::Ptr, array(Type::I8, 3)];
+    let entry = module.add_struct("Entry", &fields).unwrap();
+    assert_eq!(module.size_of(&entry), Ok(size_of::<Entry>() as u64));
+    assert_eq!(module.align_of(&entry), Ok(align_of::<Entry>() as u64));
+    assert_eq!(
+        module.offset_of(&entry, 2),
+        Ok(std::mem::offset_of!(Entry, next) as u64)
+    );
+    assert!(module.offset_of(&entry, 4).is_err());
+    assert!(module.size_of(&Type::Named("Other".into())).is_err());
+    assert!(module.add_struct("Entry", &[]).is_err());
+
+    module.add_variable("first", &entry).unwrap();
+    let members = vec![
+        Constant::Int(-3),
+        Constant::Members(vec![Constant::Float(1.5), Constant::Zero]),
+        Constant::Address("first".into()),
+        Constant::Bytes(b"abc".into()),
+    ];
+    for index in 0..members.len() {
+        let mut wrong = members.clone();
+        wrong.swap(index, (index + 1) % members.len());
+        assert!(
+            module
+                .set_initializer("first", &Constant::Members(wrong))
+                .is_err()
+        );
+    }
+    assert!(
+        module
+            .set_initializer("first", &Constant::Members(members[..3].into()))
+            .is_err()
+    );
+    module
+        .set_initializer("first", &Constant::Members(members))
+        .unwrap();
+    module.make_constant("first").unwrap();
+    module.verify().unwrap();
+    // SAFETY: there are no constructors, and the variable has the layout of `Entry`.
+    let first = unsafe {
+        &*module
+            .load(Level::Baseline, &[])
+            .unwrap()
+            .address_of("first")
+            .unwrap()
+            .cast::<Entry>()
+    };
+    assert_eq!(
+        (first.tag, first.weights, first.next, &first.name),
+        (-3, [1.5, 0.0], &raw const *first, b"abc")
+    );
+}
+
+#[test]
+fn attributes_pass_a_structure_by_value() {
+    #[repr(C)]
+    struct Triple([i64; 3]);
+    extern "C" fn weigh(triple: Triple, scale: i32) -> i64 {
+        (triple.0[0] + 10 * triple.0[2]) * i64::from(scale)
+    }
+    let mut module = Module::parse(
+        "t.ll",
+        "%Triple = type { [3 x i64] }\n@t = global %Triple { [3 x i64] [i64 1, i64 2, i64 3] }",
+    )
+    .unwrap();
+    let plain = Signature::new(Type::I64, [Type::Ptr, Type::I8]);
+    for (place, attribute) in [
+        (Place::Param(2), Attribute::NonNull),
+        (Place::Param(1), Attribute::NonNull),
+        (Place::Param(0), Attribute::Align(3)),
+        (Place::Result, Attribute::Cold),
+    ] {
+        assert!(
+            module
+                .declare("weigh", &plain.clone().with(place, attribute))
+                .is_err()
+        );
+    }
+    let signature = plain
+        .clone()
+        .with(
+            Place::Param(0),
+            Attribute::ByVal(Type::Named("Triple".into())),
+        )
+        .with(Place::Param(1), Attribute::SignExt);
+    module.declare("weigh", &signature).unwrap();
+    assert!(
+        module
+            .declare("weigh", &plain.with(Place::Function, Attribute::Cold))
+            .is_err()
+    );
+    module.declare("f", &Signature::new(Type::I64, [])).unwrap();
+    let mut builder = module.define("f").unwrap();
+    let args = [builder.address_of("t"), builder.int(&Type::I8, -2)];
+    let weight = builder.call("weigh", &args);
+    builder.ret(Some(weight));
+    builder.finish().unwrap();
+    // SAFETY: there are no constructors, and the types are those declared above.
+    let f = unsafe {
+        module
+            .load(Level::Optimized, &[("weigh", weigh as *const ())])
+            .unwrap()
+            .function::<extern "C" fn() -> i64>("f")
+    };
+    assert_eq!(f.unwrap()(), -62);
+}
+
+#[test]
+fn modules_link_unless_they_clash() {
+    let mut module = build(|builder| {
+        builder.call("effect", &[]);
+        let address = builder.address_of("total");
+        let total = builder.load(&Type::I64, address);
+        builder.ret(Some(total));
+    })
+    .unwrap();
+    let text = "@total = external global i64\ndefine void @effect() {\nstore i64 9, ptr @total\nret void\n}";
+    let other = Module::parse("effect.ll", text).unwrap();
+    module.link(&other).unwrap();
+    let before = module.to_string();
+    assert!(
+        module
+            .link(&other)
+            .unwrap_err()
+            .to_string()
+            .contains("effect")
+    );
+    assert!(
+        module
+            .link(&Module::for_target("i686-linux-gnu").unwrap())
+            .is_err()
+    );
+    assert_eq!(module.to_string(), before);
+    assert_eq!(call(module, 0), 9);
+}
+
+#[test]
+fn clones_may_name_different_structures_alike() {
+    let mut modules = [Module::new(), Module::new()];
+    modules[1] = modules[0].clone();
+    for (module, (name, field)) in modules.iter_mut().zip([("a", Type::I8), ("b", Type::F64)]) {
+        let ty = module.add_struct("Cell", &[field]).unwrap();
+        module.add_variable(name, &ty).unwrap();
+    }
+    let [mut first, second] = modules;
+    first.link(&second).unwrap();
+    Module::parse("printed", first.to_string()).unwrap();
+}
+
+#[test]
+fn unloading_runs_the_destructors() {
+    let text = "@llvm.global_dtors = appending global [1 x { i32, ptr, ptr }] [{ i32, ptr, ptr } { i32 65535, ptr @end, ptr null }]
+        @ended = external global i32
+        define void @end() { store i32 5, ptr @ended  ret void }";
+    let ended = std::sync::atomic::AtomicI32::new(0);
+    let module = Module::parse("end.ll", text).unwrap();
+    // SAFETY: the variable outlives the program, of which no address is kept.
+    unsafe {
+        module
+            .load(Level::Baseline, &[("ended", ended.as_ptr().cast())])
+            .unwrap()
+            .unload()
+    };
+    assert_eq!(ended.into_inner(), 5);
 }

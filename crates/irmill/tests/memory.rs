@@ -34,13 +34,25 @@ fn compile(number: usize) {
     module.optimize().unwrap();
     let level = [Level::Baseline, Level::Optimized][number % 2];
     assert!(module.emit_object(level).unwrap().starts_with(b"\x7fELF"));
+    // SAFETY: there are no constructors, and no address is kept.
+    #[allow(unsafe_code)]
+    unsafe {
+        module.load(level, &[]).unwrap().unload()
+    };
+}
+
+fn executable_mappings() -> usize {
+    let maps = std::fs::read_to_string("/proc/self/maps").unwrap();
+    maps.matches(" r-xp ").count()
 }
 
 #[test]
 fn ten_thousand_modules_take_no_more_memory_than_a_few() {
     (0..100).for_each(compile);
     let settled = LIVE_BYTES.load(Ordering::Relaxed);
+    let mapped = executable_mappings();
     (100..10_000).for_each(compile);
+    assert_eq!(executable_mappings(), mapped);
     // The thread pool frees its queues lazily.
     let grown = LIVE_BYTES.load(Ordering::Relaxed).saturating_sub(settled);
     assert!(grown < 150_000, "{grown} bytes were kept");

@@ -47,6 +47,25 @@ pub fn irmill_binary(profile: &str) -> PathBuf {
         })
 }
 
+/// Builds the default members as `cargo build` does, which shares its work with `cargo test`, and
+/// returns the folder of the results.
+pub fn build_all(profile: &str) -> PathBuf {
+    cargo()
+        .args(["build", "--quiet", "--profile", profile])
+        .current_dir(repository())
+        .succeed();
+    target_folder().join(if profile == "dev" { "debug" } else { profile })
+}
+
+/// `libirmill_llvm.so`, built unless `IRMILL_LLVM` names one.
+pub fn shared_library() -> &'static Path {
+    static LIBRARY: OnceLock<PathBuf> = OnceLock::new();
+    LIBRARY.get_or_init(|| match std::env::var_os("IRMILL_LLVM") {
+        Some(path) => repository().join(path),
+        None => build_all("dev").join("libirmill_llvm.so"),
+    })
+}
+
 pub fn irmill(command: &str) -> Command {
     static BINARY: OnceLock<PathBuf> = OnceLock::new();
     let mut irmill = Command::new(BINARY.get_or_init(|| irmill_binary("dev")));

@@ -8,7 +8,7 @@ mod upgrade;
 
 pub use print::{FunctionPrinter, Printer, print_module, print_module_for};
 pub use read::{
-    BodyScratch, MAX_INPUT_BYTES, MAX_NESTING, Reader, UnreadBody, read, read_module,
+    BodyScratch, MAX_INPUT_BYTES, MAX_NESTING, Reader, UnreadBody, read, read_in, read_module,
     read_valid_bodies,
 };
 pub use upgrade::{Upgraded, upgrade};

@@ -91,7 +91,8 @@ impl<'a> Folder<'a> {
         }
     }
 
-    fn evaluate(&mut self, value: Value) -> Value {
+    /// The value of any expression, or the expression itself if it cannot be worked out.
+    pub fn evaluate(&mut self, value: Value) -> Value {
         let cx = self.cx;
         let Some(Constant {
             ty,

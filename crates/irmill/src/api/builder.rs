@@ -3,7 +3,7 @@
 //! types to it.
 
 use super::operations::Predicate;
-use super::{BinaryOp, Cast, Comparison, Error, Module, Result, Signature, Type};
+use super::{BinaryOp, Cast, Comparison, Error, Flag, Module, Result, Signature, Type};
 use irmill_driver::known_layout;
 use irmill_ir::verify::BodyVerifier;
 use irmill_ir::{self as ir, Edge, Flags, GlobalId, Inst, Op};
@@ -235,7 +235,7 @@ impl Builder<'_> {
     /// [`Self::add_incoming`] gives each one entry for every edge into it.
     pub fn phi(&mut self, ty: &Type) -> Value {
         self.attempt(|this| {
-            ty.sized(this.cx())
+            ty.sized(this.module)
                 .and_then(|ty| Ok(this.at_end()?.phi(ty, &[])))
         })
     }
@@ -286,11 +286,11 @@ impl Builder<'_> {
     ) -> Value {
         self.attempt(|this| {
             let callee = this.operand(address)?;
-            let ty = signature.in_context(this.cx())?;
+            let ty = signature.in_module(this.module)?;
             this.call_with(
                 callee,
                 ty,
-                (ir::Convention::C, signature.attributes(this.cx())),
+                (ir::Convention::C, signature.attribute_list(this.module)?),
                 args,
             )
         })
@@ -332,7 +332,7 @@ impl Builder<'_> {
 
     /// An integer, cut or sign-extended to its type, or a vector with it in every lane.
     pub fn int(&mut self, ty: &Type, value: i64) -> Value {
-        self.attempt(|this| match ty.sized(this.cx())? {
+        self.attempt(|this| match ty.sized(this.module)? {
             int if this.cx().scalar_of(int).is_int() => Ok(this.cx().int(int, value)),
             _ => Err(Error::new(format_args!("{ty:?} holds no integer"))),
         })
@@ -341,7 +341,7 @@ impl Builder<'_> {
     /// A float, rounded to its type, or a vector with it in every lane.
     pub fn float(&mut self, ty: &Type, value: f64) -> Value {
         self.attempt(|this| {
-            let float = ty.sized(this.cx())?;
+            let float = ty.sized(this.module)?;
             match this.cx().scalar_of(float) {
                 ir::Type::FLOAT => Ok(this.cx().float(float, (value as f32).to_bits().into())),
                 ir::Type::DOUBLE => Ok(this.cx().float(float, value.to_bits().into())),
@@ -352,7 +352,7 @@ impl Builder<'_> {
 
     /// The value of any type whose bits are all zero, such as the null address.
     pub fn zero(&mut self, ty: &Type) -> Value {
-        self.attempt(|this| Ok(this.cx().zero(ty.sized(this.cx())?)))
+        self.attempt(|this| Ok(this.cx().zero(ty.sized(this.module)?)))
     }
 
     /// The address of one of the module's functions, variables or constants.
@@ -368,6 +368,26 @@ impl Builder<'_> {
         self.attempt(|this| {
             let (lhs, rhs) = (this.operand(lhs)?, this.operand(rhs)?);
             Ok(this.at_end()?.binary(op.in_ir(), lhs, rhs))
+        })
+    }
+
+    /// Adds promises to the instruction that made a value, and gives the value back. Where one is
+    /// broken, the value is poison.
+    pub fn with_flags(&mut self, value: Value, flags: &[Flag]) -> Value {
+        self.attempt(|this| {
+            let value = this.operand(value)?;
+            let inst = value
+                .as_inst()
+                .ok_or(Error::new("only an instruction takes flags"))?;
+            for flag in flags {
+                if !this.body[inst].allowed_flags(this.cx()).has(flag.in_ir()) {
+                    return Err(Error::new(format_args!(
+                        "this instruction cannot have the flag {flag:?}"
+                    )));
+                }
+                this.body[inst].flags |= flag.in_ir();
+            }
+            Ok(value)
         })
     }
 
@@ -394,7 +414,7 @@ impl Builder<'_> {
     pub fn cast(&mut self, cast: Cast, value: Value, to: &Type) -> Value {
         self.attempt(|this| {
             let value = this.operand(value)?;
-            let to = to.sized(this.cx())?;
+            let to = to.sized(this.module)?;
             Ok(this.at_end()?.cast(cast.in_ir(), value, to))
         })
     }
@@ -461,7 +481,7 @@ impl Builder<'_> {
     /// same address each time round a loop.
     pub fn slot(&mut self, ty: &Type) -> Value {
         self.attempt(|this| {
-            let ty = ty.sized(this.cx())?;
+            let ty = ty.sized(this.module)?;
             Ok(
                 ir::Builder::at_end(&this.module.ir, &mut this.body, this.block)
                     .slot(ty, this.layout.align_of(ty)),
@@ -472,7 +492,7 @@ impl Builder<'_> {
     /// Reads memory.
     pub fn load(&mut self, ty: &Type, address: Value) -> Value {
         self.attempt(|this| {
-            let ty = ty.sized(this.cx())?;
+            let ty = ty.sized(this.module)?;
             let address = this.operand(address)?;
             let align = this.layout.align_of(ty);
             Ok(this.at_end()?.load(ty, address, align))
@@ -492,17 +512,17 @@ impl Builder<'_> {
     /// The address so many elements after another. The index is signed.
     pub fn element_address(&mut self, element: &Type, base: Value, index: Value) -> Value {
         self.attempt(|this| {
-            let element = element.sized(this.cx())?;
+            let element = element.sized(this.module)?;
             let base = this.operand(base)?;
             let index = this.operand(index)?;
             Ok(this.at_end()?.gep(Flags::NONE, element, base, &[index]))
         })
     }
 
-    /// The address of a field of the [`Type::Struct`] at an address.
+    /// The address of a field of the structure at an address.
     pub fn field_address(&mut self, structure: &Type, base: Value, field: u32) -> Value {
         self.attempt(|this| {
-            let structure = structure.sized(this.cx())?;
+            let structure = structure.sized(this.module)?;
             let base = this.operand(base)?;
             let indices = [0, field.into()].map(|index| this.cx().int(ir::Type::I32, index));
             Ok(this.at_end()?.gep(Flags::NONE, structure, base, &indices))

@@ -1,15 +1,19 @@
 //! The public library. It wraps the internal crates and shows none of their types, so that those
 //! stay free to change.
 
+mod attributes;
 mod builder;
+mod data;
 mod module;
 mod operations;
 mod program;
 mod types;
 
+pub use attributes::{Attribute, Place};
 pub use builder::{Block, Builder, Value};
+pub use data::Constant;
 pub use module::{Level, Module};
-pub use operations::{BinaryOp, Cast, Comparison};
+pub use operations::{BinaryOp, Cast, Comparison, Flag};
 pub use program::Program;
 pub use types::{Signature, Type};
 

@@ -5,6 +5,7 @@ use irmill_driver::{
     self as driver, CodeOptions, Cpu, Input, Object, Options, Relocation, Session,
 };
 use irmill_ir::{self as ir, Diagnostic, Global, GlobalId, GlobalKind};
+use std::collections::HashMap;
 use std::sync::Arc;
 
 /// Which back end makes the machine code. Neither changes the IR: that is [`Module::optimize`]'s
@@ -29,6 +30,8 @@ pub struct Module {
     /// What it was parsed from, for messages.
     input: Arc<Input>,
     cpu: Cpu,
+    /// The named structures, each with its [`Type::nesting`].
+    pub(super) structs: HashMap<String, (ir::Type, u32)>,
 }
 
 impl Default for Module {
@@ -44,7 +47,22 @@ impl Module {
             ir: driver::new_module(),
             input: Arc::new(Input::absent()),
             cpu: Cpu::default(),
+            structs: HashMap::new(),
         }
+    }
+
+    /// An empty module for a target triple, with that target's data layout. It can be built,
+    /// optimized and printed; compiling it is an error unless irmill has a back end for the target.
+    ///
+    /// ```
+    /// use irmill::{Module, Type};
+    /// assert_eq!(Module::for_target("i686-unknown-linux-gnu")?.size_of(&Type::Ptr)?, 4);
+    /// assert!(Module::for_target("z80").is_err());
+    /// # Ok::<(), irmill::Error>(())
+    /// ```
+    pub fn for_target(triple: &str) -> Result<Self> {
+        let ir = driver::new_module_for(triple).map_err(Error::new)?;
+        Ok(Self { ir, ..Self::new() })
     }
 
     /// Reads and verifies the text of LLVM 3.0 to 23, or the bitcode of LLVM 15 to 23. Messages
@@ -57,7 +75,9 @@ impl Module {
     pub fn parse(name: &str, contents: impl Into<Vec<u8>>) -> Result<Self> {
         let input = Input::new(name.into(), Box::new(contents.into())).map_err(Error::new)?;
         let ir = on_pool(|| input.parse())?.module;
+        let named = |ty| Some((ir.cx.text(ir.cx.struct_of(ty)?.name?).into(), (ty, 0)));
         Ok(Self {
+            structs: ir.cx.identified_structs(0).filter_map(named).collect(),
             ir,
             input: Arc::new(input),
             cpu: Cpu::default(),
@@ -113,7 +133,7 @@ impl Module {
             .ok_or_else(|| Error::new(format_args!("@{name} is not declared")))
     }
 
-    fn add(&mut self, name: &str, ty: ir::Type, kind: GlobalKind) -> Result<()> {
+    pub(super) fn add(&mut self, name: &str, ty: ir::Type, kind: GlobalKind) -> Result<()> {
         if name.is_empty() || name.contains('\0') {
             return Err(Error::new(format_args!("{name:?} is no name for a symbol")));
         }
@@ -144,14 +164,21 @@ impl Module {
     /// an intrinsic such as `llvm.sqrt.f64`. Declaring it again with the same signature does
     /// nothing.
     pub fn declare(&mut self, name: &str, signature: &Signature) -> Result<()> {
-        let ty = signature.in_context(&self.ir.cx)?;
+        let ty = signature.in_module(self)?;
         let attrs = if name.starts_with("llvm.") {
             ir::Attrs::NONE
         } else {
-            signature.attributes(&self.ir.cx)
+            signature.attribute_list(self)?
         };
+        let has_attributes =
+            |function: &ir::Function| signature.attributes.is_empty() || function.attrs == attrs;
         match self.ir.find(name) {
-            Some(id) if self.ir[id].ty == ty && self.ir[id].as_function().is_some() => Ok(()),
+            Some(id)
+                if self.ir[id].ty == ty
+                    && self.ir[id].as_function().is_some_and(has_attributes) =>
+            {
+                Ok(())
+            }
             _ => self.add(
                 name,
                 ty,
@@ -180,9 +207,9 @@ impl Module {
         }
     }
 
-    /// Defines a variable that starts as zero.
+    /// Defines a variable that starts as zero, or as [`Self::set_initializer`] says.
     pub fn add_variable(&mut self, name: &str, ty: &Type) -> Result<()> {
-        let ty = ty.sized(&self.ir.cx)?;
+        let ty = ty.sized(self)?;
         self.add(
             name,
             ty,
@@ -218,6 +245,32 @@ impl Module {
         }
         (global.linkage, global.visibility) = (ir::Linkage::Internal, ir::Visibility::Default);
         (global.dll_storage, global.dso_local) = (None, true);
+        Ok(())
+    }
+
+    /// Takes in another module's functions and variables, as a linker would. After an error, such
+    /// as a name that both define, this module is as it was. Later messages show no source lines.
+    pub fn link(&mut self, other: &Self) -> Result<()> {
+        if driver::some_layout(&self.ir).spec != driver::some_layout(&other.ir).spec {
+            return Err(Error::new("the modules have different data layouts"));
+        }
+        let mut joined = self.ir.clone();
+        on_pool(|| {
+            let mode = driver::LinkMode {
+                keeps_unused: true,
+                ..Default::default()
+            };
+            let mut linker = driver::Linker::new(&mut joined);
+            linker
+                .link(other.ir.clone(), mode)
+                .map_err(driver::Error::General)?;
+            linker.finish();
+            driver::verify(&joined).map_err(|fault| {
+                driver::Error::general(format_args!("the modules do not fit together: {fault}"))
+            })
+        })?;
+        self.ir = joined;
+        self.input = Arc::new(Input::absent());
         Ok(())
     }
 
@@ -258,8 +311,8 @@ impl Module {
     /// declares is looked up in `host`, and then in the libraries that the process has loaded.
     ///
     /// # Safety
-    /// The module's constructors run now, and its destructors when the process exits. Each address
-    /// in `host` must be of a C function or variable with the type that the module declares, and
+    /// The module's constructors run now, and its destructors when it is unloaded or the process
+    /// exits. Each address in `host` must be of a C function or variable with the type that the module declares, and
     /// must stay valid while the code can run.
     #[allow(unsafe_code)]
     pub unsafe fn load(&self, level: Level, host: &[(&str, *const ())]) -> Result<Program> {

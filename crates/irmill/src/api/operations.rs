@@ -92,3 +92,21 @@ operators! {
         Bitcast = ir::CastOp::Bitcast, "The same bits as another type of that size.";
     }
 }
+
+operators! {
+    /// A promise about an instruction, for [`Builder::with_flags`](crate::Builder::with_flags).
+    Flag -> ir::Flags {
+        NoSignedWrap = ir::Flags::NSW, "An addition, subtraction, multiplication, left shift or truncation does not overflow as signed.";
+        NoUnsignedWrap = ir::Flags::NUW, "The same as unsigned. It also fits an address computation.";
+        Exact = ir::Flags::EXACT, "A division or right shift leaves no remainder.";
+        Disjoint = ir::Flags::DISJOINT, "No bit is set on both sides of an `Or`.";
+        NonNegative = ir::Flags::NNEG, "The operand of `ZExt` or `UiToFp` is not negative.";
+        InBounds = ir::Flags::INBOUNDS, "An element's or field's address stays in its object.";
+        NoNaNs = ir::Flags::NNAN, "No operand or result of a float operation is NaN.";
+        NoInfinities = ir::Flags::NINF, "None is infinite.";
+        NoSignedZeros = ir::Flags::NSZ, "The sign of a zero does not matter.";
+        Reassociate = ir::Flags::REASSOC, "Float operations may be regrouped.";
+        Contract = ir::Flags::CONTRACT, "A multiplication and an addition may be fused.";
+        Fast = ir::Flags::FAST, "All of LLVM's fast-math flags.";
+    }
+}

@@ -4,8 +4,8 @@ use super::{Error, Result};
 
 /// A module's code and data in this process, from [`Module::load`](crate::Module::load).
 ///
-/// They stay until the process ends, even after this is dropped, so the addresses that it gives
-/// never dangle.
+/// They stay even after this is dropped, so the addresses that it gives do not dangle. Only
+/// [`Self::unload`] frees them.
 pub struct Program(pub(super) irmill_driver::jit::Program);
 
 impl Program {
@@ -34,6 +34,17 @@ impl Program {
         let address = self.address_of(name)?;
         // SAFETY: the sizes agree, and the caller vouches for the type.
         Ok(unsafe { std::mem::transmute_copy(&address) })
+    }
+
+    /// Runs the module's destructors, and frees its code and data. Code that calls `atexit` or has
+    /// thread-local destructors stays, since the C library may still call it.
+    ///
+    /// # Safety
+    /// No thread may be running the code, and no address in it may be used again.
+    #[allow(unsafe_code)]
+    pub unsafe fn unload(self) {
+        // SAFETY: the caller promises the same.
+        unsafe { self.0.unload() }
     }
 }
 

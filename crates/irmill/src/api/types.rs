@@ -1,6 +1,6 @@
 //! Types as plain data, which belong to no module.
 
-use super::{Error, Result};
+use super::{Attribute, Error, Module, Place, Result};
 use irmill_ir as ir;
 
 const MAX_NESTING: u32 = 64;
@@ -25,6 +25,8 @@ pub enum Type {
     Array(Box<Type>, u64),
     /// Fields, laid out as C does.
     Struct(Vec<Type>),
+    /// The structure that [`Module::add_struct`] or the parsed text gave this name.
+    Named(String),
 }
 
 impl Type {
@@ -40,13 +42,30 @@ impl Type {
     pub const I64: Self = Self::Int(64);
 
     /// The IR's type, unless this is `Void` or not valid.
-    pub(super) fn sized(&self, cx: &ir::Context) -> Result<ir::Type> {
-        self.nested(cx, MAX_NESTING)
+    pub(super) fn sized(&self, module: &Module) -> Result<ir::Type> {
+        self.nested(module, MAX_NESTING)
             .ok_or_else(|| Error::new(format_args!("no value can have the type {self:?}")))
     }
 
-    fn nested(&self, cx: &ir::Context, depth: u32) -> Option<ir::Type> {
-        let inner = |ty: &Self| ty.nested(cx, depth.checked_sub(1)?);
+    /// How many types stand inside each other here, at most. The type must be valid.
+    pub(super) fn nesting(&self, module: &Module) -> u32 {
+        match self {
+            Self::Vector(inner, _) | Self::Array(inner, _) => 1 + inner.nesting(module),
+            Self::Struct(fields) => {
+                1 + fields
+                    .iter()
+                    .map(|field| field.nesting(module))
+                    .max()
+                    .unwrap_or(0)
+            }
+            Self::Named(name) => module.structs.get(name).map_or(0, |&(_, nesting)| nesting),
+            _ => 0,
+        }
+    }
+
+    fn nested(&self, module: &Module, depth: u32) -> Option<ir::Type> {
+        let cx = &module.ir.cx;
+        let inner = |ty: &Self| ty.nested(module, depth.checked_sub(1)?);
         Some(match self {
             Self::Int(bits @ 1..=ir::Type::MAX_INT_BITS) => ir::Type::int(*bits),
             Self::F32 => ir::Type::FLOAT,
@@ -60,6 +79,13 @@ impl Type {
                 &fields.iter().map(inner).collect::<Option<Vec<_>>>()?,
                 false,
             ),
+            Self::Named(name) => {
+                let (ty, nesting) = *module.structs.get(name)?;
+                if nesting > depth || cx.extent(ty) != ir::Extent::Fixed {
+                    return None;
+                }
+                ty
+            }
             Self::Void | Self::Int(_) | Self::Vector(..) => return None,
         })
     }
@@ -68,14 +94,15 @@ impl Type {
 /// The type of a function.
 ///
 /// Scalars are passed as C passes them, and [`Type::I1`] as its `bool`. To call C or Rust, a front
-/// end must itself do two things. It must pass a `char` or a `short` as a [`Type::I32`], extended
-/// as its sign asks. And, as in LLVM, it must turn a structure that is passed by value into the
-/// scalars that the ABI asks for.
+/// end must itself do two things, as in LLVM. It must give a `char` or a `short`
+/// [`Attribute::SignExt`] or [`Attribute::ZeroExt`]. And it must turn a structure that is passed by
+/// value into the scalars that the ABI asks for, or into an address with [`Attribute::ByVal`].
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Signature {
-    result: Type,
-    params: Vec<Type>,
+    pub(super) result: Type,
+    pub(super) params: Vec<Type>,
     is_variadic: bool,
+    pub(super) attributes: Vec<(Place, Attribute)>,
 }
 
 impl Signature {
@@ -85,6 +112,7 @@ impl Signature {
             result,
             params: params.into_iter().collect(),
             is_variadic: false,
+            attributes: Vec::new(),
         }
     }
 
@@ -97,34 +125,28 @@ impl Signature {
         }
     }
 
-    pub(super) fn in_context(&self, cx: &ir::Context) -> Result<ir::Type> {
+    /// The same, with an attribute on the function, its result or a parameter. One that cannot stand
+    /// there is an error where the signature is used.
+    #[must_use]
+    pub fn with(mut self, place: Place, attribute: Attribute) -> Self {
+        self.attributes.push((place, attribute));
+        self
+    }
+
+    pub(super) fn in_module(&self, module: &Module) -> Result<ir::Type> {
         let result = if self.result == Type::Void {
             ir::Type::VOID
         } else {
-            self.result.sized(cx)?
+            self.result.sized(module)?
         };
         let params = self
             .params
             .iter()
-            .map(|param| param.sized(cx))
+            .map(|param| param.sized(module))
             .collect::<Result<Vec<_>>>()?;
-        Ok(cx.function_type(result, &params, self.is_variadic))
-    }
-
-    /// C takes all the bits of a `bool` above the lowest to be zero.
-    pub(super) fn attributes(&self, cx: &ir::Context) -> ir::Attrs {
-        let extended = cx.attr_set(&[ir::Attr::Flag(ir::AttrKind::ZeroExt)]);
-        let of = |ty: &Type| {
-            if *ty == Type::I1 {
-                extended
-            } else {
-                ir::AttrSet::NONE
-            }
-        };
-        cx.attr_list(
-            ir::AttrSet::NONE,
-            of(&self.result),
-            &self.params.iter().map(of).collect::<Vec<_>>(),
-        )
+        Ok(module
+            .ir
+            .cx
+            .function_type(result, &params, self.is_variadic))
     }
 }

@@ -23,6 +23,12 @@ struct Descriptor {
 }
 
 const REGISTER: u32 = 1;
+const UNREGISTER: u32 = 2;
+
+static LOCK: Mutex<()> = Mutex::new(());
+
+/// The address of an entry of the list.
+pub struct Registration(usize);
 
 // No other host runs compiled code.
 #[cfg(all(target_os = "linux", target_arch = "x86_64"))]
@@ -68,15 +74,12 @@ pub fn is_watching() -> bool {
     tracer.is_some_and(|id| id.trim() != "0")
 }
 
-/// The object lives as long as the code that it describes, which is for ever.
-pub fn register(object: Vec<u8>) {
-    static LOCK: Mutex<()> = Mutex::new(());
+/// The object lives until it is unregistered.
+pub fn register(object: Vec<u8>) -> Option<Registration> {
     let _guard = LOCK.lock().unwrap_or_else(PoisonError::into_inner);
-    let Some((descriptor, announce)) = interface() else {
-        return;
-    };
+    let (descriptor, announce) = interface()?;
     let object = Box::leak(object.into_boxed_slice());
-    // SAFETY: the lock keeps our other threads out, and no entry of ours is ever freed.
+    // SAFETY: the lock keeps our other threads out, and an entry leaves the list before it is freed.
     unsafe {
         let next = (*descriptor).first;
         let entry = Box::into_raw(Box::new(Entry {
@@ -92,5 +95,40 @@ pub fn register(object: Vec<u8>) {
         (*descriptor).changed = entry;
         (*descriptor).action = REGISTER;
         announce();
+        Some(Registration(entry as usize))
+    }
+}
+
+pub fn unregister(Registration(entry): Registration) {
+    let _guard = LOCK.lock().unwrap_or_else(PoisonError::into_inner);
+    let Some((descriptor, announce)) = interface() else {
+        return;
+    };
+    let entry = entry as *mut Entry;
+    // SAFETY: the lock keeps our other threads out, and `register` boxed the entry and its object.
+    unsafe {
+        let Entry {
+            next,
+            previous,
+            object,
+            size,
+        } = *entry;
+        if previous.is_null() {
+            (*descriptor).first = next;
+        } else {
+            (*previous).next = next;
+        }
+        if !next.is_null() {
+            (*next).previous = previous;
+        }
+        (*descriptor).changed = entry;
+        (*descriptor).action = UNREGISTER;
+        announce();
+        (*descriptor).changed = std::ptr::null_mut();
+        drop(Box::from_raw(std::ptr::slice_from_raw_parts_mut(
+            object.cast_mut(),
+            size as usize,
+        )));
+        drop(Box::from_raw(entry));
     }
 }

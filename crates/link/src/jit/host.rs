@@ -93,6 +93,7 @@ pub fn loaded_symbol(name: &CStr) -> Option<usize> {
     (!address.is_null()).then_some(address as usize)
 }
 
+/// The address that a program gets for a name that it does not define.
 pub fn symbol(name: &[u8]) -> Option<usize> {
     // The shared C library lacks the first three, which a linker takes from a small archive.
     let ours = match name {
@@ -118,8 +119,8 @@ pub fn symbol(name: &[u8]) -> Option<usize> {
     Some(ours as usize)
 }
 
-/// Tells the unwinder about an `.eh_frame` that ends with a zero word and is never freed.
-pub fn register_frames(table: &'static u8) {
+/// Tells the unwinder about an `.eh_frame` that ends with a zero word.
+pub fn register_frames(table: usize) {
     // SAFETY: the table is well formed, since we wrote it.
-    unsafe { __register_frame(std::ptr::from_ref(table).cast()) }
+    unsafe { __register_frame(table as *const c_void) }
 }

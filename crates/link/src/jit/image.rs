@@ -2,6 +2,7 @@
 
 use super::plan::{ENTRY_SIZE, Plan, plan};
 use super::thread_local::{self, Storage};
+use super::unload::{Resources, keeps_callbacks};
 use super::{Program, debugger, host};
 use crate::layout::Layout;
 use crate::*;
@@ -79,7 +80,7 @@ struct Linker<'l> {
     layouts: &'l [Layout<'l>],
     provided: &'l [(&'l str, usize)],
     plan: Plan,
-    memory: &'static mut [u8],
+    memory: &'l mut [u8],
     base: usize,
     /// The object and symbol that define each exported name.
     exports: FxHashMap<&'l [u8], (usize, u32)>,
@@ -118,9 +119,10 @@ pub fn link(
         layouts.push(layout);
     }
     let plan = plan(&layouts)?;
-    let mapping = memmap2::MmapMut::map_anon(plan.size + plan.align)
+    let mut owner = memmap2::MmapMut::map_anon(plan.size + plan.align)
         .map_err(|error| Error::System(error.to_string()))?;
-    let mapping = &mut Box::leak(Box::new(mapping))[..];
+    // An error frees the mapping. After that, only `Program::unload` does.
+    let mapping = &mut owner[..];
     let skipped = mapping.as_ptr().align_offset(plan.align);
     let memory = &mut mapping[skipped..];
     let mut linker = Linker {
@@ -147,12 +149,13 @@ pub fn link(
         after_publishing()?;
     }
     linker.fill()?;
-    let program = linker.program(outermost_call);
+    let mut program = linker.program(outermost_call);
     linker.protect()?;
-    let memory: &'static [u8] = linker.memory;
     for (sections, table) in linker.plan.sections.iter().zip(unwind_tables) {
         if let Some(table) = table {
-            host::register_frames(&memory[sections[table as usize]]);
+            let table = linker.base + sections[table as usize];
+            host::register_frames(table);
+            program.resources.frames.push(table);
         }
     }
     let Linker { plan, base, .. } = linker;
@@ -163,9 +166,14 @@ pub fn link(
                 .map(|offset| (base + offset) as u64)
                 .collect();
             let object = elf::describe_loaded(layout, &addresses);
-            debugger::register(object.map_err(|error| Error::System(error.to_string()))?);
+            let object = object.map_err(|error| Error::System(error.to_string()))?;
+            program
+                .resources
+                .descriptions
+                .extend(debugger::register(object));
         }
     }
+    program.resources.mapping = Some(std::mem::ManuallyDrop::new(owner));
     Ok(program)
 }
 
@@ -485,6 +493,30 @@ impl Linker<'_> {
                 .listed_functions(&[SectionKind::EarlyConstructors, SectionKind::Constructors]),
             destructors: self.listed_functions(&[SectionKind::Destructors]),
             resolvers: std::mem::take(&mut self.resolvers),
+            resources: self.resources(),
+        }
+    }
+
+    fn resources(&self) -> Resources {
+        let foreign = self
+            .values
+            .iter()
+            .flatten()
+            .filter_map(|value| match value {
+                Some(Value::ForeignThreadLocal(storage)) => Some(*storage),
+                _ => None,
+            });
+        let mut symbols = self
+            .layouts
+            .iter()
+            .flat_map(|layout| &layout.object.symbols);
+        Resources {
+            storages: foreign.chain(self.own_storage).collect(),
+            handle: self.base + self.plan.table,
+            is_pinned: symbols.any(|symbol| {
+                symbol.definition == Definition::Undefined && keeps_callbacks(&symbol.name)
+            }),
+            ..Resources::default()
         }
     }
 

@@ -2,9 +2,9 @@
 //!
 //! All objects share one mapping of under 2 GiB: code, then constants, then data. Whatever lies
 //! outside it is reached through a table of addresses in the data, and calls to it go through stubs
-//! in the code. Pages are writable while they are filled and executable only afterwards. The
-//! mapping is never freed, because exit handlers, thread-local destructors and the unwinder keep
-//! pointers into it.
+//! in the code. Pages are writable while they are filled and executable only afterwards. Only
+//! [`Program::unload`] frees the mapping, because exit handlers, thread-local destructors and the
+//! unwinder keep pointers into it.
 
 #![allow(unsafe_code)]
 
@@ -16,8 +16,9 @@ mod host;
 mod image;
 mod plan;
 mod thread_local;
+mod unload;
 
-pub use host::load_library;
+pub use host::{load_library, symbol as host_symbol};
 
 use crate::Error;
 use irmill_object::{Object, OutermostCall, Symbol};
@@ -39,6 +40,7 @@ pub struct Program {
     destructors: Vec<usize>,
     /// For each indirect function, its resolver and the table entry that receives the result.
     resolvers: Vec<(usize, usize)>,
+    resources: unload::Resources,
 }
 
 unsafe extern "C" {
@@ -87,6 +89,55 @@ impl Program {
         self.symbols.get(name.as_bytes()).copied()
     }
 
+    /// The names and addresses that the objects export.
+    pub fn exports(&self) -> impl Iterator<Item = (&[u8], usize)> {
+        self.symbols
+            .iter()
+            .map(|(name, &address)| (&name[..], address))
+    }
+
+    /// The address of a function that may be internal.
+    pub fn local_function(&self, name: &[u8]) -> Option<usize> {
+        self.functions
+            .iter()
+            .find(|(_, _, known)| known == name)
+            .map(|&(address, ..)| address)
+    }
+
+    /// # Safety
+    /// This runs the program's code, which can do anything.
+    pub unsafe fn choose_indirect_functions(&mut self) {
+        for (resolver, entry) in self.resolvers.drain(..) {
+            // SAFETY: the addresses are a function and a table entry of the mapping.
+            unsafe {
+                *(entry as *mut usize) =
+                    std::mem::transmute::<usize, unsafe extern "C" fn() -> usize>(resolver)();
+            }
+        }
+    }
+
+    /// Runs the constructors that have not run, and registers nothing.
+    ///
+    /// # Safety
+    /// This runs the program's code, which can do anything.
+    pub unsafe fn construct(&mut self) {
+        for constructor in std::mem::take(&mut self.constructors) {
+            // SAFETY: the address is a function of the mapping.
+            unsafe { self.call(constructor, &[std::ptr::null()]) };
+        }
+    }
+
+    /// Runs the destructors that have neither run nor been registered.
+    ///
+    /// # Safety
+    /// This runs the program's code, which can do anything.
+    pub unsafe fn destruct(&mut self) {
+        while let Some(destructor) = self.destructors.pop() {
+            // SAFETY: the address is a function of the mapping.
+            unsafe { self.call(destructor, &[std::ptr::null()]) };
+        }
+    }
+
     /// Lists the functions where `perf` looks for the names of generated code.
     pub fn write_perf_map(&self) -> Result<(), Error> {
         let path = format!("/tmp/perf-{}.map", std::process::id());
@@ -111,7 +162,7 @@ impl Program {
     }
 
     /// Chooses indirect functions, runs the constructors, and registers the destructors to run at
-    /// exit. Returns the arguments as `main` takes them.
+    /// exit or when the program is unloaded. Returns the arguments as `main` takes them.
     ///
     /// # Safety
     /// This runs the program's code, which can do anything.
@@ -119,19 +170,18 @@ impl Program {
         let pointers = arguments
             .into_iter()
             .map(|argument| argument.into_raw().cast_const());
-        let arguments = pointers
-            .chain([std::ptr::null()])
-            .collect::<Vec<_>>()
-            .leak();
-        // SAFETY: the addresses are functions and table entries of the mapping, which lives for
-        // ever.
+        let arguments: &[_] = match pointers.len() {
+            0 => const { &[std::ptr::null()] },
+            _ => pointers
+                .chain([std::ptr::null()])
+                .collect::<Vec<_>>()
+                .leak(),
+        };
+        // SAFETY: the addresses are functions and table entries of the mapping.
         unsafe {
-            for (resolver, entry) in self.resolvers.drain(..) {
-                *(entry as *mut usize) =
-                    std::mem::transmute::<usize, unsafe extern "C" fn() -> usize>(resolver)();
-            }
+            self.choose_indirect_functions();
             for destructor in self.destructors.drain(..) {
-                libc::atexit(std::mem::transmute::<usize, extern "C" fn()>(destructor));
+                self.resources.run_at_end(destructor);
             }
             for constructor in std::mem::take(&mut self.constructors) {
                 self.call(constructor, arguments);

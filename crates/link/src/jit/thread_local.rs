@@ -55,6 +55,22 @@ unsafe extern "C" fn release(value: *mut c_void) {
     }
 }
 
+/// Frees a key and this thread's block. The blocks of other threads are lost.
+///
+/// # Safety
+/// No code uses the key again.
+pub unsafe fn delete_key(key: libc::pthread_key_t) {
+    // SAFETY: the value is a leaked `Block` that only this thread knows.
+    unsafe {
+        let block = libc::pthread_getspecific(key).cast::<Block>();
+        libc::pthread_key_delete(key);
+        if !block.is_null() {
+            (*block).rounds_left = 1;
+            release(block.cast());
+        }
+    }
+}
+
 pub extern "C" fn address(index: &Index) -> usize {
     let (key, image, initialized, layout) = match *index.storage {
         Storage::Own {

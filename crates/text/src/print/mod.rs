@@ -83,7 +83,21 @@ impl<'m> Printer<'m> {
         w.out
     }
 
-    pub(crate) fn typed_constant(&self, value: Value) -> Vec<u8> {
+    /// The definition of a node that the module reaches.
+    pub fn node(&self, node: NodeId) -> Vec<u8> {
+        let mut w = self.writer();
+        match self.slots.node_number(node) {
+            Some(_) => w.node_definition(node),
+            None => w.put(node),
+        }
+        w.out
+    }
+
+    pub fn metadata(&self, operand: Md) -> Vec<u8> {
+        self.print(operand)
+    }
+
+    pub fn typed_constant(&self, value: Value) -> Vec<u8> {
         self.print(constants::Typed(value))
     }
 

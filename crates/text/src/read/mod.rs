@@ -31,6 +31,7 @@ use parser::{BlockUse, Parser, Uses};
 use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 use scan::{Item, ItemKind};
+use std::sync::Arc;
 use tables::Tables;
 
 pub use irmill_dialect::MAX_NESTING;
@@ -69,7 +70,12 @@ pub struct Reader<'a> {
 
 /// Reads a whole module, without verifying it.
 pub fn read(text: &[u8]) -> Result<Parsed> {
-    let (mut module, reader) = Reader::new(text)?;
+    read_in(Arc::default(), text)
+}
+
+/// Like [`read`], in a context that other modules share.
+pub fn read_in(cx: Arc<Context>, text: &[u8]) -> Result<Parsed> {
+    let (mut module, reader) = Reader::with_edits(cx, text, false)?;
     let bodies = reader.read_all(&module, &reader.bodies)?;
     for (unread, body) in reader.bodies.iter().zip(bodies) {
         module.function_mut(unread.function).set_body(body);
@@ -136,21 +142,21 @@ struct Batch {
 impl<'a> Reader<'a> {
     /// Reads all but the bodies, which the module has as [`BodyState::Elsewhere`].
     pub fn new(text: &'a [u8]) -> Result<(Module, Self)> {
-        Self::with_edits(text, false)
+        Self::with_edits(Arc::default(), text, false)
     }
 
     /// Records how to respell each old form, and keeps debug info that is only of the wrong
     /// version.
     pub(crate) fn for_upgrade(text: &'a [u8]) -> Result<(Module, Self)> {
-        Self::with_edits(text, true)
+        Self::with_edits(Arc::default(), text, true)
     }
 
-    fn with_edits(text: &'a [u8], records_edits: bool) -> Result<(Module, Self)> {
+    fn with_edits(cx: Arc<Context>, text: &'a [u8], records_edits: bool) -> Result<(Module, Self)> {
         if text.len() > MAX_INPUT_BYTES {
             return Err(error_at(0, "the input is larger than 4 GiB"));
         }
         let items = scan::scan(text)?;
-        let mut module = Module::default();
+        let mut module = Module::new(cx);
         let tables = outline::read(text, &items, &mut module, records_edits)?;
         let mut reader = Self {
             tables,
