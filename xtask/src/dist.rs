@@ -1,6 +1,6 @@
 //! `cargo xtask dist`: makes the release archive, and tries it outside the checkout.
 
-use irmill_oracle::{Run, Scratch, build_all, repository, target_folder};
+use irmill_oracle::{Run, Scratch, build_all, llvm, repository, target_folder};
 use std::fs;
 use std::io::Result;
 use std::path::Path;
@@ -22,6 +22,8 @@ const LINKS: [&str; 12] = [
     "count",
     "split-file",
 ];
+/// These stand beside the binary: cargo looks for the first on the path.
+const OWN_LINKS: [&str; 3] = ["cargo-irmill", "irmill-cc", "irmill-c++"];
 const DOCUMENTS: [&str; 6] = [
     "README.md",
     "ARCHITECTURE.md",
@@ -70,6 +72,9 @@ fn fill(root: &Path, binary: &Path) -> Result<()> {
     LINKS.iter().try_for_each(|link| {
         std::os::unix::fs::symlink("../bin/irmill", root.join("llvm-names").join(link))
     })?;
+    for link in OWN_LINKS {
+        std::os::unix::fs::symlink("irmill", root.join("bin").join(link))?;
+    }
     Command::new(root.join("bin/irmill"))
         .arg("generate")
         .arg(root.join("share"))
@@ -113,6 +118,21 @@ fn try_c_api(root: &Path, scratch: &Scratch) {
     }
 }
 
+/// Each link answers as the tool that it stands in for.
+fn try_own_links(root: &Path) {
+    let cargo = Command::new(root.join("bin/cargo-irmill"))
+        .args(["irmill", "version"])
+        .succeed();
+    assert!(cargo.starts_with("cargo "), "{cargo}");
+    for compiler in ["bin/irmill-cc", "bin/irmill-c++"] {
+        let version = Command::new(root.join(compiler))
+            .arg("--version")
+            .env("IRMILL_CLANG", llvm("clang").get_program())
+            .succeed();
+        assert!(version.contains("clang version"), "{version}");
+    }
+}
+
 /// Runs the example as it is, and after the `opt` link has optimized it.
 fn try_out(archive: &Path, name: &str) {
     let scratch = Scratch::default();
@@ -137,5 +157,6 @@ fn try_out(archive: &Path, name: &str) {
         !plain.is_empty() && plain == fast,
         "the archive's tools run the example wrongly"
     );
+    try_own_links(&root);
     try_c_api(&root, &scratch);
 }

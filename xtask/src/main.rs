@@ -13,7 +13,9 @@ enum Task {
     /// Make the release archive in target/dist
     Dist,
     /// Write the headers of the C API into FOLDER/llvm-c
-    Headers { folder: std::path::PathBuf },
+    Headers {
+        folder: std::path::PathBuf,
+    },
 }
 
 fn main() {
