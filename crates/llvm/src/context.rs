@@ -184,10 +184,13 @@ impl Cx {
 
     /// The layout for a string that is known to parse.
     pub fn layout(mut self, text: &[u8]) -> &'static Layout {
+        // `memcmp` of two empty strings is slow with AVX-512, since their addresses are not mapped.
+        let is_same =
+            |known: &[u8]| known.len() == text.len() && (text.is_empty() || known == text);
         let index = self
             .layouts
             .iter()
-            .position(|(known, _)| **known == *text)
+            .position(|(known, _)| is_same(known))
             .unwrap_or(self.layouts.len());
         if index == self.layouts.len() {
             let layout = Layout::new(&self.shared, DataLayout::parse(text).unwrap_or_default());

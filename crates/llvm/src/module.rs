@@ -223,9 +223,11 @@ impl Mod {
 
     /// The IR with every body up to date.
     pub fn sync(mut self) -> &'static ir::Module {
+        let mut scratch = Body::default();
         for function in std::mem::take(&mut self.changed) {
-            if matches!(function.kind, Kind::Global(_)) {
-                function.write_back();
+            // It may have been deleted or closed since it was listed.
+            if function.is_changed() {
+                function.write_back(&mut scratch);
             }
         }
         self.ir()

@@ -218,15 +218,22 @@ impl Val {
         Some(self.function()?.global().module)
     }
 
-    /// Notes that the function around this value must be written back.
+    /// Notes that the function around this value must be written back. One that is closed has no
+    /// blocks here, and writing it back would delete its body.
     #[inline]
     pub fn touch(self) {
         if let Some(mut function) = self.function()
+            && function.global().is_open
             && !function.global().is_changed
         {
             function.global_mut().is_changed = true;
             { function.global().module }.changed.push(function);
         }
+    }
+
+    /// Whether this is a function with changes that the IR lacks.
+    pub fn is_changed(self) -> bool {
+        matches!(&self.kind, Kind::Global(state) if state.is_changed)
     }
 
     pub fn children(self) -> impl Iterator<Item = Val> + Clone {

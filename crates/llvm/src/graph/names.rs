@@ -37,6 +37,7 @@ impl Val {
     pub fn rename(self, name: &[u8]) {
         // The client may pass the old name itself.
         let name = name.to_vec();
+        self.open_around_param();
         match &self.kind {
             Kind::Global(state) => { state.module }
                 .edit()

@@ -14,6 +14,13 @@ impl Val {
         }
     }
 
+    /// A parameter outlives a pass, but has its name and its uses only while its function is open.
+    pub fn open_around_param(self) {
+        if let (Kind::Param(_), Some(function)) = (&self.kind, self.parent) {
+            function.open();
+        }
+    }
+
     fn open_now(mut self) {
         self.global_mut().is_open = true;
         self.refresh_operands();

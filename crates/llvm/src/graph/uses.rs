@@ -64,6 +64,7 @@ impl Val {
     }
 
     pub fn first_visible_use(self) -> Option<Ref<Use>> {
+        self.open_around_param();
         if let Some(module) = self.home() {
             module.open_all();
         }
@@ -198,6 +199,7 @@ impl Val {
         if self == new {
             return;
         }
+        self.open_around_param();
         if let Some(module) = self.home() {
             module.open_all();
         }

@@ -10,16 +10,19 @@ use irmill_ir::*;
 use smallvec::SmallVec;
 
 impl Val {
-    pub fn write_back(mut self) {
+    /// The body grows in `scratch`, and the module gets a copy of just the right size.
+    pub fn write_back(mut self, scratch: &mut Body) {
+        scratch.clear();
         let (mut module, id) = (self.global().module, self.global().id);
         let mut writer = Writer {
             cx: self.cx,
             module,
             function: Some(self),
-            body: Body::default(),
+            body: std::mem::take(scratch),
             fault: None,
         };
         writer.function(self);
+        *scratch = writer.body;
         let state = self.global_mut();
         state.is_changed = false;
         state.fault = writer.fault;
@@ -27,7 +30,7 @@ impl Val {
             return;
         };
         match self.first {
-            Some(_) => function.set_body(writer.body),
+            Some(_) => function.set_body(scratch.snapshot()),
             None => function.body = BodyState::Declared,
         }
     }
