@@ -22,6 +22,21 @@ fn variables(cx: &Context, body: &Body) -> FxHashMap<Value, NodeId> {
             variables.entry(value).or_insert(record.subject);
         }
     }
+    // The phi that rotation makes for a counter has no record, but its next value has.
+    for inst in body.all_insts() {
+        let Op::Phi(edges) = body[inst].op else {
+            continue;
+        };
+        let phi = Value::from(inst);
+        let is_step = |value: &Value| match value.kind() {
+            ValueKind::Inst(step) => body.operands(step).contains(&phi),
+            _ => false,
+        };
+        let mut steps = body[edges].iter().map(|edge| edge.value).filter(is_step);
+        if let Some(variable) = steps.find_map(|step| variables.get(&step).copied()) {
+            variables.entry(phi).or_insert(variable);
+        }
+    }
     variables
 }
 
