@@ -96,6 +96,54 @@ fn threads_edit_optimize_and_run_modules_of_their_own() {
     });
 }
 
+/// The callee stands first, so that it is retired while the old graph of `@f` still uses it.
+const INLINED: &str = "define internal i64 @callee(i64 %x) {
+      %y = mul i64 %x, 3
+      ret i64 %y
+    }
+    define i64 @f(i64 %x) {
+      %y = call i64 @callee(i64 %x)
+      ret i64 %y
+    }";
+
+#[test]
+fn an_open_function_keeps_its_body_when_a_pass_removes_its_callee() {
+    unsafe {
+        let cx = LLVMContextCreate();
+        let module = parse(cx, INLINED).unwrap();
+        let callee = LLVMGetFirstFunction(module);
+        assert!(!LLVMGetFirstUse(callee).is_null());
+        run_passes(module, c"default<O2>").unwrap();
+        let text = take(LLVMPrintModuleToString(module));
+        assert!(
+            text.contains("mul i64 %x, 3") && !text.contains("@callee"),
+            "{text}"
+        );
+        LLVMContextDispose(cx);
+    }
+}
+
+#[test]
+fn a_parameter_can_be_edited_after_a_pass() {
+    let edited = |edit: &dyn Fn(LLVMValueRef)| unsafe {
+        let cx = LLVMContextCreate();
+        let module = parse(cx, SCALED).unwrap();
+        let param = LLVMGetParam(LLVMGetFirstFunction(module), 0);
+        run_passes(module, c"mem2reg").unwrap();
+        edit(param);
+        let text = take(LLVMPrintModuleToString(module));
+        LLVMContextDispose(cx);
+        text
+    };
+    let renamed = edited(&|param| unsafe { LLVMSetValueName2(param, c"n".as_ptr(), 1) });
+    assert!(renamed.contains("mul i64 %n, 3"), "{renamed}");
+    let replaced = edited(&|param| unsafe {
+        LLVMReplaceAllUsesWith(param, LLVMConstInt(LLVMTypeOf(param), 5, 0))
+    });
+    assert!(replaced.contains("mul i64 5, 3"), "{replaced}");
+    edited(&|param| assert!(!unsafe { LLVMGetFirstUse(param) }.is_null()));
+}
+
 #[test]
 fn a_missing_pass_is_skipped_only_if_it_optimizes() {
     extern "C" fn collect(info: LLVMDiagnosticInfoRef, list: *mut c_void) {
@@ -123,6 +171,27 @@ fn a_missing_pass_is_skipped_only_if_it_optimizes() {
         warnings,
         ["skipping the pass 'iroutliner', which irmill does not have"]
     );
+}
+
+#[test]
+fn an_x86_intrinsic_is_declared_by_its_number() {
+    let name = c"llvm.x86.sse2.pmovmskb.128";
+    unsafe {
+        let cx = LLVMContextCreate();
+        let module = LLVMModuleCreateWithNameInContext(c"m".as_ptr(), cx);
+        let id = LLVMLookupIntrinsicID(name.as_ptr(), name.count_bytes());
+        let function = LLVMGetIntrinsicDeclaration(module, id, null_mut(), 0);
+        assert_eq!(LLVMGetIntrinsicID(function), id);
+        assert_eq!(LLVMIntrinsicIsOverloaded(id), 0);
+        assert_eq!(CStr::from_ptr(LLVMIntrinsicGetName(id, &mut 0)), name);
+        let text = take(LLVMPrintValueToString(function));
+        assert!(
+            text.contains("declare i32 @llvm.x86.sse2.pmovmskb.128(<16 x i8>"),
+            "{text}"
+        );
+        assert_eq!(LLVMLookupIntrinsicID(c"llvm.x86.none".as_ptr(), 13), 0);
+        LLVMContextDispose(cx);
+    }
 }
 
 #[test]

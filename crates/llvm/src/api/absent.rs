@@ -32,6 +32,8 @@ absent! {
     LLVMOrcIRTransformLayerEmit LLVMOrcLLJITAddObjectFile LLVMOrcLLJITAddObjectFileWithRT
     LLVMOrcLLJITBuilderSetObjectLinkingLayerCreator LLVMOrcLLJITGetObjLinkingLayer
     LLVMOrcLLJITGetObjTransformLayer LLVMOrcLazyReexports LLVMOrcLookupStateContinueLookup
+    LLVMOrcMaterializationResponsibilityAddDependencies
+    LLVMOrcMaterializationResponsibilityAddDependenciesForAll
     LLVMOrcMaterializationResponsibilityDefineMaterializing
     LLVMOrcMaterializationResponsibilityDelegate
     LLVMOrcMaterializationResponsibilityFailMaterialization

@@ -223,12 +223,18 @@ fn narrow_mask(mask: Val) -> Val {
     if !mask.ty.is_vector() || ir.scalar_of(mask.ty) == Type::I32 {
         return mask;
     }
-    let lane = |index| match ir.member(mask.constant(), index).and_then(|lane| ir.as_u64(lane)) {
+    let lane = |index| match ir
+        .member(mask.constant(), index)
+        .and_then(|lane| ir.as_u64(lane))
+    {
         Some(lane) => ir.int(Type::I32, lane as i64),
         None => ir.poison(Type::I32),
     };
     let lanes: Vec<Value> = (0..ir.member_count(mask.ty)).map(lane).collect();
-    mask.cx.constant(ir.aggregate(ir.shaped_like(mask.ty, Type::I32), &lanes), None)
+    mask.cx.constant(
+        ir.aggregate(ir.shaped_like(mask.ty, Type::I32), &lanes),
+        None,
+    )
 }
 
 fn zero_like(value: Val) -> Val {

@@ -1,6 +1,7 @@
-//! The target-independent intrinsics. The number of each is one more than its place in the IR's table.
+//! Intrinsics by number. The numbers start at 1, and run through the IR's table and then x86's.
 
 use super::types::members;
+use super::x86_intrinsics::{self, X86Intrinsic};
 use crate::context::{Cx, Ty};
 use crate::ffi::*;
 use crate::graph::Val;
@@ -8,10 +9,29 @@ use crate::module::Mod;
 use irmill_ir::*;
 use std::sync::LazyLock;
 
-fn numbered(id: u32) -> Intrinsic {
-    *Intrinsic::ALL
-        .get((id as usize).wrapping_sub(1))
-        .unwrap_or_else(|| stop(format_args!("there is no intrinsic {id}")))
+enum Numbered {
+    Generic(Intrinsic),
+    X86(&'static X86Intrinsic),
+}
+
+fn numbered(id: u32) -> Numbered {
+    let index = (id as usize).wrapping_sub(1);
+    if let Some(&intrinsic) = Intrinsic::ALL.get(index) {
+        return Numbered::Generic(intrinsic);
+    }
+    match x86_intrinsics::ALL.get(index - Intrinsic::ALL.len()) {
+        Some(intrinsic) => Numbered::X86(intrinsic),
+        None => stop(format_args!("there is no intrinsic {id}")),
+    }
+}
+
+/// Zero for a name that has no number.
+fn number_of(name: &[u8]) -> u32 {
+    let index = match Intrinsic::lookup(name) {
+        Some(intrinsic) => Some(intrinsic as usize),
+        None => x86_intrinsics::lookup(name).map(|index| Intrinsic::ALL.len() + index),
+    };
+    index.map_or(0, |index| index as u32 + 1)
 }
 
 /// The signature that the client's LLVM has. Calls of an old one are upgraded before they are compiled.
@@ -57,6 +77,10 @@ impl Instance<'_> {
                     .or((kind == b'P').then_some(Type::PTR))
             }
             [digit] => overload(digit).or(self.overloads.is_empty().then_some(Type::PTR)),
+            [b'1'..=b'9', ..] => {
+                let (lanes, lane) = word.split_once('x')?;
+                Some(ir.vector_type(self.ty(lane)?, lanes.parse().ok()?))
+            }
             [b'e', digit] => Some(ir.scalar_of(overload(digit)?)),
             [b'm', digit] => Some(ir.shaped_like(overload(digit)?, Type::I1)),
             [b'h', digit] => {
@@ -73,13 +97,25 @@ impl Instance<'_> {
 
 /// The function type and the name for some overloads.
 fn instantiate(cx: Cx, id: u32, overloads: &[Type]) -> (Type, Vec<u8>) {
-    let intrinsic = numbered(id);
-    let (ir, signature) = (cx.ir(), signature_of(intrinsic));
+    let ir = cx.ir();
     let mut instance = Instance {
         ir,
         overloads,
         used: 0,
     };
+    let intrinsic = match numbered(id) {
+        Numbered::Generic(intrinsic) => intrinsic,
+        Numbered::X86(intrinsic) => {
+            let types: Vec<Type> = intrinsic
+                .signature
+                .split_ascii_whitespace()
+                .map(|word| instance.ty(word).expect("the table has only plain types"))
+                .collect();
+            let ty = ir.function_type(types[0], &types[1..], false);
+            return (ty, intrinsic.name().into_bytes());
+        }
+    };
+    let signature = signature_of(intrinsic);
     let types: Option<Vec<Type>> = signature
         .0
         .trim_end_matches(" ...")
@@ -107,24 +143,27 @@ fn copy_name(cx: Cx, id: u32, overloads: &[Type], len: Out<usize>) -> Message {
 
 api!(
     fn LLVMLookupIntrinsicID(name: Chars, len: usize) -> u32 {
-        Intrinsic::lookup(name.of(len)).map_or(0, |intrinsic| intrinsic as u32 + 1)
+        number_of(name.of(len))
     }
 
     fn LLVMGetIntrinsicID(value: Val) -> u32 {
-        let intrinsic = value
-            .as_definition()
-            .and_then(|global| global.as_function()?.intrinsic);
-        intrinsic.map_or(0, |intrinsic| intrinsic as u32 + 1)
+        match value.as_definition().and_then(Global::as_function) {
+            Some(_) => number_of(value.global().module.ir().name(value.global().id)),
+            None => 0,
+        }
     }
 
     fn LLVMIntrinsicIsOverloaded(id: u32) -> bool {
+        let Numbered::Generic(intrinsic) = numbered(id) else {
+            return false;
+        };
         // In LLVM 18, these three were not.
         let is_plain = crate::CLIENT_VERSION <= 18
             && matches!(
-                numbered(id),
+                intrinsic,
                 Intrinsic::VaStart | Intrinsic::VaEnd | Intrinsic::VaCopy
             );
-        numbered(id).signature().is_overloaded() && !is_plain
+        intrinsic.signature().is_overloaded() && !is_plain
     }
 
     fn LLVMGetIntrinsicDeclaration(module: Mod, id: u32, types: Array<Ty>, count: usize) -> Val {
@@ -138,12 +177,16 @@ api!(
 
     fn LLVMIntrinsicGetName(id: u32, len: Out<usize>) -> Chars {
         static NAMES: LazyLock<Vec<String>> = LazyLock::new(|| {
-            Intrinsic::ALL
+            let generic = Intrinsic::ALL
                 .iter()
-                .map(|intrinsic| format!("llvm.{intrinsic}\0"))
-                .collect()
+                .map(|intrinsic| format!("llvm.{intrinsic}"));
+            let x86 = x86_intrinsics::ALL.iter().map(X86Intrinsic::name);
+            generic.chain(x86).map(|name| name + "\0").collect()
         });
-        Chars::terminated(NAMES[numbered(id) as usize].as_bytes(), len)
+        let Some(name) = NAMES.get((id as usize).wrapping_sub(1)) else {
+            stop(format_args!("there is no intrinsic {id}"))
+        };
+        Chars::terminated(name.as_bytes(), len)
     }
 
     fn LLVMIntrinsicCopyOverloadedName(

@@ -133,7 +133,10 @@ fn attachments(owner: Val, len: Out<usize>) -> Attachments {
         Some(inst) => (&inst.attachments[..], inst.location),
         None => (&owner.definition().attachments[..], None),
     };
-    let location = location.map(|node| Attachment { kind: MdKind::DBG, node });
+    let location = location.map(|node| Attachment {
+        kind: MdKind::DBG,
+        node,
+    });
     let entry = |attachment: &Attachment| Entry {
         number: cx.kind_number(attachment.kind),
         key: None,

@@ -26,3 +26,4 @@ pub mod target_data;
 pub mod targets;
 mod types;
 mod values;
+mod x86_intrinsics;

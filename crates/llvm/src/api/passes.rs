@@ -27,12 +27,19 @@ const OPTIMIZATIONS: &str = "aggressive-instcombine alignment-from-assumptions a
     rel-lookup-table-converter rpo-function-attrs scalarizer scc-oz-module-inliner separate-const-offset-from-gep \
     simple-loop-unswitch slp-vectorizer slsr speculative-execution strip strip-dead-debug-info strip-dead-prototypes \
     strip-nondebug tailcallelim transform-warning unreachableblockelim vector-combine wholeprogramdevirt annotation-remarks \
-    annotation2metadata inliner-wrapper inliner-wrapper-no-mandatory-first";
+    annotation2metadata inliner-wrapper inliner-wrapper-no-mandatory-first \
+    add-discriminators assume-builder assume-simplify canon-freeze codegenprepare declare-to-assign drop-unnecessary-assumes \
+    expand-memcmp expand-reductions extra-simple-loop-unswitch-passes extra-vector-passes fix-irreducible \
+    function-simplification global-merge global-merge-func interleaved-access jump-table-to-switch loop-term-fold \
+    norecurse-lto-inference pgo-icall-prom pgo-memop-opt replace-with-veclib scalarize-masked-mem-intrin select-optimize \
+    strip-dead-cg-profile strip-debug-declare strip-nonlinetable-debuginfo typepromotion unify-loop-exits";
 
 /// LLVM's passes that add to a program, or change what it does.
 const INSTRUMENTATION: &str = "asan hwasan msan tsan tsan-module dfsan nsan rtsan tysan memprof memprof-module sancov-module \
     sanmd-module bounds-checking insert-gcov-profiling instrprof pgo-instr-gen pgo-instr-use ee-instrument kcfi safe-stack \
-    rewrite-statepoints-for-gc place-safepoints lower-atomic lower-invoke lowertypetests lower-matrix-intrinsics forceattrs";
+    rewrite-statepoints-for-gc place-safepoints lower-atomic lower-invoke lowertypetests lower-matrix-intrinsics forceattrs \
+    alloc-token cfguard cross-dso-cfi ctx-instr-gen ctx-instr-lower embed-bitcode gc-lowering jmc-instrumenter lower-emutls \
+    lower-global-dtors lower-ifunc pseudo-probe rewrite-symbols shadow-stack-gc-lowering stack-protector";
 
 enum Item {
     Level(Level),
@@ -102,7 +109,7 @@ fn plan(mut cx: Cx, text: &str) -> Result<Vec<Item>> {
             )),
             // The module is verified before any pass runs.
             "verify" | "require" | "no-op-module" | "no-op-function" | "no-op-cgscc"
-            | "no-op-loop" => {}
+            | "no-op-loop" | "no-op-loopnest" => {}
             _ if name.starts_with("coro-") => items.push(Item::Coroutines),
             _ if is_pass(name) => {
                 items.push(Item::Stages(parse_pipeline(name).map_err(Error::General)?))

@@ -34,6 +34,21 @@ simple_types! {
     METADATA: LLVMMetadataTypeInContext;
 }
 
+// Clients of LLVM 18 and 19 have these. Since 20, `x86_mmx` is read as `<1 x i64>`.
+undeclared_api!(
+    fn LLVMX86MMXTypeInContext(cx: Cx) -> Ty {
+        mmx_type(cx)
+    }
+
+    fn LLVMX86MMXType() -> Ty {
+        mmx_type(Cx::global())
+    }
+);
+
+fn mmx_type(cx: Cx) -> Ty {
+    cx.ty(cx.ir().vector_type(Type::I64, 1))
+}
+
 impl Ty {
     pub fn kind(self) -> TypeKind<'static> {
         self.cx.ir().ty(self.ir)

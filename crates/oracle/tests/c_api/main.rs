@@ -1,6 +1,6 @@
 //! Programs that are linked with libLLVM do the same on `libirmill_llvm.so`.
 
-use irmill_oracle::{Run, Scratch, llvm, repository, shared_library};
+use irmill_oracle::{Run, Scratch, cargo, llvm, repository, shared_library, target_folder};
 use std::collections::BTreeSet;
 use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
@@ -63,10 +63,33 @@ fn copies_are_the_same() {
     let bitcode = llvm("llvm-as").arg(source).make(scratch.path("copied.bc"));
     let [theirs, ours] = [Path::new(""), shared_library()].map(|library| {
         let input = std::fs::File::open(&bitcode).unwrap();
-        let text = llvm("llvm-c-test").arg("--echo").env("LD_PRELOAD", library).stdin(input).succeed();
-        llvm("opt").arg("-S").arg(scratch.write("copy.ll", text)).succeed()
+        let text = llvm("llvm-c-test")
+            .arg("--echo")
+            .env("LD_PRELOAD", library)
+            .stdin(input)
+            .succeed();
+        llvm("opt")
+            .arg("-S")
+            .arg(scratch.write("copy.ll", text))
+            .succeed()
     });
     assert!(theirs.contains("shufflevector") && theirs.contains("!dbg"));
+    assert_eq!(theirs, ours);
+}
+
+#[test]
+fn x86_intrinsics_have_llvms_types() {
+    let scratch = Scratch::default();
+    let program = client(&scratch, "crates/oracle/tests/c_api/intrinsics.c");
+    let table = include_str!("../../../llvm/src/api/x86_intrinsics.txt");
+    let names: Vec<String> = table
+        .split_terminator(";\n")
+        .flat_map(|entry| entry.split_once(':').unwrap().1.split_whitespace())
+        .map(|name| format!("llvm.x86.{name}"))
+        .collect();
+    let arguments: Vec<&str> = names.iter().map(String::as_str).collect();
+    let [theirs, ours] = on_both(&scratch, &program, &arguments);
+    assert!(names.len() > 900 && theirs.lines().count() == names.len());
     assert_eq!(theirs, ours);
 }
 
@@ -91,4 +114,71 @@ fn every_function_of_llvm_is_defined() {
     let ours = functions(shared_library().as_os_str());
     assert!(theirs.len() > 1000);
     assert_eq!(theirs.difference(&ours).collect::<Vec<_>>(), [""; 0]);
+}
+/// The words of the API in all the headers of a folder, macros included.
+fn declared_names(scratch: &Scratch, include: &Path, headers: &str) -> BTreeSet<String> {
+    let text = Command::new("cc")
+        .args(["-E", "-dD", "-P", "-Werror", "-I"])
+        .arg(include)
+        .arg(scratch.write("all.c", headers))
+        .succeed();
+    let is_of_api = |word: &&str| {
+        let rest = word.strip_prefix("LLVM").unwrap_or("_");
+        // Which targets have initializers depends on the build of LLVM.
+        let is_private = ["_", "Initialize"]
+            .iter()
+            .any(|start| rest.starts_with(start));
+        !rest.is_empty() && !is_private && !rest.contains("Opaque")
+    };
+    text.split(|c: char| !c.is_alphanumeric() && c != '_')
+        .filter(is_of_api)
+        .map(String::from)
+        .collect()
+}
+
+#[test]
+fn our_headers_stand_in_for_llvms() {
+    let scratch = Scratch::default();
+    let include = scratch.path("include");
+    cargo()
+        .args(["run", "--quiet", "--manifest-path=xtask/Cargo.toml"])
+        .arg("--target-dir")
+        .arg(target_folder())
+        .arg("headers")
+        .arg(&include)
+        .current_dir(repository())
+        .succeed();
+
+    let headers = "Analysis BitReader BitWriter Comdat Core DebugInfo Disassembler Error \
+        ErrorHandling ExecutionEngine IRReader LLJIT LLJITUtils Linker Object Orc OrcEE Remarks \
+        Support Target TargetMachine Transforms/PassBuilder";
+    let headers: String = headers
+        .split_whitespace()
+        .map(|name| format!("#include <llvm-c/{name}.h>\n"))
+        .collect();
+    let theirs = declared_names(&scratch, &llvm_folder("--includedir"), &headers);
+    let ours = declared_names(&scratch, &include, &headers);
+    assert!(theirs.len() > 1000);
+    assert_eq!(theirs.difference(&ours).collect::<Vec<_>>(), [""; 0]);
+
+    let source = "crates/oracle/tests/c_api/build.c";
+    let with_theirs = client(&scratch, source);
+    let with_ours = Command::new("cc")
+        .arg(repository().join(source))
+        .args(["-Werror", "-I"])
+        .arg(&include)
+        .arg("-L")
+        .arg(llvm_folder("--libdir"))
+        .arg("-lLLVM")
+        .make(scratch.path("ours"));
+    for part in ["folding", "instructions", "editing", "debug-info"] {
+        let [theirs, ours] =
+            [&with_theirs, &with_ours].map(|program| Command::new(program).arg(part).succeed());
+        assert_eq!(theirs, ours);
+    }
+    Command::new("c++")
+        .args(["-fsyntax-only", "-Wall", "-Werror", "-I"])
+        .arg(&include)
+        .arg(scratch.write("all.cpp", headers))
+        .succeed();
 }

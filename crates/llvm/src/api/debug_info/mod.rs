@@ -265,7 +265,26 @@ fn replace_temporary(old: Meta, new: Maybe) {
     }
 }
 
+/// New languages went in before the last few, whose numbers so differ in an older client.
+fn renumbered(language: LLVMDWARFSourceLanguage, client_version: u32) -> LLVMDWARFSourceLanguage {
+    use LLVMDWARFSourceLanguage::*;
+    match (client_version, language) {
+        (18, LLVMDWARFSourceLanguageHIP) => LLVMDWARFSourceLanguageMojo,
+        (18, LLVMDWARFSourceLanguageAssembly) | (19, LLVMDWARFSourceLanguageMetal) => {
+            LLVMDWARFSourceLanguageMips_Assembler
+        }
+        (18, LLVMDWARFSourceLanguageC_sharp) | (19, LLVMDWARFSourceLanguageMips_Assembler) => {
+            LLVMDWARFSourceLanguageGOOGLE_RenderScript
+        }
+        (18, LLVMDWARFSourceLanguageMojo) | (19, LLVMDWARFSourceLanguageGOOGLE_RenderScript) => {
+            LLVMDWARFSourceLanguageBORLAND_Delphi
+        }
+        (_, language) => language,
+    }
+}
+
 fn language_code(language: LLVMDWARFSourceLanguage) -> u64 {
+    let language = renumbered(language, crate::CLIENT_VERSION);
     let name = format!("{language:?}").replace("LLVMDWARFSourceLanguage", dwarf::LANGUAGES.prefix);
     let known = dwarf::LANGUAGES.entries().find(|(_, known)| *known == name);
     known
@@ -439,3 +458,16 @@ api!(
         replace_temporary(old, new)
     }
 );
+
+#[cfg(test)]
+mod tests {
+    use super::{LLVMDWARFSourceLanguage::*, renumbered};
+
+    #[test]
+    fn an_older_client_gets_the_language_that_it_means() {
+        // LLVM 18 gave Mojo the number that HIP has now.
+        let meant = |version| renumbered(LLVMDWARFSourceLanguageHIP, version) as u32;
+        assert_eq!(meant(18), LLVMDWARFSourceLanguageMojo as u32);
+        assert_eq!(meant(22), LLVMDWARFSourceLanguageHIP as u32);
+    }
+}
