@@ -5,6 +5,7 @@
 //! memory belongs to values that the caller holds. Work runs on the current rayon pool, whose
 //! threads need [`STACK_BYTES`] of stack.
 
+mod alignments;
 mod atomics;
 mod compile;
 mod contents;
@@ -21,6 +22,7 @@ mod split;
 mod stopwatch;
 mod threads;
 
+pub use alignments::fill_in_alignments;
 pub use compile::Prepared;
 pub use contents::Encoding;
 pub use error::{Error, Result};

@@ -87,6 +87,7 @@ fn write_bitcode(args: &AsArgs) -> Result<(), Failure> {
     if args.disable_output {
         return Ok(());
     }
+    irmill_driver::fill_in_alignments(&mut module);
     let path = destination(&args.file, args.output.as_deref(), "ll", "bc")?;
     if !args.force {
         refuse_terminal(Some(&path))?;

@@ -31,6 +31,6 @@ define i32 @main(i32 %count, ptr %words) {
 }
 
 define internal i32 @helper() {
-  %base = load i32, ptr @seven
+  %base = load i32, ptr @seven, align 4
   ret i32 %base
 }
