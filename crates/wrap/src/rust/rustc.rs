@@ -232,6 +232,7 @@ impl Crate<'_> {
     /// Compiles the crate as cargo asked, and keeps the metadata that other crates may have read.
     fn fall_back(&self, reason: &str, scratch: &Path) -> Result<ExitStatus> {
         let (arguments, out) = (&self.arguments, scratch.join("llvm"));
+        std::fs::create_dir(&out).doing("make a temporary folder")?;
         let mut added = vec![flag("--out-dir=", &out), "-Csplit-debuginfo=off".into()];
         // Incremental builds export other symbols, but the user's session is for our flags.
         if arguments.value("incremental").is_some() {
