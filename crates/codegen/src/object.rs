@@ -24,10 +24,11 @@ pub struct Prefix {
 }
 
 impl<'m> Compiler<'m> {
-    /// Appends the bytes of a constant that belongs to a function.
+    /// Appends the bytes of a constant that belongs to a function, whose symbol is at `entry`.
     pub(crate) fn write_into_code(
         &self,
         id: GlobalId,
+        entry: u64,
         value: Value,
         code: &mut Prefix,
         unit: &mut Unit,
@@ -36,6 +37,7 @@ impl<'m> Compiler<'m> {
         let size = self.layout.size_of(self.module.constant_type(value));
         let Prefix { bytes, relocs } = code;
         let mut writer = DataWriter::new(self, bytes, relocs, unit);
+        writer.owner = Some((id, entry));
         let written = if size > LARGEST_PREFIX {
             Err("more than 1 MiB")
         } else {
@@ -54,13 +56,7 @@ impl<'m> Compiler<'m> {
     /// What a function has before its symbol: prefix data, patchable no-ops, and the type for
     /// `-fsanitize=function`.
     pub(crate) fn prefix(&self, id: GlobalId, nops: u32, unit: &mut Unit) -> Result<Prefix> {
-        let mut prefix = Prefix::default();
-        if let Some(data) = self.module.function(id).prefix {
-            self.write_into_code(id, data, &mut prefix, unit)?;
-        }
-        prefix
-            .bytes
-            .extend(self.description.architecture.nop().repeat(nops as usize));
+        let mut rest = self.description.architecture.nop().repeat(nops as usize);
         if let Some(node) = self.module[id].attachment(self.symbols.metadata.func_sanitize) {
             let words = self
                 .module
@@ -69,10 +65,20 @@ impl<'m> Compiler<'m> {
                 .operands
                 .iter()
                 .filter_map(|&word| self.module.cx.md_u64(word));
-            prefix
-                .bytes
-                .extend(words.flat_map(|word| (word as u32).to_le_bytes()));
+            rest.extend(words.flat_map(|word| (word as u32).to_le_bytes()));
         }
+        let mut prefix = Prefix::default();
+        if let Some(data) = self.module.function(id).prefix {
+            let size = self.layout.size_of(self.module.constant_type(data));
+            self.write_into_code(
+                id,
+                size.saturating_add(rest.len() as u64),
+                data,
+                &mut prefix,
+                unit,
+            )?;
+        }
+        prefix.bytes.extend(rest);
         Ok(prefix)
     }
 
@@ -281,14 +287,10 @@ impl<'m> Compiler<'m> {
             return Err(unsupported(global.source, "a variable of this size"));
         }
         let align = self.variable_align(global, size);
-        // A linker puts common symbols near the code, so a far one is a weak definition.
         if global.linkage == Linkage::Common && global.thread_local.is_none() {
-            if !self.is_far(global) {
-                let symbol = &mut object.symbols[id.index()];
-                (symbol.definition, symbol.size) = (Definition::Common { align }, size.max(1));
-                return Ok(());
-            }
-            object.symbols[id.index()].binding = irmill_object::Binding::Weak;
+            let symbol = &mut object.symbols[id.index()];
+            (symbol.definition, symbol.size) = (Definition::Common { align }, size.max(1));
+            return Ok(());
         }
         let mut unit = Unit::default();
         let mut bytes = Vec::new();

@@ -60,7 +60,7 @@ impl<A: PoolAddress> Output<A> {
         let mut code = compiler.prefix(id, nops_before, &mut self.unit)?;
         let start = code.bytes.len() as u32;
         if let Some(data) = function.prologue {
-            compiler.write_into_code(id, data, &mut code, &mut self.unit)?;
+            compiler.write_into_code(id, start.into(), data, &mut code, &mut self.unit)?;
         }
         let mut raw_ranges =
             Vec::from_iter((!code.bytes.is_empty()).then_some(0..code.bytes.len() as u32));

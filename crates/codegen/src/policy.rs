@@ -61,7 +61,7 @@ pub struct Refusals {
 
 const HARMLESS_BUNDLES: &[&str] = &["convergencectrl"];
 
-pub fn quoted<T: std::fmt::Display>(names: impl Iterator<Item = T>) -> String {
+fn quoted<T: std::fmt::Display>(names: impl Iterator<Item = T>) -> String {
     names
         .map(|name| format!("`{name}`"))
         .collect::<Vec<_>>()

@@ -85,6 +85,12 @@ fn is_far(
     options: &CodeOptions,
     flags: &ModuleFlags,
 ) -> bool {
+    if let GlobalKind::Alias(target) = global.kind {
+        let object = module.base_object(target).map(|id| &module[id]);
+        return object.is_some_and(|object| {
+            object.as_variable().is_some() && is_far(module, object, layout, options, flags)
+        });
+    }
     let Some(variable) = global.as_variable() else {
         return false;
     };

@@ -32,6 +32,12 @@ pub enum LaneOp {
     SaturatingAdd,
     /// Puts the lanes in the opposite order.
     Reverse,
+    /// Picks lanes in a regular pattern from two registers.
+    Shuffle,
+    /// The last lane of one register, followed by all but the last of another.
+    Splice,
+    /// A load or a store of only the lanes that a mask selects.
+    MaskedAccess,
     /// Extends or truncates integer lanes of so many bits.
     Resize {
         from: u32,

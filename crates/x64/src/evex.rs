@@ -80,11 +80,6 @@ const COMPARISONS: [&str; 3] = ["vcmp", "vfpclass", "vpshufbit"];
 pub const CURRENT_ROUNDING: u64 = 4;
 const NO_EXCEPTIONS: u64 = 8;
 
-/// The operations, for the manual.
-pub fn names() -> impl Iterator<Item = &'static str> {
-    ROWS.iter().flat_map(|row| row.0.split(' '))
-}
-
 /// One intrinsic's row.
 pub struct Row {
     /// `<>` stands for what the types decide.

@@ -22,16 +22,6 @@ pub fn is_expanded(name: &[u8], features: Features) -> bool {
         || name.starts_with(b"llvm.x86.") && name.ends_with(b".512")
 }
 
-/// The operations that [`expand`] knows, for the manual.
-pub fn names() -> impl Iterator<Item = &'static str> {
-    const OTHERS: &str = "pmaddw.d pmaddubs.w pternlog kadd ktestc ktestz psllv.w psrlv.w psrav.w \
-        psrav.q psrai.q psra.q vpmadd52l vpmadd52h vpdpbusd vpdpbusds vpdpwssd vpdpwssds pmultishift";
-    AS_IN_AVX2
-        .split_whitespace()
-        .chain(OTHERS.split_whitespace())
-        .chain(evex::names())
-}
-
 pub fn expand(
     builder: &mut Builder,
     features: Features,

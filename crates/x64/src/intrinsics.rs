@@ -85,17 +85,6 @@ const EXTENSIONS: [&str; 10] = [
     "sse", "sse2", "sse3", "ssse3", "sse41", "sse42", "avx", "avx2", "aesni", "bmi",
 ];
 
-pub fn names() -> impl Iterator<Item = &'static str> {
-    let in_assembly = AS_ASSEMBLY
-        .iter()
-        .flat_map(|row| assembly_names(row.0))
-        .filter_map(|entry| entry.0.strip_prefix("x86."));
-    IN_ORDER
-        .split_whitespace()
-        .chain(OTHERS.iter().map(|row| row.0))
-        .chain(in_assembly)
-}
-
 pub fn lookup(name: &[u8]) -> Option<(Form, Usage)> {
     static ROWS: LazyLock<FxHashMap<&str, (Form, Usage)>> = LazyLock::new(|| {
         let form = |name: &str| {

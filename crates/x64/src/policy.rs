@@ -2,7 +2,6 @@
 
 use irmill_codegen::policy::{self, Refusals};
 use irmill_ir::Convention;
-use std::collections::BTreeSet;
 
 pub const CONVENTIONS: &[Convention] = &[
     Convention::C,
@@ -44,16 +43,5 @@ pub const REFUSALS: Refusals = Refusals {
 
 /// The manual's lists of what is refused, in Markdown.
 pub fn describe_unsupported() -> String {
-    let intrinsics = policy::quoted(
-        crate::intrinsics::names()
-            .collect::<BTreeSet<_>>()
-            .into_iter(),
-    );
     policy::describe_unsupported(&REFUSALS)
-        + "\n## x86 intrinsics\n\n"
-        + &format!("Every `llvm.x86.*` intrinsic is refused, except those for {intrinsics}.\n")
-        + &format!(
-            "\nOf `llvm.x86.avx512.*`, these are compiled, with or without a mask; `?` is `s` or `d`: {}.\n",
-            policy::quoted(crate::expansions::names())
-        )
 }

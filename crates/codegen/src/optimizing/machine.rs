@@ -129,6 +129,8 @@ pub struct Needs {
     pub uses_wide_vectors: bool,
     /// A lifetime marker names no slot, and so may mean any.
     pub has_stray_markers: bool,
+    /// Control may come back to a call by an edge that is not there. So no two values share a slot.
+    pub returns_twice: bool,
 }
 
 impl<I: MachineInst> Default for Function<I> {

@@ -64,11 +64,18 @@ pub fn load_library(name: &str, folders: &[PathBuf]) -> Result<(), Error> {
     let file = name
         .strip_prefix(':')
         .map_or_else(|| format!("lib{name}.so"), str::to_owned);
-    let found = folders
-        .iter()
-        .any(|folder| open(&folder.join(&file)).is_ok())
+    let mut paths = folders.iter().map(|folder| folder.join(&file));
+    let refusal = paths
+        .clone()
+        .find(|path| path.exists())
+        .map(|path| open(&path));
+    let found = matches!(refusal, Some(Ok(())))
+        || paths.any(|path| open(&path).is_ok())
         || open(Path::new(&file)).is_ok()
         || crate::find_versioned_library(name, folders).is_some_and(|path| open(&path).is_ok());
+    if let (false, Some(Err(reason))) = (found, refusal) {
+        return Err(Error::System(reason));
+    }
     if !found {
         return Err(Error::System(format!(
             "cannot find the shared library {file}"
@@ -95,6 +102,15 @@ pub fn loaded_symbol(name: &CStr) -> Option<usize> {
 
 /// The address that a program gets for a name that it does not define.
 pub fn symbol(name: &[u8]) -> Option<usize> {
+    symbol_in(name, &IMPLICIT_LIBRARIES)
+}
+
+/// The same, if no library has to be loaded for it.
+pub fn symbol_at_hand(name: &[u8]) -> Option<usize> {
+    symbol_in(name, &[])
+}
+
+fn symbol_in(name: &[u8], libraries: &[&str]) -> Option<usize> {
     // The shared C library lacks the first three, which a linker takes from a small archive.
     let ours = match name {
         b"atexit" => libc::atexit as *const (),
@@ -112,8 +128,7 @@ pub fn symbol(name: &[u8]) -> Option<usize> {
                     .ok()
                     .and_then(|()| loaded_symbol(&name))
             };
-            return loaded_symbol(&name)
-                .or_else(|| IMPLICIT_LIBRARIES.iter().find_map(after_loading));
+            return loaded_symbol(&name).or_else(|| libraries.iter().find_map(after_loading));
         }
     };
     Some(ours as usize)

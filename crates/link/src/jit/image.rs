@@ -75,6 +75,13 @@ enum Value {
     ForeignThreadLocal(usize),
 }
 
+/// A relocation of an object, and its place in the mapping.
+struct Pending {
+    object: usize,
+    offset: usize,
+    reloc: PlacedReloc,
+}
+
 struct Linker<'l> {
     architecture: &'static dyn Architecture,
     layouts: &'l [Layout<'l>],
@@ -94,11 +101,12 @@ struct Linker<'l> {
     unresolved: Vec<String>,
 }
 
-/// With `after_publishing`, the exports are shown to the dynamic loader before anything is resolved.
+/// With `load_libraries`, the exports are shown to the dynamic loader. The libraries' constructors
+/// may use the program, so all that does not refer to a library is linked before they run.
 pub fn link(
     mut objects: Vec<Object>,
     provided: &[(&str, usize)],
-    after_publishing: Option<&dyn Fn() -> Result<(), Error>>,
+    load_libraries: Option<&dyn Fn() -> Result<(), Error>>,
 ) -> Result<Program, Error> {
     let architecture = objects
         .first()
@@ -144,13 +152,21 @@ pub fn link(
         unresolved: Vec::new(),
         plan,
     };
-    if let Some(after_publishing) = after_publishing {
+    linker.copy_sections();
+    let mut relocs = linker.relocs();
+    if let Some(load_libraries) = load_libraries {
         linker.publish()?;
-        after_publishing()?;
+        let (ready, waiting) = relocs
+            .into_iter()
+            .partition(|reloc| linker.is_at_hand(reloc));
+        linker.relocate_all(ready)?;
+        linker.allow(libc::PROT_WRITE)?;
+        load_libraries()?;
+        relocs = waiting;
     }
-    linker.fill()?;
+    linker.relocate_all(relocs)?;
     let mut program = linker.program(outermost_call);
-    linker.protect()?;
+    linker.allow(libc::PROT_NONE)?;
     for (sections, table) in linker.plan.sections.iter().zip(unwind_tables) {
         if let Some(table) = table {
             let table = linker.base + sections[table as usize];
@@ -227,32 +243,68 @@ impl Linker<'_> {
         super::exports::publish(self.architecture.elf().machine, &visible)
     }
 
-    fn fill(&mut self) -> Result<(), Error> {
-        let mut result = Ok(());
+    fn copy_sections(&mut self) {
         for (object, layout) in self.layouts.iter().enumerate() {
             for (index, placed) in layout.sections.iter().enumerate() {
                 let start = self.plan.sections[object][index];
                 for (offset, bytes) in layout.runs(placed) {
                     self.write(start + offset as usize, bytes);
                 }
+            }
+        }
+    }
+
+    fn relocs(&self) -> Vec<Pending> {
+        let mut relocs = Vec::new();
+        for (object, layout) in self.layouts.iter().enumerate() {
+            for (placed, &start) in layout.sections.iter().zip(&self.plan.sections[object]) {
                 if placed.section.has(Section::ALLOC) {
                     layout.for_each_reloc(placed, |reloc| {
-                        if self
-                            .relocate(object, start + reloc.offset as usize, reloc)
-                            .is_none()
-                            && result.is_ok()
-                        {
-                            result = Err(Error::OutOfReach(match reloc.anchor {
-                                Anchor::Symbol(index) => {
-                                    lossy(&layout.object.symbols[index as usize].name)
-                                }
-                                Anchor::Section(index) => {
-                                    layout.sections[index as usize].section.name.to_string()
-                                }
-                            }));
-                        }
+                        relocs.push(Pending {
+                            object,
+                            offset: start + reloc.offset as usize,
+                            reloc,
+                        })
                     });
                 }
+            }
+        }
+        relocs
+    }
+
+    /// Whether the target of a relocation is known without loading a library.
+    fn is_at_hand(&mut self, pending: &Pending) -> bool {
+        let Anchor::Symbol(index) = pending.reloc.anchor else {
+            return true;
+        };
+        let symbol = &self.layouts[pending.object].object.symbols[index as usize];
+        let is_at_hand = self.values[pending.object][index as usize].is_some()
+            || symbol.definition != Definition::Undefined
+            || self.exports.contains_key(&*symbol.name)
+            || &*symbol.name == b"__dso_handle"
+            || host::symbol_at_hand(&symbol.name).is_some();
+        if is_at_hand {
+            self.value(pending.object, index);
+        }
+        is_at_hand
+    }
+
+    fn relocate_all(&mut self, relocs: Vec<Pending>) -> Result<(), Error> {
+        let mut result = Ok(());
+        for Pending {
+            object,
+            offset,
+            reloc,
+        } in relocs
+        {
+            if self.relocate(object, offset, reloc).is_none() && result.is_ok() {
+                let layout = &self.layouts[object];
+                result = Err(Error::OutOfReach(match reloc.anchor {
+                    Anchor::Symbol(index) => lossy(&layout.object.symbols[index as usize].name),
+                    Anchor::Section(index) => {
+                        layout.sections[index as usize].section.name.to_string()
+                    }
+                }));
             }
         }
         self.unresolved.sort();
@@ -520,15 +572,21 @@ impl Linker<'_> {
         }
     }
 
-    fn protect(&self) -> Result<(), Error> {
+    /// Gives the code and the constants their permissions, and some more.
+    fn allow(&self, more: libc::c_int) -> Result<(), Error> {
         let code = 0..self.plan.constants.start;
         for (range, access) in [
             (code, libc::PROT_READ | libc::PROT_EXEC),
             (self.plan.constants.clone(), libc::PROT_READ),
         ] {
-            // SAFETY: the range is in our mapping, starts on a page, and is not written again.
-            if unsafe { libc::mprotect((self.base + range.start) as *mut _, range.len(), access) }
-                != 0
+            // SAFETY: the range is in our mapping, starts on a page, and is written again only if `more` allows it.
+            if unsafe {
+                libc::mprotect(
+                    (self.base + range.start) as *mut _,
+                    range.len(),
+                    access | more,
+                )
+            } != 0
             {
                 return Err(Error::System(format!(
                     "cannot make code executable: {}",

@@ -2,7 +2,7 @@
 //!
 //! All objects share one mapping of under 2 GiB: code, then constants, then data. Whatever lies
 //! outside it is reached through a table of addresses in the data, and calls to it go through stubs
-//! in the code. Pages are writable while they are filled and executable only afterwards. Only
+//! in the code. Pages are writable only until the program is linked. Only
 //! [`Program::unload`] frees the mapping, because exit handlers, thread-local destructors and the
 //! unwinder keep pointers into it.
 
@@ -55,7 +55,7 @@ impl Program {
     }
 
     /// Links a whole program with shared libraries, named as for [`load_library`]. They and `dlsym`
-    /// see what the program exports, behind what libraries define.
+    /// see what the program exports, behind what this process has loaded already.
     pub fn link_with_libraries(
         objects: Vec<Object>,
         libraries: &[String],
@@ -70,18 +70,12 @@ impl Program {
         {
             return Self::link(objects, &[]);
         }
-        // A library's constructors must not find code that is not relocated yet. So only one that
-        // cannot be loaded without the program waits for its symbols.
-        let waiting: Vec<_> = libraries
-            .iter()
-            .filter(|name| load_library(name, folders).is_err())
-            .collect();
-        let load_rest = || {
-            waiting
+        let load = || {
+            libraries
                 .iter()
                 .try_for_each(|name| load_library(name, folders))
         };
-        image::link(objects, &[], Some(&load_rest))
+        image::link(objects, &[], Some(&load))
     }
 
     /// The address of a symbol that an object exports.

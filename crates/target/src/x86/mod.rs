@@ -166,20 +166,28 @@ impl Features {
     /// Adds [`Self::ZMM_ARGUMENTS`] if LLVM would use those registers: unless the function both
     /// prefers narrower vectors and promises that it needs no wider ones.
     pub fn for_calls(self, cpu: &Cpu, cx: &Context, attrs: AttrSet) -> Features {
+        if !self.has(Features::AVX512F) {
+            return self;
+        }
         let text = |key| cx.string_attr(attrs, key).map(String::from_utf8_lossy);
         let is_narrow = |key| Some(text(key)?.parse::<u32>().ok()? < 512);
         let tuning = text("tune-cpu").unwrap_or_else(|| cpu.name_for(cx, attrs));
         let is_tuned_narrow = !tuning.starts_with("znver")
             && tuning != "native"
             && Features::of_cpu(&tuning).is_some_and(|tuned| tuned.has(AVX512));
-        let prefers_narrow = is_narrow("prefer-vector-width").unwrap_or(is_tuned_narrow);
+        let features = cpu.features_for(cx, attrs);
+        let is_asked = features
+            .split(',')
+            .any(|feature| matches!(feature, "+prefer-128-bit" | "+prefer-256-bit"));
+        let prefers_narrow =
+            is_narrow("prefer-vector-width").unwrap_or(is_tuned_narrow || is_asked);
         let stays_narrow = prefers_narrow
             && self.has(Features::AVX512VL)
             && is_narrow("min-legal-vector-width") == Some(true);
-        if self.has(Features::AVX512F) && !stays_narrow {
-            self | Features::ZMM_ARGUMENTS
-        } else {
+        if stays_narrow {
             self
+        } else {
+            self | Features::ZMM_ARGUMENTS
         }
     }
 

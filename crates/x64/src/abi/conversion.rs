@@ -18,6 +18,8 @@ pub fn passed_as(types: &Types, ty: Type) -> Type {
                 } else {
                     0
                 }
+            } else if lanes == 64 && element.int_bits() < Some(8) && element.is_int() {
+                0
             } else {
                 super::argument_bits(types)
             };

@@ -151,9 +151,17 @@ impl Assembler {
         }) = self.gaps.last()
             && to == label
             && offset as usize == self.length
-            && self.last_bound != Some(self.position())
         {
+            let has_label_after = self.last_bound == Some(self.position());
             self.gaps.pop();
+            // That label counts the gaps before it.
+            if has_label_after {
+                self.gaps.push(Gap {
+                    offset,
+                    size: 0,
+                    filler: Filler::Align(1),
+                });
+            }
         }
         self.labels[label.0 as usize] = self.position();
         self.last_bound = Some(self.position());

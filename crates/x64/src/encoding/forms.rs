@@ -52,9 +52,11 @@ forms! {
         SHRX "F2 0F38 F7 vex gpr", SARX "F3 0F38 F7 vex gpr",
     }
 
-    X87 Plain { FCHS "D9 E0", FABS "D9 E1", FSQRT "D9 FA", }
+    X87 Plain { FCHS "D9 E0", FABS "D9 E1", FSQRT "D9 FA", FLDZ "D9 EE", FLD1 "D9 E8", }
     X87 X87 {
         FADDP "DE C0", FMULP "DE C8", FSUBP "DE E8", FDIVP "DE F8", FUCOMIP "DF E8", FSTP "DD D8",
+        FSUBRP "DE E0", FDIVRP "DE F0", FLD "D9 C0", FXCH "D9 C8",
+        FADD "D8 C0", FMUL "D8 C8", FSUB "D8 E0", FSUBR "D8 E8", FDIV "D8 F0", FDIVR "D8 F8",
     }
     X87 Unary {
         FLD_32 "D9 /0 fixed m", FLD_64 "DD /0 fixed m", FLD_80 "DB /5 fixed m", FSTP_32 "D9 /3 fixed m",
@@ -139,6 +141,12 @@ forms! {
     AVX Plain { VZEROUPPER "0F 77 vex", VZEROALL "0F 77 vex y", }
     AVX Vec2 { VEXTRACTF128 "66 0F3A 19 ib vex y", VTESTPS "66 0F38 0E vex", VTESTPD "66 0F38 0F vex", }
     AVX Vec3 { VINSERTF128 "66 0F3A 18 ib vex y", VPERMILPS "66 0F38 0C vex", VPERMILPD "66 0F38 0D vex", }
+    // The first source is the mask.
+    AVX Vec3 {
+        VMASKMOVPS "66 0F38 2C vex m", VMASKMOVPD "66 0F38 2D vex m", VMASKMOVPS_TO "66 0F38 2E vex m",
+        VMASKMOVPD_TO "66 0F38 2F vex m",
+    }
+    AVX Vec3 { VPERM2F128 "66 0F3A 06 ib vex y", }
     // The upper half of the immediate is the register of the mask.
     AVX Vec3 { VBLENDVPS "66 0F3A 4A ib vex", VBLENDVPD "66 0F3A 4B ib vex", VPBLENDVB "66 0F3A 4C ib vex", }
     F16C Vec2 { VCVTPS2PH "66 0F3A 1D ib vex", }

@@ -149,6 +149,7 @@ impl MachineInst for Inst {
             | Kind::Branch(_) => true,
             Kind::Produce => [MOV, LEA, MOVZX_8, MOVZX_16].contains(&self.form),
             Kind::Plain => self.form == FSTP,
+            Kind::Consume => self.form == FSTP_80,
             _ => false,
         }
     }

@@ -1,5 +1,6 @@
 //! Writes the bytes of allocated code.
 
+use super::late_frame::LateFrame;
 use super::machine::{Anchor, Constant, Function, Inst, Kind, Operand, Var, span, traits};
 use super::stack::Stack;
 use crate::RegSet;
@@ -7,10 +8,11 @@ use crate::forms::*;
 use crate::optimizing::Output;
 use crate::optimizing::machine::MachineInst;
 use crate::scalar_forms::NO_TRACK;
+use crate::settings::Settings;
 use crate::types::Class;
 use crate::{Assembler, Form, Label, Mem, Reg, RelocKind, Rm, Shape, Size, Target};
 use irmill_codegen::optimizing::layout::{Layout, is_worth_copying};
-use irmill_object::Reloc;
+use irmill_object::{Cfi, Reloc};
 
 const LOOP_ALIGNMENT: u32 = 16;
 
@@ -25,20 +27,21 @@ pub struct Emitter<'a> {
     pub popped_bytes: u32,
     /// The label of the block numbered 0. The others follow.
     pub first_label: Label,
+    /// While blocks without the frame are emitted, the labels that stand for some others.
+    pub frameless: Option<Vec<(u32, Label)>>,
 }
 
 impl Emitter<'_> {
     /// Returns the label of each block whose address is taken.
-    pub fn run(&mut self, layout: &Layout) -> Vec<Label> {
-        for (place, &block) in layout.order.iter().enumerate() {
-            if self.aligns_loops && layout.is_aligned[block as usize] {
-                self.asm.align(LOOP_ALIGNMENT);
-            }
-            self.asm.bind(self.first_label.plus(block));
-            if self.protects_branches && self.function.blocks[block as usize].is_marked {
-                self.asm.plain(ENDBR64);
-            }
-            self.block(block, layout.order.get(place + 1).copied());
+    pub fn run(
+        &mut self,
+        layout: &Layout,
+        late_frame: Option<&LateFrame>,
+        settings: &Settings,
+    ) -> Vec<Label> {
+        match late_frame {
+            Some(late_frame) => self.blocks_around_prologue(layout, late_frame, settings),
+            None => self.blocks(layout, &layout.order, None),
         }
         for table in &self.function.tables {
             self.output
@@ -67,6 +70,59 @@ impl Emitter<'_> {
             .iter()
             .map(|block| block.map_or(trap, |block| self.first_label.plus(block)))
             .collect()
+    }
+
+    fn blocks(&mut self, layout: &Layout, order: &[u32], after: Option<u32>) {
+        for (place, &block) in order.iter().enumerate() {
+            if self.aligns_loops && layout.is_aligned[block as usize] {
+                self.asm.align(LOOP_ALIGNMENT);
+            }
+            self.asm.bind(self.label(block));
+            if self.protects_branches && self.function.blocks[block as usize].is_marked {
+                self.asm.plain(ENDBR64);
+            }
+            self.block(block, order.get(place + 1).copied().or(after));
+        }
+    }
+
+    /// The early tests, the prologue, the blocks with the frame, and then the early exits.
+    fn blocks_around_prologue(&mut self, layout: &Layout, late: &LateFrame, settings: &Settings) {
+        let shared = late.exits.iter().filter(|exit| exit.1).map(|exit| exit.0);
+        self.frameless = Some(
+            shared
+                .chain([late.start])
+                .map(|block| (block, self.asm.new_label()))
+                .collect(),
+        );
+        self.blocks(layout, &late.tests, Some(late.start));
+
+        self.asm.bind(self.label(late.start));
+        let labels = self.frameless.take();
+        let Output { steps, unit, .. } = &mut *self.output;
+        steps.push((self.asm.here(), Cfi::RememberState));
+        self.stack.frame.prologue(self.asm, steps, settings, unit);
+        let framed: Vec<u32> = layout
+            .order
+            .iter()
+            .copied()
+            .filter(|&block| late.has_frame(block))
+            .collect();
+        self.jump(late.start, framed.first().copied());
+        self.blocks(layout, &framed, None);
+
+        self.output.steps.push((self.asm.here(), Cfi::RestoreState));
+        self.frameless = labels;
+        let exits: Vec<u32> = late.exits.iter().map(|exit| exit.0).collect();
+        self.blocks(layout, &exits, None);
+    }
+
+    fn label(&self, block: u32) -> Label {
+        let other = self
+            .frameless
+            .iter()
+            .flatten()
+            .find(|other| other.0 == block);
+        other.map_or(self.first_label.plus(block), |other| other.1)
     }
 
     /// Tells the debug info that an instruction starts here.
@@ -112,7 +168,7 @@ impl Emitter<'_> {
                 } else {
                     (cond, first, second)
                 };
-                self.asm.jump_if(cond, self.first_label.plus(taken));
+                self.asm.jump_if(cond, self.label(taken));
                 self.jump(other, next);
             }
             Kind::JumpIndirect => {
@@ -132,20 +188,22 @@ impl Emitter<'_> {
             }
             Kind::Return | Kind::TailCall => {
                 self.leave_ymm(&terminator);
-                self.stack
-                    .frame
-                    .exit(
+                let leave = |asm: &mut Assembler| match terminator.right.anchor {
+                    _ if terminator.kind == Kind::Return => {
+                        crate::frame::ret(asm, self.popped_bytes)
+                    }
+                    Anchor::Symbol(_, target) => asm.tail_call(target),
+                    _ => asm.unary(JMP, Size::S64, terminator.right.base.reg()),
+                };
+                match self.frameless {
+                    Some(_) => leave(self.asm),
+                    None => self.stack.frame.exit(
                         self.asm,
                         &mut self.output.steps,
                         RegSet::EMPTY,
-                        |asm| match terminator.right.anchor {
-                            _ if terminator.kind == Kind::Return => {
-                                crate::frame::ret(asm, self.popped_bytes)
-                            }
-                            Anchor::Symbol(_, target) => asm.tail_call(target),
-                            _ => asm.unary(JMP, Size::S64, terminator.right.base.reg()),
-                        },
-                    );
+                        leave,
+                    ),
+                }
                 self.mark_return();
             }
             // A return address must lie inside the function, even if the call never returns.
@@ -160,10 +218,13 @@ impl Emitter<'_> {
     }
 
     fn jump(&mut self, to: u32, next: Option<u32>) {
-        if next != Some(to) && is_worth_copying(self.function, to, self.stack.has_short_exit()) {
+        if next != Some(to)
+            && self.frameless.is_none()
+            && is_worth_copying(self.function, to, self.stack.has_short_exit())
+        {
             self.block(to, None);
         } else if next != Some(to) {
-            self.asm.jump(self.first_label.plus(to));
+            self.asm.jump(self.label(to));
         }
     }
 
@@ -238,6 +299,13 @@ impl Emitter<'_> {
             Kind::Constant => self.constant(inst),
             Kind::Produce => self.encode(inst.form, inst.size, to, self.rm(&inst.right), inst.imm),
             Kind::Extract => self.encode(inst.form, inst.size, left, to.into(), inst.imm),
+            Kind::Consume if inst.form.shape == Shape::Vec3 => self.asm.vec3(
+                inst.form,
+                inst.size,
+                left,
+                inst.extra.reg(),
+                self.rm(&inst.right),
+            ),
             Kind::Consume => {
                 if inst.has(traits::LOCKED) {
                     self.asm.lock();

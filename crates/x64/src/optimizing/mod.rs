@@ -5,6 +5,8 @@
 
 mod allocation;
 mod emit;
+mod idioms;
+mod late_frame;
 mod machine;
 mod print;
 mod select;
@@ -76,6 +78,7 @@ pub fn compile(
         module.function(id).convention,
         module.cx.signature(module[id].ty).varargs,
     );
+    let late_frame = late_frame::LateFrame::find(function, &stack.frame, settings, &layout.order);
     let labels = emit::Emitter {
         popped_bytes: if pops { abi::LEAST_POPPED_BYTES } else { 0 },
         function,
@@ -85,15 +88,20 @@ pub fn compile(
         protects_branches,
         aligns_loops,
         first_label,
+        frameless: None,
     }
-    .run(layout);
+    .run(layout, late_frame.as_ref(), settings);
     let blocks = body.address_taken().iter().map(|entry| entry.0).zip(labels);
     let finished = output.finish(
         compiler,
         settings,
         id,
         [prologue, asm],
-        |asm, steps, unit| stack.frame.prologue(asm, steps, settings, unit),
+        |asm, steps, unit| {
+            if late_frame.is_none() {
+                stack.frame.prologue(asm, steps, settings, unit)
+            }
+        },
         blocks,
     );
     finished.map_err(|_| Declined("its prefix or prologue data is refused"))

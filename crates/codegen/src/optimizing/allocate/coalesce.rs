@@ -99,7 +99,8 @@ impl Coalescer {
             (b, a)
         };
         let (own, other) = (function.vars[kept], function.vars[gone]);
-        if own.stays_apart
+        if function.needs.returns_twice
+            || own.stays_apart
             || other.stays_apart
             || lives[kept].len() > MOST_SEGMENTS
             || overlap(&lives[a], &lives[b])

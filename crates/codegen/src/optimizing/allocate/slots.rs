@@ -13,6 +13,9 @@ pub fn share<I: MachineInst>(
     function: &mut Function<I>,
     slots: impl Iterator<Item = (u32, Segments)>,
 ) {
+    if function.needs.returns_twice {
+        return;
+    }
     let mut places: Vec<(u32, Segments)> = Vec::new();
     for (slot, life) in slots {
         let own = function.slots[slot as usize];

@@ -87,9 +87,14 @@ exit:
 }
 
 ; REMARK-NOT: remark
-; REMARK: frames.ll:[[@LINE+2]]:{{.*}} without optimization, because {{.*}}setjmp
+; REMARK: frames.ll:[[@LINE+2]]:{{.*}} without optimization, because {{.*}}setjmp in a loop
 ; REMARK-NOT: remark
 define i32 @jumps(ptr %buffer) {
+  br label %retry
+retry:
   %r = call i32 @setjmp(ptr %buffer)
+  %failed = icmp eq i32 %r, 1
+  br i1 %failed, label %retry, label %exit
+exit:
   ret i32 %r
 }

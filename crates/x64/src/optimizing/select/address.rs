@@ -159,7 +159,20 @@ impl Selector<'_> {
         } else {
             (0, stride)
         };
-        let scaled = self.multiply_by(index, Size::S64, factor);
+        // Arrays of one element size are often indexed alike.
+        let known = self
+            .tables
+            .scaled
+            .iter()
+            .rev()
+            .take(4)
+            .find(|known| known.0 == (index, factor));
+        let scaled = known
+            .map(|known| known.1)
+            .unwrap_or_else(|| self.multiply_by(index, Size::S64, factor));
+        if factor != 1 {
+            self.tables.scaled.push(((index, factor), scaled));
+        }
         self.with_index(place, scaled, shift as u8)
     }
 

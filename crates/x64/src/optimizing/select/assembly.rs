@@ -1,16 +1,17 @@
 //! Inline assembly. Each operand gets a physical register at once, so the text can be assembled
-//! before allocation, which then sees only copies and clobbers. Operands on the x87 stack, and
-//! outputs that must be memory of ours, are declined.
+//! before allocation, which then sees only copies and clobbers. Labels, and outputs that must be
+//! memory of ours, are declined.
 
 use super::Selector;
 use super::values::{Held, Parts};
 use crate::assembly::constraints::{self, Bound, Registers, Role};
 use crate::assembly::spelling::Operand as Spelling;
-use crate::optimizing::machine::{Inst, Kind, Operand};
+use crate::optimizing::machine::{Anchor, Inst, Kind, Operand};
 use crate::registers::*;
 use crate::types::{Class, Repr};
-use crate::{Mem, Reg};
-use irmill_ir::{Call, InlineAsm, InstId, Type};
+use crate::{Mem, Reg, RegSet};
+use irmill_codegen::embedded::SpelledConstant;
+use irmill_ir::{Call, InlineAsm, InstId, Type, Value};
 use irmill_target::x86::Features;
 
 /// Where the operands are before and after the text.
@@ -18,14 +19,24 @@ struct Placement {
     registers: Registers,
     /// What must be in each register.
     inputs: Vec<(Reg, Held, Repr)>,
+    stacked: Vec<Stacked>,
     /// For each operand that is an indirect output in a register, where it is stored afterwards.
     destinations: Vec<Option<Operand>>,
+}
+
+/// An input on the x87 stack.
+struct Stacked {
+    place: u8,
+    parts: Parts,
+    repr: Repr,
+    is_tied: bool,
 }
 
 /// Whether an operand needs nothing that only the baseline tier has.
 fn is_plain(operand: &Bound) -> bool {
     let is_large_result = operand.result_offset.is_some() && operand.repr.class == Class::Memory;
-    operand.constraint.role != Role::Label && operand.constraint.stack.is_none() && !is_large_result
+    operand.constraint.role != Role::Label
+        && (!is_large_result || operand.repr.bits == 80 && operand.constraint.stack.is_some())
 }
 
 impl Selector<'_> {
@@ -45,19 +56,24 @@ impl Selector<'_> {
         let mut placement = Placement {
             registers,
             inputs: Vec::new(),
+            stacked: Vec::new(),
             destinations,
         };
         for index in constraints.placing_order() {
             operands[index].spelling = self.place_operand(&operands, index, &mut placement)?;
         }
-        let writes = placement
-            .registers
-            .outputs
-            .union(placement.registers.clobbered);
-        let named = writes.union(placement.registers.inputs);
-        if named.contains(RSP) || named.contains(RBP) || constraints.popped != 0 {
+        // Naming the stack pointer only says that the assembly needs a stack.
+        let Registers {
+            inputs,
+            outputs,
+            clobbered,
+        } = placement.registers;
+        let writes = outputs.union(clobbered).without(RegSet::of(&[RSP]));
+        placement.inputs.retain(|input| input.0 != RSP);
+        if inputs.union(outputs).contains(RBP) {
             return None;
         }
+        self.entry.loses_frame_pointer |= clobbered.contains(RBP);
         let assembly = self
             .output
             .assembly
@@ -75,7 +91,7 @@ impl Selector<'_> {
             self.function.needs.uses_stack |=
                 !text.starts_with(".p2align") || text.contains([';', '\n']);
             self.function.needs.frame_pointer |=
-                text.contains("bp") || !assembly.loose_steps.is_empty();
+                text.contains("bp") && !clobbered.contains(RBP) || !assembly.loose_steps.is_empty();
         }
         let inst = Inst {
             imm: self.function.assembly.len() as i32,
@@ -83,9 +99,22 @@ impl Selector<'_> {
             ..Inst::new(Kind::Assembly)
         };
         self.function.assembly.push(assembly);
+        self.empty_x87_stack();
+        placement
+            .stacked
+            .sort_by_key(|input| std::cmp::Reverse(input.place));
+        for input in &placement.stacked {
+            self.x87_push(&input.parts, input.repr);
+        }
         let inst = self.fill_registers(inst, &placement.inputs);
         self.push(inst);
-        self.take_outputs(&operands, &placement.destinations)
+        let held = self.take_outputs(&operands, &placement.destinations);
+        for input in &placement.stacked {
+            if !input.is_tied && constraints.popped >> input.place & 1 == 0 {
+                self.x87_discard();
+            }
+        }
+        held
     }
 
     /// Chooses an operand's place, and returns its spelling.
@@ -101,6 +130,29 @@ impl Selector<'_> {
             repr,
             ..
         } = &operands[index];
+        if let Some(place) = constraint
+            .tied
+            .map_or(constraint, |output| operands[output].constraint)
+            .stack
+        {
+            let is_float = |value: Value| self.type_of(value).is_float();
+            if !matches!(repr.bits, 32 | 64 | 80)
+                || constraint.indirect
+                || !argument.is_none_or(is_float)
+            {
+                return None;
+            }
+            if let Some(value) = argument {
+                let (parts, is_tied) = (self.parts(value), constraint.tied.is_some());
+                placement.stacked.push(Stacked {
+                    place,
+                    parts,
+                    repr,
+                    is_tied,
+                });
+            }
+            return Some(Spelling::Stack(place));
+        }
         let reg = if let Some(output) = constraint.tied {
             let Spelling::Register(reg, _) = operands[output].spelling else {
                 return None;
@@ -111,11 +163,22 @@ impl Selector<'_> {
         } else if constraint.flag.is_some() {
             return Some(Spelling::Hidden);
         } else if let Some(pointer) = operand.pointer_to_spell() {
-            let is_computed = self.type_of(pointer) == Type::PTR && !pointer.is_constant();
-            let reg = placement.registers.for_address().ok()?;
-            if !is_computed {
+            if self.type_of(pointer) != Type::PTR {
                 return None;
             }
+            if pointer.is_constant()
+                && let Held::Address(Operand {
+                    anchor: Anchor::Symbol(..),
+                    ..
+                }) = self.held(pointer)
+                && let Some(SpelledConstant {
+                    symbol: Some(name),
+                    number,
+                }) = self.compiler.spell_constant(pointer)
+            {
+                return Some(Spelling::Variable(name, number));
+            }
+            let reg = placement.registers.for_address().ok()?;
             placement
                 .inputs
                 .push((reg, self.sources(pointer)[0], Repr::POINTER));
@@ -160,6 +223,7 @@ impl Selector<'_> {
         destinations: &[Option<Operand>],
     ) -> Option<Held> {
         let mut taken = Vec::new();
+        let mut stacked = Vec::new();
         for (operand, &destination) in operands
             .iter()
             .zip(destinations)
@@ -170,20 +234,29 @@ impl Selector<'_> {
                 (_, &Spelling::Register(reg, size)) => {
                     taken.push((operand, destination, self.take(reg, size)))
                 }
+                (_, &Spelling::Stack(place)) => stacked.push((place, operand)),
                 _ => {}
             }
         }
-        let mut parts = Parts::new();
+        // Each part of the result, after its offset.
+        let mut parts = Vec::new();
+        stacked.sort_by_key(|output| output.0);
+        for (_, operand) in stacked {
+            let limbs =
+                self.x87_pop(Some(operand.repr).filter(|repr| repr.class != Class::General)?);
+            parts.extend(limbs.into_iter().map(|limb| (operand.result_offset, limb)));
+        }
         for (operand, destination, var) in taken {
             let var = match operand.constraint.flag {
                 Some(_) => self.zero_extend(var, 8),
                 None => self.in_class(var, operand.repr),
             };
             match operand.argument {
-                None => parts.push(var),
+                None => parts.push((operand.result_offset, var)),
                 Some(_) => self.store_part(destination?, var, operand.repr),
             }
         }
-        Some(self.hold(&parts))
+        parts.sort_by_key(|part| part.0);
+        Some(self.hold(&Parts::from_iter(parts.into_iter().map(|part| part.1))))
     }
 }

@@ -244,6 +244,7 @@ impl Selector<'_> {
         self.current = Some(block);
         self.tables.recent.clear();
         self.tables.product = None;
+        self.tables.scaled.clear();
         self.tables.division = None;
         self.push(Inst {
             imm: block as i32,
@@ -258,6 +259,7 @@ impl Selector<'_> {
 
     /// Ends the current block. Each successor comes with its share of the block's frequency.
     pub fn end(&mut self, terminator: Inst, successors: &[(u32, f32)]) {
+        self.empty_x87_stack();
         let whole = self.frequency();
         let total = successors
             .iter()

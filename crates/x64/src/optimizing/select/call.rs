@@ -32,6 +32,8 @@ pub struct Transfer {
     pub on_x87: Vec<(Parts, Repr)>,
     on_stack: Vec<(u32, Held, Repr)>,
     copied: Vec<(u32, Operand, u32)>,
+    /// Each `x86_fp80` that is a whole argument, and where it goes.
+    extended: Vec<(u32, Value)>,
 }
 
 /// A call whose arguments are in place.
@@ -47,9 +49,7 @@ impl Selector<'_> {
         match self.compiler.callee(call.callee) {
             _ if call.bundles.is_some() => self.decline("it has an operand bundle"),
             _ if self.is_refused(inst, call) => self.decline("a call is refused"),
-            _ if self.compiler.returns_twice(call) => {
-                self.decline("it calls a function such as setjmp")
-            }
+            _ if self.compiler.returns_twice(call) => self.call_returning_twice(inst, call),
             Callee::Intrinsic(intrinsic) => self.intrinsic(inst, intrinsic, &self.body[call.args]),
             Callee::NamedIntrinsic => self.target_intrinsic(inst, call),
             _ => match self.cx.const_kind(call.callee) {
@@ -57,6 +57,22 @@ impl Selector<'_> {
                 _ => self.plain_call(inst, call),
             },
         }
+    }
+
+    /// A call such as `setjmp`. Its second return brings back the saved registers, and expects the
+    /// frame as it was. So nothing may take the place of a value that is still needed there.
+    fn call_returning_twice(&mut self, inst: InstId, call: &Call) -> Held {
+        let repeats = self
+            .entry
+            .repeats
+            .get_or_insert_with(|| self.cfg.may_repeat());
+        if repeats[self.block.index()] || self.compiler.flags.protects_branches {
+            return self.decline(
+                "it calls a function such as setjmp in a loop, or with branch protection",
+            );
+        }
+        self.function.needs.returns_twice = true;
+        self.plain_call(inst, call)
     }
 
     fn plain_call(&mut self, inst: InstId, call: &Call) -> Held {
@@ -89,6 +105,17 @@ impl Selector<'_> {
                 },
             ] => {
                 return transfer.copied.push((at, self.address(value), bytes));
+            }
+            [
+                Piece {
+                    place: Place::Stack(at),
+                    ..
+                },
+            ] if self.type_of(value) == Type::X86_FP80 => {
+                if !value.is_constant() {
+                    self.held(value);
+                }
+                return transfer.extended.push((at, value));
             }
             [
                 Piece {
@@ -189,6 +216,8 @@ impl Selector<'_> {
     pub fn as_call(&mut self, inst: Inst) -> Inst {
         self.function.needs.uses_stack = true;
         self.tables.recent.clear();
+        self.tables.scaled.clear();
+        self.empty_x87_stack();
         Inst {
             writes: CLOBBERED,
             ..inst
@@ -409,6 +438,10 @@ impl Selector<'_> {
         for &(at, from, bytes) in transfer.copied.iter() {
             self.copy_memory(outgoing(at), from, bytes);
         }
+        for &(at, value) in &transfer.extended {
+            self.store_extended(outgoing(at), value);
+            self.empty_x87_stack();
+        }
         for &(at, held, repr) in &transfer.on_stack {
             let repr = if repr.class == Class::General {
                 Repr::general(repr.word().bits())
@@ -484,6 +517,7 @@ impl Selector<'_> {
         };
         call.tail == TailKind::Tail
             && self.settings.tail_calls
+            && !self.function.needs.returns_twice
             && abi::preserved(own) == abi::preserved(call.convention)
             && self.entry.result_pointer.is_none()
             && !self.callee.hidden_result

@@ -318,6 +318,9 @@ impl Selector<'_> {
         if self.type_of(condition).is_vector() {
             return self.vector_select(ty, condition, if_true, if_false);
         }
+        if ty == Type::X86_FP80 {
+            return self.select_extended(condition, if_true, if_false);
+        }
         if let Some(extreme) = self.float_extreme(ty, condition, if_true, if_false) {
             return extreme.into();
         }

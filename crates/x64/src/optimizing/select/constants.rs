@@ -97,7 +97,7 @@ impl Selector<'_> {
     }
 
     /// A place in the pool that can be read as a whole register.
-    fn pooled(&mut self, bytes: &[u8]) -> Operand {
+    pub fn pooled(&mut self, bytes: &[u8]) -> Operand {
         if let Some(&place) = self.tables.pooled.get(bytes) {
             return place;
         }

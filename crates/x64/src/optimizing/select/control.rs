@@ -54,6 +54,12 @@ impl Selector<'_> {
                 .phis(block)
                 .filter(|&(phi, _)| self.plan.usages[phi.index()].count > 0)
             {
+                if body[phi].ty == Type::X86_FP80 && body.address_taken().is_empty() {
+                    let home = self.variable(16, 16);
+                    self.tables.held[phi.index()] = self.extended_at(home);
+
+                    continue;
+                }
                 let parts = self.new_parts(body[phi].ty);
                 let repr = self.types.repr(body[phi].ty);
                 let arrives_extended =
@@ -133,8 +139,15 @@ impl Selector<'_> {
 
     pub fn begin_block(&mut self, block: Block) {
         self.block = block;
+        self.use_variables_of(block);
         if block != self.body.entry() {
             self.start(block.index() as u32);
+        }
+        if let Some(phi) = self.resident_phi(block) {
+            self.tables.held[phi.index()] = self.extended_on_top();
+            if let Held::Extended(index) = self.tables.held[phi.index()] {
+                self.name_extended(index, phi);
+            }
         }
         let pad = self.body.first_non_phi(block);
         if let Op::LandingPad(_) = self.body[pad].op {
@@ -180,12 +193,24 @@ impl Selector<'_> {
     pub fn move_phis(&mut self, to: Block) {
         let plan = self.plan;
         let mut moves = SmallVec::<[(Var, Held, Repr); 8]>::new();
+        let mut extended = Vec::new();
+        let mut resident = None;
         for entry in plan
             .phi_moves
             .on(self.block, to)
             .iter()
             .filter(|entry| plan.usages[entry.phi.index()].count > 0)
         {
+            if let Held::Extended(phi) = self.tables.held[entry.phi.index()] {
+                if self.resident_phi(to) == Some(entry.phi) {
+                    resident = Some(entry.value).filter(|_| to != self.block);
+                    continue;
+                }
+                let is_change =
+                    entry.value != entry.phi.into() && !self.cx.is_undef_or_poison(entry.value);
+                extended.extend(is_change.then_some((phi, entry.value)));
+                continue;
+            }
             let targets = self
                 .tables
                 .edges
@@ -202,6 +227,12 @@ impl Selector<'_> {
                 };
                 moves.extend((from != to.into()).then_some((to, from, repr)));
             }
+        }
+        if !extended.is_empty() {
+            self.move_extended_phis(&extended);
+        }
+        if let Some(value) = resident {
+            self.push_resident(value);
         }
         let mut written: SmallVec<[Var; 8]> = moves.iter().map(|entry| entry.0).collect();
         written.sort_unstable();
@@ -223,12 +254,16 @@ impl Selector<'_> {
 
     /// Where to go to take an edge from the current block.
     pub fn edge(&mut self, to: Block) -> u32 {
-        let has_phis = self.body.phis(to).next().is_some();
+        let has_moves = self.body.phis(to).next().is_some()
+            || self.is_resident_leaving()
+            || self.enters_rest(to);
         // Landing pads are rare enough for their edges to agree on registers.
         let is_pad = self.body[self.body.first_non_phi(to)].op.is_pad();
         match self.tables.edges.made[to.index()] {
             Some((from, middle)) if from == self.block => middle,
-            _ if !has_phis && (is_pad || self.cfg.predecessors(to).len() == 1) => to.index() as u32,
+            _ if !has_moves && (is_pad || self.cfg.predecessors(to).len() == 1) => {
+                to.index() as u32
+            }
             _ => {
                 let middle = self.new_block();
                 self.function.blocks[middle as usize].is_marked = is_pad;
@@ -243,7 +278,11 @@ impl Selector<'_> {
     fn finish_edges(&mut self) {
         while let Some((middle, to)) = self.tables.edges.pending.pop() {
             self.start(middle);
+            self.take_resident(to);
             self.move_phis(to);
+            if self.enters_rest(to) {
+                self.rename_for_rest();
+            }
             let reads = if self.body[self.body.first_non_phi(to)].op.is_pad() {
                 RegSet::of(&EXCEPTION)
             } else {
@@ -273,6 +312,9 @@ impl Selector<'_> {
             } => {
                 let chance = self.frequencies.of_edge(self.block, 0)
                     / self.frequencies.of(self.block).max(f32::MIN_POSITIVE);
+                if let Some(phi) = self.resident_phi(self.block) {
+                    self.leave_resident(phi, condition);
+                }
                 let targets = [self.edge(if_true), self.edge(if_false)];
                 self.branch(condition, targets, chance.clamp(0.0, 1.0));
             }

@@ -25,6 +25,11 @@ pub struct Entry {
     /// Where the code that receives the parameters ends.
     pub end: usize,
     pub scratch: Option<u32>,
+    /// Whether each block is on a cycle, once that has been asked.
+    pub repeats: Option<Vec<bool>>,
+    /// Whether assembly changes `rbp`.
+    pub loses_frame_pointer: bool,
+    pub early_exit: super::early_exit::EarlyExit,
     /// The pointer to the caller's memory for the result.
     pub result_pointer: Option<Var>,
     save_area: Option<Operand>,
@@ -122,6 +127,17 @@ impl Selector<'_> {
                     ..
                 },
             ] => return Held::Address(incoming(at)),
+            &[
+                Piece {
+                    place: Place::Stack(at),
+                    ..
+                },
+            ] if ty == Type::X86_FP80 => return self.extended_at(incoming(at)),
+            [
+                Piece {
+                    place: Place::X87, ..
+                },
+            ] if ty == Type::X86_FP80 => return self.extended_on_top(),
             &[
                 Piece {
                     place: Place::Stack(at),
@@ -306,7 +322,18 @@ impl Selector<'_> {
     pub fn ret(&mut self, value: Option<Value>) {
         let mut transfer = Transfer::default();
         let pieces = self.own.results.clone();
+        let extended = value.filter(|&value| {
+            self.type_of(value) == Type::X86_FP80
+                && matches!(
+                    pieces[..],
+                    [Piece {
+                        place: Place::X87,
+                        ..
+                    }]
+                )
+        });
         match (value, self.entry.result_pointer) {
+            _ if extended.is_some() => {}
             (Some(value), Some(pointer)) if self.own.hidden_result => {
                 self.write(Operand::at(pointer), value)
             }
@@ -321,6 +348,9 @@ impl Selector<'_> {
                 .push((RAX, pointer.into(), Repr::POINTER));
         }
         self.check_guard();
+        if let Some(value) = extended {
+            self.return_extended(value);
+        }
         for (parts, repr) in transfer.on_x87.iter().rev() {
             self.x87_push(parts, *repr);
         }
@@ -347,6 +377,9 @@ impl Selector<'_> {
             && self.compiler.module.function(self.id).convention == Convention::GHC
         {
             self.decline("it needs `rbp` both for its frame and for an argument");
+        }
+        if self.function.needs.frame_pointer && self.entry.loses_frame_pointer {
+            self.decline("it needs a frame pointer, and its assembly changes `rbp`");
         }
         if let Some(smashed) = self.entry.smashed {
             self.start(smashed);

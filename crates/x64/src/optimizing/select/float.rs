@@ -1,78 +1,25 @@
-//! `float` and `double` in SSE registers, and `x86_fp80`, whose two limbs reach the x87 stack
-//! through memory.
+//! `float` and `double` in SSE registers. What is done on `x86_fp80` is handed to [`super::x87`].
 
 use super::Selector;
-use super::values::{Held, Parts};
+use super::values::Held;
 use crate::forms::*;
-use crate::optimizing::machine::{Constant, Inst, Kind, Operand, Var};
+use crate::optimizing::machine::{Constant, Inst, Var};
 use crate::registers::*;
 use crate::scalar_forms::{
-    FloatArithmetic, ROUND_TOWARD_ZERO, SignChange, by_width, conversion_size,
-    float_condition_code, libm_name, x87_load_form, x87_store_form,
+    FloatArithmetic, SignChange, by_width, conversion_size, float_condition_code, libm_name,
 };
 use crate::types::{Class, Repr};
-use crate::{Cond, Form, Reg, Size};
+use crate::{Cond, Reg, Size};
 use irmill_ir::{BinaryOp, FloatPredicate, Op, Type, Value};
 
-fn float_type(repr: Repr) -> Type {
-    match repr.bits {
-        80 => Type::X86_FP80,
-        64 => Type::DOUBLE,
-        _ => Type::FLOAT,
-    }
-}
-
 impl Selector<'_> {
-    fn x87_memory(&mut self, form: Form, place: Operand) {
-        self.effect(form, Size::S32, Var::NONE, place, 0);
-    }
-
-    fn x87_stack(&mut self, form: Form, index: i32) {
-        self.push(Inst {
-            imm: index,
-            ..Inst::of(Kind::Plain, form, Size::S64)
-        });
-    }
-
-    pub fn x87_push(&mut self, parts: &[Var], repr: Repr) {
-        let scratch = self.scratch(16);
-        self.store_parts(scratch, parts, float_type(repr));
-        self.x87_memory(x87_load_form(repr), scratch);
-    }
-
-    pub fn x87_pop(&mut self, repr: Repr) -> Parts {
-        let scratch = self.scratch(16);
-        let shape = self.shape(float_type(repr));
-        self.x87_memory(x87_store_form(repr), scratch);
-        shape
-            .into_iter()
-            .map(|(offset, repr)| self.load_part(scratch.offset(offset as i32), repr))
-            .collect()
-    }
-
-    /// Pushes values, which are all computed first so that the x87 stack holds nothing else
-    /// meanwhile.
-    fn x87_push_all(&mut self, values: &[Value]) {
-        let parts: Vec<Parts> = values.iter().map(|&value| self.parts(value)).collect();
-        for (&value, parts) in values.iter().zip(parts) {
-            self.x87_push(&parts, self.repr_of(value));
-        }
-    }
-
-    fn x87_operation(&mut self, form: Option<Form>, operands: &[Value], ty: Type) -> Held {
-        self.x87_push_all(operands);
-        form.inspect(|&form| self.x87_stack(form, 1));
-        let parts = self.x87_pop(self.types.repr(ty));
-        self.hold(&parts)
-    }
-
     pub fn float_binary(&mut self, op: BinaryOp, ty: Type, lhs: Value, rhs: Value) -> Held {
-        let Some(FloatArithmetic { sse, x87 }) = FloatArithmetic::of(op) else {
+        let Some(FloatArithmetic { sse, .. }) = FloatArithmetic::of(op) else {
             return self.call_libm("fmod", &[lhs, rhs]);
         };
         let repr = self.types.repr(ty);
         if repr.class == Class::Memory {
-            return self.x87_operation(Some(x87), &[lhs, rhs], ty);
+            return self.extended_binary(op, lhs, rhs);
         }
         let swaps = op.is_commutative()
             && (lhs.is_constant() || self.foldable_load(lhs, repr.bytes()).is_some());
@@ -96,13 +43,14 @@ impl Selector<'_> {
     /// Of a float, or of each lane.
     pub fn change_sign(&mut self, ty: Type, value: Value, change: SignChange) -> Held {
         if ty == Type::X86_FP80 {
-            let limbs = self.parts(value);
-            let top = if change == SignChange::Flip {
-                self.modify(XOR_IMM, Size::S32, limbs[1], 0x8000)
-            } else {
-                self.modify(AND_IMM, Size::S32, limbs[1], 0x7fff)
-            };
-            return self.hold(&[limbs[0], top]);
+            return self.extended_unary(
+                if change == SignChange::Flip {
+                    FCHS
+                } else {
+                    FABS
+                },
+                value,
+            );
         }
         let lane = self.types.repr(self.cx.scalar_of(ty)).size();
         let size = self.types.repr(ty).vector_size();
@@ -117,7 +65,7 @@ impl Selector<'_> {
     pub fn square_root(&mut self, ty: Type, value: Value) -> Held {
         let repr = self.types.repr(ty);
         if repr.class == Class::Memory {
-            return self.x87_operation(Some(FSQRT), &[value], ty);
+            return self.extended_unary(FSQRT, value);
         }
         let var = self.var(value);
         self.combine(by_width(repr, [SQRTSS, SQRTSD]), repr.size(), var, var)
@@ -177,9 +125,7 @@ impl Selector<'_> {
         let repr = self.repr_of(lhs);
         let (lhs, rhs) = if swaps { (rhs, lhs) } else { (lhs, rhs) };
         if repr.class == Class::Memory {
-            self.x87_push_all(&[rhs, lhs]);
-            self.x87_stack(FUCOMIP, 1);
-            self.x87_stack(FSTP, 0);
+            self.compare_extended_floats(lhs, rhs);
         } else {
             let left = self.var(lhs);
             let right = self.operand(rhs, repr.size());
@@ -210,8 +156,10 @@ impl Selector<'_> {
     pub fn resize_float(&mut self, value: Value, ty: Type) -> Held {
         let from = self.repr_of(value);
         let to = self.types.repr(ty);
-        if from.class == Class::Memory || to.class == Class::Memory {
-            return self.x87_operation(None, &[value], ty);
+        if from.class == Class::Memory {
+            return self.narrow_extended(value, to).into();
+        } else if to.class == Class::Memory {
+            return self.widen_to_extended(value);
         }
         let var = self.var(value);
         let inst = self.combination(
@@ -236,8 +184,7 @@ impl Selector<'_> {
         if repr.class == Class::Memory {
             let scratch = self.scratch(16);
             self.store_part(scratch, integer, Repr::POINTER);
-            self.x87_memory(FILD_64, scratch);
-            return self.x87_operation(None, &[], ty);
+            return self.load_extended(FILD_64, scratch);
         }
         // The conversion keeps the register's other lanes, and would wait for them.
         let zeros = self.new_var(Class::Vector, repr.size());
@@ -256,21 +203,7 @@ impl Selector<'_> {
     pub fn float_to_int(&mut self, value: Value, to: Repr, signed: bool) -> Var {
         let from = self.repr_of(value);
         if from.class == Class::Memory {
-            self.x87_push_all(&[value]);
-            let result = self.scratch(16);
-            let control = self.scratch(16).offset(8);
-            self.x87_memory(FNSTCW, control);
-            let mode = self.load_part(control, Repr::general(16));
-            let truncating = self.modify(OR_IMM, Size::S32, mode, ROUND_TOWARD_ZERO);
-            self.store_part(control.offset(2), truncating, Repr::general(16));
-            for (form, place) in [
-                (FLDCW, control.offset(2)),
-                (FISTP_64, result),
-                (FLDCW, control),
-            ] {
-                self.x87_memory(form, place);
-            }
-            return self.load_part(result, Repr::POINTER);
+            return self.extended_to_int(value);
         }
         // Out of range is poison, but programs lean on x86's answer, which depends on the width.
         let size = conversion_size(to.bits, signed);

@@ -63,6 +63,7 @@ impl Selector<'_> {
                 let parts = self.parts(args[0]);
                 return self.hold(&parts);
             }
+            MaskedLoad | MaskedStore => return self.masked_access(ty, args),
             Fabs => return self.change_sign(ty, args[0], SignChange::Clear),
             _ if args
                 .first()

@@ -102,16 +102,22 @@ impl Selector<'_> {
         if repr.class != Class::Memory {
             return self.load_part(from, repr).into();
         }
-        let parts: Parts = self
-            .shape(ty)
-            .into_iter()
-            .map(|(offset, repr)| self.load_part(from.offset(offset as i32), repr))
-            .collect();
+        let parts = self.load_parts(from, ty);
         self.hold(&parts)
+    }
+
+    pub fn load_parts(&mut self, from: Operand, ty: Type) -> Parts {
+        let shape = self.shape(ty).into_iter();
+        shape
+            .map(|(offset, repr)| self.load_part(from.offset(offset as i32), repr))
+            .collect()
     }
 
     pub fn load(&mut self, inst: InstId, pointer: Value, access: Access) -> Held {
         let from = self.address(pointer);
+        if self.body[inst].ty == Type::X86_FP80 {
+            return self.load_extended(FLD_80, from);
+        }
         let first = self.function.insts.len();
         let held = self.load_value(from, self.body[inst].ty);
         if is_ordered(&self.body[inst], access) {
@@ -137,6 +143,9 @@ impl Selector<'_> {
     pub fn write(&mut self, to: Operand, value: Value) {
         let ty = self.type_of(value);
         let repr = self.repr_of(value);
+        if ty == Type::X86_FP80 {
+            return self.store_extended(to, value);
+        }
         let number = (value.is_constant() && repr.fills_access())
             .then(|| self.compiler.linear(value))
             .flatten();

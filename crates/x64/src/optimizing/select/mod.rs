@@ -19,6 +19,7 @@ mod control;
 mod copies;
 mod debug;
 mod divide;
+mod early_exit;
 mod entry;
 mod float;
 mod integer;
@@ -31,6 +32,7 @@ mod target_intrinsic;
 mod values;
 mod vector;
 mod wide;
+mod x87;
 
 use super::machine::{Constant, Function, Inst, Kind, Operand, Var};
 use crate::Compiler;
@@ -79,6 +81,8 @@ struct Tables {
     /// The factors of the last double-length product in the current machine block, and its low
     /// half.
     product: Option<([Value; 2], Var)>,
+    /// Indices that have been multiplied since the last call or label, and the products.
+    scaled: Vec<((Var, i64), Var)>,
     /// The last division in the current machine block.
     division: Option<divide::Division>,
     /// Constants that variables hold since the last call or label, and those that were hoisted to
@@ -89,6 +93,7 @@ struct Tables {
     /// Where each block's terminator starts in the code.
     exits: Vec<u32>,
     edges: control::Edges,
+    x87: x87::X87,
 }
 
 struct Selector<'a> {
@@ -177,6 +182,8 @@ pub fn run(
         plan.make(&tier, body, cfg, &loops, frequencies)
             .then_some(loops)
     };
+    let recognized = super::idioms::recognized(compiler.module, types, body);
+    let body = recognized.as_ref().unwrap_or(body);
     let lowered = std::cell::OnceCell::new();
     let refused = Declined("it has something that cannot be lowered");
     let (body, loops) = match analyze(body) {
@@ -218,6 +225,7 @@ pub fn run(
     };
     selector.start_debug_info();
     selector.enter();
+    selector.find_early_exit();
     selector.entry.end = selector.function.insts.len();
     for &block in cfg.reverse_postorder() {
         selector.select_block(block);
@@ -226,6 +234,8 @@ pub fn run(
         }
     }
     let end = selector.function.insts.len();
+    // The debugger follows the first variables through their copies.
+    selector.use_variables_of(body.entry());
     selector.leave();
     selector.finish_debug_info(end);
     Ok(())
@@ -245,6 +255,7 @@ impl Tables {
         self.invariants.clear();
         self.pooled.clear();
         self.edges.reset(body);
+        self.x87.reset();
     }
 }
 

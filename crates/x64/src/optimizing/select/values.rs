@@ -34,6 +34,8 @@ pub enum Held {
     Comparison(u32),
     /// A vector of `i1` with all bits of each lane of this size set or clear.
     Mask(Var, Size),
+    /// An `x86_fp80` on the x87 stack or in its home.
+    Extended(u32),
 }
 
 impl From<Var> for Held {
@@ -117,6 +119,9 @@ impl Selector<'_> {
                     let outer = std::mem::replace(&mut self.location, self.body.location(inst));
                     self.tables.held[inst.index()] = self.compute(inst);
                     self.location = outer;
+                    if let Held::Extended(index) = self.tables.held[inst.index()] {
+                        self.name_extended(index, inst);
+                    }
                 }
                 self.tables.held[inst.index()]
             }
@@ -151,7 +156,9 @@ impl Selector<'_> {
                 self.set(cond)
             }
             Held::Mask(mask, lane) => self.mask_bits(mask, lane, repr.bits),
-            Held::Pending | Held::Nothing | Held::Parts(..) => self.undefined(repr),
+            Held::Pending | Held::Nothing | Held::Parts(..) | Held::Extended(_) => {
+                self.undefined(repr)
+            }
         }
     }
 
@@ -169,6 +176,10 @@ impl Selector<'_> {
             Held::Var(var) => smallvec![var],
             Held::Parts(first, end) => {
                 Parts::from_slice(&self.tables.parts[first as usize..end as usize])
+            }
+            Held::Extended(index) => {
+                let home = self.home_of(index);
+                self.load_parts(home, Type::X86_FP80)
             }
             held => {
                 let shape = self.shape(self.type_of(value));
@@ -327,11 +338,23 @@ impl Selector<'_> {
         self.hold(&parts)
     }
 
+    /// Whether every lane of a mask comes from a comparison, and so is whole whatever was compared.
+    fn is_compared(&self, mask: Value, depth: u32) -> bool {
+        let is_whole = |part: Value| depth > 0 && self.is_compared(part, depth - 1);
+        match self.body.def(mask).map(|def| def.op) {
+            Some(Op::ICmp { .. } | Op::FCmp { .. }) => true,
+            Some(Op::Binary { lhs, rhs, .. }) => is_whole(lhs) && is_whole(rhs),
+            Some(Op::Freeze(inner)) => is_whole(inner),
+            Some(_) => false,
+            None => mask.is_constant(),
+        }
+    }
+
     /// A frozen value has a variable of its own size, so that a spill loses none of its arbitrary
     /// bits.
     pub fn freeze(&mut self, value: Value) -> Held {
         if let held @ (Held::Comparison(_) | Held::Mask(..)) = self.held(value) {
-            return if matches!(held, Held::Mask(..)) {
+            return if matches!(held, Held::Mask(..)) && !self.is_compared(value, 4) {
                 self.var(value).into()
             } else {
                 held

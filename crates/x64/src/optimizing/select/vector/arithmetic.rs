@@ -57,6 +57,9 @@ impl Selector<'_> {
             self.with_constant(other, BinaryOp::Xor, -1)
                 .map(|inverted| (inverted, kept))
         };
+        let rotation = either_way
+            .into_iter()
+            .find_map(|(left, right)| self.rotation(format, left, right));
         // A set lane of a mask is minus one.
         if op == BinaryOp::Add
             && let Some((sum, mask)) = either_way.into_iter().find_map(counted)
@@ -70,6 +73,10 @@ impl Selector<'_> {
                 Some((inverted, kept)) => self.lanewise(PANDN, format.size, inverted, kept),
                 None => self.lanewise(PAND, format.size, lhs, rhs),
             },
+            BinaryOp::Or | BinaryOp::Xor if rotation.is_some() => {
+                let (value, count) = rotation.unwrap_or((lhs, 0));
+                self.funnel_lanes(format, value, value, count)
+            }
             BinaryOp::Or => self.lanewise(POR, format.size, lhs, rhs),
             BinaryOp::Xor => self.lanewise(PXOR, format.size, lhs, rhs),
             _ if op.is_shift() => self.shift_lanes(op, ty, lhs, rhs),
@@ -78,6 +85,45 @@ impl Selector<'_> {
                 None => self.multiply_values(format, lhs, rhs),
             },
         })
+    }
+
+    /// The value and the count, if two shifts are the halves of a rotation to the left.
+    fn rotation(&self, format: Format, left: Value, right: Value) -> Option<(Value, u32)> {
+        let Op::Binary {
+            op: BinaryOp::Shl,
+            lhs: value,
+            rhs: count,
+        } = self.tree(left)?
+        else {
+            return None;
+        };
+        let bits = i64::from(format.lane.bits());
+        let count = self
+            .number(self.cx.splat_lane(count))
+            .filter(|count| (1..bits).contains(count))?;
+        (self.with_constant(right, BinaryOp::LShr, bits - count)? == value)
+            .then_some((value, count as u32))
+    }
+
+    /// `llvm.fshl` by a constant. A rotation by whole bytes is a shuffle.
+    fn funnel_lanes(&mut self, format: Format, high: Value, low: Value, count: u32) -> Var {
+        let (high, low) = (self.var(high), self.var(low));
+        let unit = if self.has(Features::SSSE3) { 8 } else { 16 };
+        if count == 0 {
+            return high;
+        } else if high == low && count.is_multiple_of(unit) {
+            let bytes = format.lane.bytes();
+            let source = |at: u32| {
+                Some((
+                    high,
+                    (at - at % bytes + (at + bytes - count / 8) % bytes) as u8,
+                ))
+            };
+            return self.permute(&(0..format.size.bytes()).map(source).collect::<Vec<_>>());
+        }
+        let raised = self.shift_lanes_by(BinaryOp::Shl, format, high, count);
+        let lowered = self.shift_lanes_by(BinaryOp::LShr, format, low, format.lane.bits() - count);
+        self.combine(POR, format.size, raised, lowered)
     }
 
     fn multiply_values(&mut self, format: Format, lhs: Value, rhs: Value) -> Var {
@@ -373,6 +419,16 @@ impl Selector<'_> {
                             .map(|byte| Some((var, byte ^ last)))
                             .collect::<Vec<_>>(),
                     )
+                }
+                (Fshl | Fshr, _) => {
+                    let bits = format.lane.bits();
+                    let count =
+                        self.cx.as_u64(self.cx.splat_lane(args[2])).unwrap_or(0) as u32 % bits;
+                    match intrinsic {
+                        Fshl => self.funnel_lanes(format, args[0], args[1], count),
+                        _ if count == 0 => self.var(args[1]),
+                        _ => self.funnel_lanes(format, args[0], args[1], bits - count),
+                    }
                 }
                 (Ctpop, _) => {
                     let var = self.var(args[0]);

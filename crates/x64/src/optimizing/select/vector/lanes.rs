@@ -7,7 +7,7 @@ use super::is_mask;
 use super::permute::Source;
 use crate::forms::*;
 use crate::optimizing::machine::{Inst, Kind, Var};
-use crate::types::{Class, Repr};
+use crate::types::Class;
 use crate::{Cond, Size};
 use irmill_ir::{POISON_LANE, Type, Value};
 use irmill_target::x86::Features;
@@ -93,6 +93,9 @@ impl Selector<'_> {
         let ty = self.type_of(vector);
         let repr = self.repr_of(element);
         let bytes = self.types.lane_bytes(ty);
+        if let Some(var) = self.built_vector(vector, element, index) {
+            return var.into();
+        }
         let is_first = self.cx.is_undef_or_poison(vector);
         let (Some(lane), Some(_)) = (self.known_lane(ty, index), self.types.lanes(ty)) else {
             let parts = self.parts(vector);
@@ -124,20 +127,7 @@ impl Selector<'_> {
                 self.combination(form, repr.word(), old, new, (start / bytes) as i32),
             )
         } else {
-            let as_vector = Repr {
-                class: Class::Vector,
-                ..repr
-            };
-            let new = match self
-                .foldable_load(element, bytes)
-                .map(|pointer| self.address(pointer))
-            {
-                Some(place) => self.load_part(place, as_vector),
-                None => {
-                    let var = self.var(element);
-                    self.in_class(var, as_vector)
-                }
-            };
+            let new = self.in_low_lane(element);
             let source = |byte: u32| match byte.wrapping_sub(start) {
                 within if within < bytes => Some((new, within as u8)),
                 _ => (!is_first).then_some((old, byte as u8)),
@@ -150,6 +140,9 @@ impl Selector<'_> {
     pub fn shuffle(&mut self, ty: Type, sources: [Value; 2], picks: &[u32]) -> Held {
         if is_mask(&self.types, ty) {
             return self.shuffle_masks(sources, picks);
+        }
+        if let Some(var) = self.loaded_splat(ty, sources[0], picks) {
+            return var.into();
         }
         let from = self.type_of(sources[0]);
         let bytes = self.types.lane_bytes(ty);

@@ -5,6 +5,7 @@
 
 mod arithmetic;
 mod cast;
+mod gather;
 mod lanes;
 mod mask;
 mod permute;
@@ -164,6 +165,24 @@ pub fn takes(native: &Native, body: &Body, inst: &irmill_ir::Inst) -> bool {
                     is_integer(ty)
                 }
                 Fabs | FMulAdd => is_float(ty),
+                Fshl | Fshr => {
+                    let count = body[body[call].args][2];
+                    is_integer(ty)
+                        && count.is_constant()
+                        && types.cx.as_u64(types.cx.splat_lane(count)).is_some()
+                }
+                // Only whole registers, since the lanes above a short mask are arbitrary.
+                MaskedLoad | MaskedStore => {
+                    let is_load = intrinsic == MaskedLoad;
+                    let data = if is_load { ty } else { first };
+                    types.features.has(Features::AVX)
+                        && fits_register(types, data)
+                        && matches!(
+                            (types.repr(data).bits, lane_bits(data)),
+                            (128 | 256, 32 | 64)
+                        )
+                        && type_of(body[body[call].args][usize::from(!is_load)]) == Type::PTR
+                }
                 Fma => is_float(ty) && types.features.has(Features::FMA),
                 Floor | Ceil | Trunc | Rint | NearbyInt | RoundEven => {
                     is_float(ty) && types.features.has(Features::SSE41)

@@ -151,7 +151,14 @@ impl Selector<'_> {
                 });
                 return self.combine(VPERMD, Size::S256, indices, var);
             }
-            _ => {}
+            _ => {
+                let found = self
+                    .by_quarters(sources)
+                    .or_else(|| self.across_halves(sources));
+                if let Some(var) = found.or_else(|| self.out_of_high_halves(sources)) {
+                    return var;
+                }
+            }
         }
         let low = self.permute(&sources[..16]);
         if distinct(&sources[16..]).is_empty() {
@@ -163,6 +170,103 @@ impl Selector<'_> {
             self.permute(&sources[16..])
         };
         self.join_halves(low, high)
+    }
+
+    /// Where the two halves of the result do the same with different halves of the sources, pairs
+    /// those halves up first.
+    fn across_halves(&mut self, sources: &[Source; 32]) -> Option<Var> {
+        let mut pairs = SmallVec::<[[(Var, u8); 2]; 2]>::new();
+        let mut picks = [None; 16];
+        for (at, pick) in picks.iter_mut().enumerate() {
+            let (low, high) = (
+                sources[at].or(sources[at + 16]),
+                sources[at + 16].or(sources[at]),
+            );
+            let Some((low, high)) = low.zip(high) else {
+                continue;
+            };
+            let pair = [low, high].map(|(var, byte)| (var, byte / 16));
+            if !pairs.contains(&pair) {
+                pairs.push(pair);
+            }
+            let index = pairs.iter().position(|known| *known == pair)?;
+            *pick = Some((index < 2 && low.1 % 16 == high.1 % 16).then_some((index, low.1 % 16))?);
+        }
+        let mut join =
+            |&[(low, low_half), (high, high_half)]: &[(Var, u8); 2]| match (low_half, high_half) {
+                (0, 1) if low == high => low,
+                (0, 0) => self.join_halves(low, high),
+                _ => {
+                    let control = i32::from(low_half) | i32::from(2 + high_half) << 4;
+                    self.combine_imm(VPERM2F128, Size::S256, low, high, control)
+                }
+            };
+        let vars: SmallVec<[Var; 2]> = pairs.iter().map(&mut join).collect();
+        let paired = picks.map(|pick| pick.map(|(index, byte)| (vars[index], byte)));
+        Some(self.permute_within(&paired, Size::S256))
+    }
+
+    /// Where the result is made within the halves but for the order of its middle quarters, as when
+    /// every second lane of two vectors is taken.
+    fn by_quarters(&mut self, sources: &[Source; 32]) -> Option<Var> {
+        const MIDDLE_SWAPPED: [usize; 4] = [0, 2, 1, 3];
+        let before: [Source; 32] = from_fn(|at| sources[MIDDLE_SWAPPED[at / 8] * 8 + at % 8]);
+        let stays =
+            |at: usize| before[at].is_none_or(|(_, byte)| usize::from(byte) / 16 == at / 16);
+        let folded = |at: usize| before[at].map(|(var, byte)| (var, byte % 16));
+        let agrees = |at: usize| {
+            folded(at)
+                .zip(folded(at + 16))
+                .is_none_or(|(low, high)| low == high)
+        };
+        if !(0..32).all(stays) || !(0..16).all(agrees) {
+            return None;
+        }
+        let var = self.permute_within(&from_fn(|at| folded(at).or(folded(at + 16))), Size::S256);
+        Some(self.produce_vector(VPERMQ, Size::S256, var, 0b11_01_10_00))
+    }
+
+    /// Where every byte comes from an upper half, makes both halves of the result up there.
+    fn out_of_high_halves(&mut self, sources: &[Source; 32]) -> Option<Var> {
+        if sources.iter().flatten().any(|source| source.1 < 16)
+            || distinct(&sources[16..]).is_empty()
+        {
+            return None;
+        }
+        let [low, high] = [0, 16].map(|start| {
+            let folded = from_fn(|at| sources[start + at].map(|(var, byte)| (var, byte % 16)));
+            self.permute_within(&folded, Size::S256)
+        });
+        Some(self.combine_imm(VPERM2F128, Size::S256, low, high, 0x31))
+    }
+
+    /// Any four doublewords of two registers, in two `shufps`, for a CPU without blends.
+    fn permute_doublewords(
+        &mut self,
+        sources: &[Source; 16],
+        [first, second]: [Var; 2],
+    ) -> Option<Var> {
+        let picks = sources
+            .map(|source| source.map(|(var, byte)| if var == first { byte } else { byte + 16 }));
+        let units = in_units(&picks, 4)?;
+        let var_of = |unit: Option<u8>| if unit >= Some(4) { second } else { first };
+        // Each half of the result comes from one register, which is mixed first if it must be.
+        let [low, high] = [&units[..2], &units[2..]].map(|half| match *half {
+            [Some(a), Some(b)] if a / 4 != b / 4 => {
+                let order = control(&[half[0], half[0], half[1], half[1]]);
+                let mixed = self.combine_imm(
+                    SHUFPS,
+                    Size::S128,
+                    var_of(half[0]),
+                    var_of(half[1]),
+                    order.into(),
+                );
+                (mixed, [Some(0), Some(2)])
+            }
+            _ => (var_of(half[0].or(half[1])), [half[0], half[1]]),
+        });
+        let order = control(&[low.1, high.1].concat());
+        Some(self.combine_imm(SHUFPS, Size::S128, low.0, high.0, order.into()))
     }
 
     fn shuffle_bytes(&mut self, var: Var, picks: &[Option<u8>], size: Size) -> Var {
@@ -183,6 +287,12 @@ impl Selector<'_> {
             && let Some(var) = [(first, second), (second, first)]
                 .into_iter()
                 .find_map(|pair| self.interleave(sources, pair, size))
+        {
+            return var;
+        }
+        if let [first, second] = vars[..]
+            && !self.has(Features::SSE41)
+            && let Some(var) = self.permute_doublewords(sources, [first, second])
         {
             return var;
         }
