@@ -4,11 +4,10 @@
 //! and types. Both addresses are taken at one moment: a value that they share has the same value in
 //! both.
 
-use crate::Gep;
 use crate::{Address, Capture, Env, tbaa};
 use irmill_ir::*;
 use rustc_hash::FxHashSet;
-use smallvec::SmallVec;
+
 use std::cell::{Cell, OnceCell};
 
 #[derive(Clone, Copy, Debug)]
@@ -249,57 +248,6 @@ impl<'a> Aliases<'a> {
         a.object != b.object && (excludes(a, b) || excludes(b, a))
     }
 
-    /// The root of an address, the scaled indices that are added to it, and the constant rest.
-    fn linear_form(
-        &self,
-        body: &Body,
-        address: Address,
-    ) -> (Value, SmallVec<[(Value, u64); 4]>, i64) {
-        let mut root = address.base;
-        let mut terms = SmallVec::new();
-        let mut offset = address.offset;
-        for _ in 0..3 {
-            let Some(Gep {
-                source,
-                base,
-                indices,
-                ..
-            }) = self.env.as_gep(body, root)
-            else {
-                break;
-            };
-            for step in self.env.layout.gep_steps(source, indices) {
-                let bytes = match step {
-                    GepStep::Field(bytes) => bytes as i64,
-                    GepStep::Scaled { index, stride } => {
-                        let (variable, constant) = match body.def(index) {
-                            Some(&Inst {
-                                op:
-                                    Op::Binary {
-                                        op: BinaryOp::Add,
-                                        lhs,
-                                        rhs,
-                                    },
-                                ty: Type::I64,
-                                ..
-                            }) if rhs.as_small_int().is_some() => (Some(lhs), rhs),
-                            _ => (self.env.cx.as_i64(index).is_none().then_some(index), index),
-                        };
-                        terms.extend(variable.map(|variable| (variable, stride)));
-                        self.env
-                            .cx
-                            .as_i64(constant)
-                            .unwrap_or(0)
-                            .wrapping_mul(stride as i64)
-                    }
-                };
-                offset = offset.wrapping_add(bytes);
-            }
-            root = base;
-        }
-        (root, terms, offset)
-    }
-
     pub fn may_alias(&mut self, body: &Body, a: &Location, b: &Location) -> bool {
         let overlap = |distance: i64| match (a.size, b.size) {
             _ if distance.unsigned_abs() >= 1 << 31 => true,
@@ -321,9 +269,8 @@ impl<'a> Aliases<'a> {
         if a.object != b.object {
             return true;
         }
-        let (a_root, a_terms, a_offset) = self.linear_form(body, a.address);
-        let (b_root, b_terms, b_offset) = self.linear_form(body, b.address);
-        a_root != b_root || a_terms != b_terms || overlap(b_offset.wrapping_sub(a_offset))
+        let [a, b] = [a, b].map(|location| self.env.linear_address(body, location.address));
+        !a.has_base_of(&b) || overlap(b.offset.wrapping_sub(a.offset))
     }
 
     fn metadata_separates(&mut self, body: &Body, a: InstId, b: InstId) -> bool {

@@ -27,7 +27,7 @@ pub use frequency::Frequencies;
 pub use library::{LibraryFunction, LibraryTraits};
 pub use lifetimes::Lifetimes;
 pub use loops::{Loop, LoopId, Loops};
-pub use pointers::{Address, Gep};
+pub use pointers::{Address, Gep, LinearAddress};
 pub use prover::Prover;
 pub use scratch::Scratch;
 pub use view::{Arithmetic, Connective, Point, View, no_wrap};

@@ -11,6 +11,8 @@ pub enum LibraryTraits {
     /// It returns a new object, and may set `errno`.
     Allocates,
     Frees,
+    /// It touches no memory but `errno`.
+    SetsErrno,
     /// It may do anything but unwind.
     General,
 }
@@ -48,6 +50,7 @@ library! {
     }
     Allocates { "malloc" "pz", "calloc" "pzz" }
     Frees { "free" "vn" }
+    SetsErrno { "sqrt" "dd", "sqrtf" "ff" }
     General {
         "__memcpy_chk" "pprzz", "__memmove_chk" "pprzz", "__memset_chk" "ppizz", "puts" "ir", "printf" "ir.",
         "fputs" "irn", "fwrite" "zrzzn", "fprintf" "inr.", "snprintf" "inzr.", "sprintf" "inr.", "atoi" "ir",

@@ -3,6 +3,7 @@
 
 use crate::Env;
 use irmill_ir::*;
+use smallvec::SmallVec;
 
 /// How many `getelementptr`s, phis and selects one question looks through.
 const MAX_STEPS: usize = 24;
@@ -12,6 +13,20 @@ const MAX_STEPS: usize = 24;
 pub struct Address {
     pub base: Value,
     pub offset: i64,
+}
+
+/// A root, the scaled indices that are added to it, and the constant rest.
+pub struct LinearAddress {
+    root: Value,
+    terms: SmallVec<[(Value, u64); 4]>,
+    pub offset: i64,
+}
+
+impl LinearAddress {
+    /// Whether two addresses differ only by their offsets.
+    pub fn has_base_of(&self, other: &Self) -> bool {
+        self.root == other.root && self.terms == other.terms
+    }
 }
 
 /// A `getelementptr` that gives one pointer, as an instruction or a constant.
@@ -102,6 +117,57 @@ impl<'a> Env<'a> {
             }
         }
         address
+    }
+
+    pub fn linear_address(&self, body: &Body, address: Address) -> LinearAddress {
+        let mut linear = LinearAddress {
+            root: address.base,
+            terms: SmallVec::new(),
+            offset: address.offset,
+        };
+        for _ in 0..3 {
+            let Some(Gep {
+                source,
+                base,
+                indices,
+                ..
+            }) = self.as_gep(body, linear.root)
+            else {
+                break;
+            };
+            for step in self.layout.gep_steps(source, indices) {
+                let bytes = match step {
+                    GepStep::Field(bytes) => bytes as i64,
+                    GepStep::Scaled { index, stride } => {
+                        let (variable, constant) = self.split_index(body, index);
+                        linear
+                            .terms
+                            .extend(variable.map(|variable| (variable, stride)));
+                        constant.wrapping_mul(stride as i64)
+                    }
+                };
+                linear.offset = linear.offset.wrapping_add(bytes);
+            }
+            linear.root = base;
+        }
+        linear
+    }
+
+    /// An index as a variable and a constant that is added to it.
+    fn split_index(&self, body: &Body, index: Value) -> (Option<Value>, i64) {
+        if let Some(&Inst {
+            op: Op::Binary { op, lhs, rhs },
+            ty: Type::I64,
+            flags,
+        }) = body.def(index)
+            && (op == BinaryOp::Add || op == BinaryOp::Or && flags.has(Flags::DISJOINT))
+            && let Some((_, constant)) = rhs.as_small_int()
+        {
+            return (Some(lhs), constant);
+        }
+        self.cx
+            .as_i64(index)
+            .map_or((Some(index), 0), |constant| (None, constant))
     }
 
     /// The value that a pointer is derived from by offsets, and by phis and selects that all lead
@@ -244,6 +310,15 @@ impl<'a> Env<'a> {
                 )
             }
             _ => (0, Align::ONE),
+        }
+    }
+
+    /// How many bytes at a base may be loaded where the program would not have.
+    pub fn speculatable_bytes(&self, body: &Body, base: Value) -> u64 {
+        if self.is_sanitized() {
+            0
+        } else {
+            self.readable(body, base).0
         }
     }
 

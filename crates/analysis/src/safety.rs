@@ -30,16 +30,10 @@ impl Env<'_> {
             Op::Load { ptr, access }
                 if body[inst].is_plain_access() && self.cx.extent(ty) == Extent::Fixed =>
             {
-                let is_checked = [
-                    AttrKind::SanitizeAddress,
-                    AttrKind::SanitizeHwAddress,
-                    AttrKind::SanitizeThread,
-                ]
-                .iter()
-                .any(|&kind| self.has(kind));
                 let size = self.layout.store_size(ty);
                 let align = self.layout.access_align(access.align, ty);
-                !is_checked && self.is_dereferenceable(body, self.address(body, ptr), size, align)
+                !self.is_sanitized()
+                    && self.is_dereferenceable(body, self.address(body, ptr), size, align)
             }
             Op::Call(call) => {
                 let is_pure = |(intrinsic, _): (Intrinsic, _)| {
@@ -52,6 +46,17 @@ impl Env<'_> {
             }
             _ => false,
         }
+    }
+
+    /// Whether a sanitizer would report a load that the program did not ask for.
+    pub(crate) fn is_sanitized(&self) -> bool {
+        [
+            AttrKind::SanitizeAddress,
+            AttrKind::SanitizeHwAddress,
+            AttrKind::SanitizeThread,
+        ]
+        .iter()
+        .any(|&kind| self.has(kind))
     }
 
     /// Whether, once the instruction starts, the next one is certain to.

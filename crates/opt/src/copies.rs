@@ -24,6 +24,13 @@ pub struct Copies {
 
 /// The cost of copying blocks, or `None` if they cannot be copied.
 pub fn copy_cost(env: &Env, body: &Body, blocks: &[Block]) -> Option<usize> {
+    let is_machine_intrinsic = |inst: InstId| {
+        body[inst].op.call().is_some_and(|call| {
+            env.module
+                .callee_name(body[call].callee)
+                .starts_with(b"llvm.")
+        })
+    };
     let cost = |inst: InstId| match body[inst].op {
         Op::Invoke { .. } if body[inst].ty != Type::VOID => None,
         _ if !env.is_duplicable(body, inst) => None,
@@ -38,6 +45,7 @@ pub fn copy_cost(env: &Env, body: &Body, blocks: &[Block]) -> Option<usize> {
         Op::Call(_) | Op::Invoke { .. } => Some(match env.intrinsic(body, inst) {
             Some((Intrinsic::LifetimeStart | Intrinsic::LifetimeEnd | Intrinsic::Assume, _)) => 0,
             Some(_) => 1,
+            None if is_machine_intrinsic(inst) => 1,
             None => 4,
         }),
         _ => Some(1),
@@ -119,6 +127,38 @@ impl Copies {
                         );
                     }
                 });
+            }
+        }
+        copies
+    }
+
+    /// Copies a loop, whose header is the first block. Its preheader does not lead to the copy yet.
+    pub fn copy_loop(
+        &mut self,
+        body: &mut Body,
+        blocks: &[Block],
+        preheader: Block,
+    ) -> SmallVec<[Block; 4]> {
+        let header = blocks[0];
+        let copies = self.copy(body, blocks, &[preheader], preheader);
+        let phis = |body: &Body, block| Vec::from_iter(body.phis(block).map(|(_, edges)| edges));
+        for (old, new) in phis(body, header).into_iter().zip(phis(body, copies[0])) {
+            let is_copied = |edge: &Edge| copies.contains(&edge.block);
+            for edge in body[old]
+                .iter()
+                .copied()
+                .filter(is_copied)
+                .collect::<Vec<_>>()
+            {
+                body.list_push(new, edge);
+            }
+            body.list_retain(old, |edge| !is_copied(edge));
+        }
+        for (&block, &copy) in blocks.iter().zip(&copies) {
+            let branch = body.terminator(copy);
+            body.map_blocks(branch, |to| if to == header { copies[0] } else { to });
+            if let Some(hints) = body.attachment(body.terminator(block), MdKind::LOOP) {
+                body.attach(branch, MdKind::LOOP, hints);
             }
         }
         copies

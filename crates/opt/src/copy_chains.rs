@@ -67,6 +67,7 @@ pub fn shorten_copies(env: &Env, body: &mut Body) -> bool {
         return false;
     }
     let (cfg, mut changed) = crate::cfg::repair(body);
+    changed |= crate::constant_copies::forward_constant_copies(env, body);
     let in_order = |body: &Body| {
         cfg.reverse_postorder()
             .iter()

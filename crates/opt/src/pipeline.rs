@@ -71,12 +71,22 @@ const O2: &[Stage] = &[
         &SIMPLIFYCFG,
         "rotation leaves blocks to merge, and threading is done",
     ),
+    run(
+        &PARTIALLY_INLINE_LIBCALLS,
+        "the call would keep loads in their loops",
+    ),
     run(&LICM, "bounds become invariant, which the prover needs"),
     run(&CHECK_ELIMINATION, "counters still have their own widths").if_changed(&[run(
         &TIDY_CFG,
         "a loop without its checks may have one exit",
     )]),
+    run(
+        &LOOP_UNSWITCH,
+        "licm has taken the tests out, and fewer checks are copied",
+    )
+    .if_changed(AFTER_UNSWITCHING),
     run(&INDVARS, "exit values free loops of their last users"),
+    run(&LOOP_CRC, "unrolling would hide the loop"),
     run(&LOOP_IDIOM, "a fill is recognized before it is unrolled"),
     run(&LOOP_DELETION, "those two leave empty loops"),
     run(&LOOP_UNROLL, "trip counts are now at their simplest").if_changed(AFTER_UNROLLING),
@@ -96,14 +106,48 @@ const O2: &[Stage] = &[
         &SIMPLIFYCFG,
         "the vectorizer wants selects in place of branches",
     ),
+    run(
+        &BYTE_IDIOMS,
+        "unrolling and forwarding have put the parts side by side",
+    ),
     run(&LOOP_VECTORIZE, "no scalar pass understands its result"),
+    run(
+        &LOOP_LOAD_ELIM,
+        "a loop that it changes would not have been vectorized",
+    ),
+    run(
+        &SLP_VECTORIZER,
+        "whole loops go first, since they fill more lanes",
+    )
+    .if_changed(&[
+        run(&INSTCOMBINE, "its trees build some vectors twice"),
+        run(&LICM, "vectors of invariants are built where they are used"),
+    ]),
+    run(&LOOP_PARTIAL_UNROLL, "it is for the loops that stay scalar").if_changed(&[
+        run(&TIDY_CFG, "the copies become one block"),
+        run(&INSTCOMBINE, "the steps of their counters add up"),
+    ]),
+    run(
+        &LOOP_REDUCE,
+        "other passes read addresses better as they were written",
+    ),
     run(&MERGE_STORES, "wide stores would have hindered forwarding")
         .if_changed(&[run(&ADCE, "the narrow stores' addresses are unused")]),
+    run(&PRE, "its phis would have hindered the vectorizers"),
+    run(&SELECT_TO_BRANCH, "no later pass makes selects"),
     run(&SINK, "it undoes hoisting that did not pay"),
     run(
         &GLOBALDCE,
         "folded branches held the last uses of some globals",
     ),
+];
+
+const AFTER_UNSWITCHING: &[Stage] = &[
+    run(&SIMPLIFYCFG, "each copy loses one side of the test"),
+    run(&LICM, "more of each copy is certain to run"),
+    run(&LOOP_UNSWITCH, "a loop may have a second such test")
+        .if_changed(&[run(&SIMPLIFYCFG, "each copy loses one side of the test")]),
+    run(&INSTCOMBINE, "selects have constant conditions"),
 ];
 
 const AFTER_UNROLLING: &[Stage] = &[
@@ -119,8 +163,13 @@ const AFTER_UNROLLING: &[Stage] = &[
         run(&INSTCOMBINE, "each copy's counter is a constant"),
         run(&SIMPLIFYCFG, "the copies become one block"),
         run(&SROA, "more arrays are indexed by constants"),
-        run(&LICM, "parts of the copies are invariant in a third loop"),
     ]),
+    run(
+        &LICM,
+        "parts of the copies are invariant in the loop around",
+    ),
+    run(&LOOP_UNSWITCH, "that loop is innermost now")
+        .if_changed(&[run(&SIMPLIFYCFG, "each copy loses one side of the test")]),
 ];
 
 /// What each function goes through once its callees are in it. The rest waits until it is known to

@@ -160,13 +160,8 @@ fn rewrite(
                 builder.store(word, first.place.0, first.place.1);
             }
             for store in group.iter() {
-                if body.may_have_records()
-                    && let Some(written) = env.accessed(body, store.inst)
-                {
-                    let declarations = declarations.get_or_init(|| Declarations::of(env, body));
-                    declarations.hide(env.cx, body, &written, store.inst);
-                    declarations.show(env.cx, body, &written, end);
-                }
+                let declarations = declarations.get_or_init(|| Declarations::of(env, body));
+                declarations.delay(env, body, store.inst, end);
                 body.remove(store.inst);
             }
             changed = true;

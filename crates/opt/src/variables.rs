@@ -227,6 +227,16 @@ impl Declarations {
         }
     }
 
+    /// Notes that a store will only take effect just before a later instruction.
+    pub fn delay(&self, env: &Env, body: &mut Body, store: InstId, until: InstId) {
+        if !self.0.is_empty()
+            && let Some(written) = env.accessed(body, store)
+        {
+            self.hide(env.cx, body, &written, store);
+            self.show(env.cx, body, &written, until);
+        }
+    }
+
     /// Declares a new slot as some bytes of an old one.
     pub fn cut(
         &mut self,

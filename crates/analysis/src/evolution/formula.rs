@@ -40,20 +40,25 @@ impl Evolution<'_> {
         self.spell(plain)
     }
 
-    /// A pointer from outside the loop, and the bytes from there to where a pointer of the loop
-    /// starts; and its step.
-    pub fn stream(&mut self, id: LoopId, pointer: Value) -> Option<((Value, Formula), i64)> {
+    /// The pointer from outside a loop that a pointer of the loop is derived from.
+    pub fn origin(&self, id: LoopId, pointer: Value) -> Option<Value> {
         let view = self.view;
-        let recurrence = self.recurrence_in(id, pointer)?;
         let origins = std::iter::successors(Some(pointer), |&derived| {
             match view.env.as_gep(view.body, derived) {
                 Some(gep) => Some(gep.base),
                 None => Some(view.phi_inputs(derived.as_inst()?)?.1.value),
             }
         });
-        let base = origins
+        origins
             .take(8)
-            .find(|&origin| view.loops.is_invariant(view.body, id, origin))?;
+            .find(|&origin| view.loops.is_invariant(view.body, id, origin))
+    }
+
+    /// A pointer from outside the loop, and the bytes from there to where a pointer of the loop
+    /// starts; and its step.
+    pub fn stream(&mut self, id: LoopId, pointer: Value) -> Option<((Value, Formula), i64)> {
+        let recurrence = self.recurrence_in(id, pointer)?;
+        let base = self.origin(id, pointer)?;
         let offset = self.of(base).map(|base| self.sub(recurrence.start, base))?;
         Some((
             (base, self.formula(id, offset)?),
@@ -64,6 +69,11 @@ impl Evolution<'_> {
     /// How often the header of a loop runs, as an `i64` that wraps to zero at 2^64.
     pub fn iterations(&mut self, id: LoopId) -> Option<Formula> {
         let count = self.counts(id)?.exact?;
+        self.iterations_for(id, count)
+    }
+
+    /// The same for one count of back edges, such as that of a single exit.
+    pub fn iterations_for(&mut self, id: LoopId, count: Expr) -> Option<Formula> {
         let iterations = if self.entry_bounds(id, count).umax < mask(self.bits(count)) {
             let iterations = self.offset(count, 1);
             self.resize(iterations, 64, false)
@@ -91,11 +101,13 @@ impl Evolution<'_> {
             .phis(view.loops[wanted.id].header)
             .take(16)
             .find_map(|(phi, _)| {
-                let own = self
-                    .recurrence_in(wanted.id, phi.into())
-                    .filter(|own| self.bits(own.step) >= bits)?;
-                let own_start = self.resize(own.start, bits, false);
-                let own_step = self.resize(own.step, bits, false);
+                let own = self.recurrence_in(wanted.id, phi.into())?;
+                // A narrower phi keeps pace only if it does not wrap.
+                if self.bits(own.step) < bits && !self.proven_flags(own).has(Flags::NSW) {
+                    return None;
+                }
+                let own_start = self.resize(own.start, bits, true);
+                let own_step = self.resize(own.step, bits, true);
                 let factor = match self.as_signed(own_step) {
                     _ if own_step == wanted.step => self.constant(bits, 1),
                     Some(unit @ (1 | -1)) => self.scale(wanted.step, unit as u64),
@@ -105,7 +117,7 @@ impl Evolution<'_> {
                     return None;
                 }
                 let counter = self.intern(Kind::Unknown(phi.into()), self.bits(own.step));
-                let counter = self.resize(counter, bits, false);
+                let counter = self.resize(counter, bits, true);
                 let origin = self.mul(own_start, factor);
                 let origin = self.sub(wanted.start, origin);
                 let [origin, factor] = [origin, factor]

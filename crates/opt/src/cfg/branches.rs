@@ -16,7 +16,7 @@ pub fn weights(cx: &Context, body: &Body, branch: InstId) -> Option<[u64; 2]> {
     (cx.md_bytes(name)? == b"branch_weights").then_some([cx.md_u64(taken)?, cx.md_u64(untaken)?])
 }
 
-fn set_weights(cx: &Context, body: &mut Body, branch: InstId, weights: [i64; 2]) {
+pub fn set_weights(cx: &Context, body: &mut Body, branch: InstId, weights: [i64; 2]) {
     let [taken, untaken] = weights.map(|weight| Md::Value(cx.int(Type::I32, weight)));
     body.attach(
         branch,

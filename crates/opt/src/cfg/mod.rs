@@ -12,7 +12,7 @@ mod terminators;
 mod threading;
 mod twins;
 
-pub use branches::{lower_expect, split_predecessors, swap_targets};
+pub use branches::{lower_expect, set_weights, split_predecessors, swap_targets};
 use irmill_analysis::Env;
 use irmill_ir::*;
 use std::sync::Arc;

@@ -369,6 +369,8 @@ impl Walker<'_> {
             "abs" | "labs" => {
                 Some(self.emit(|builder| builder.intrinsic(Abs, ty, &[args[0], Value::TRUE])))
             }
+            // These set `errno`, and have a pass of their own.
+            "sqrt" | "sqrtf" => None,
             _ if ty.is_float() => {
                 let intrinsic =
                     Intrinsic::from_name(name.strip_suffix('f').unwrap_or(name).as_bytes())?;

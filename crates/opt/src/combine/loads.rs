@@ -538,7 +538,7 @@ impl Walker<'_> {
     }
 
     /// Whether a value is the same on every path to a join.
-    fn is_fixed_above(&self, value: Value, join: Block) -> bool {
+    pub(super) fn is_fixed_above(&self, value: Value, join: Block) -> bool {
         value.as_inst().is_none_or(|def| {
             self.body.has_inst(def)
                 && !self.body[def].op.is_terminator()

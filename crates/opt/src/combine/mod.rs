@@ -188,7 +188,7 @@ impl Walker<'_> {
             let may_match = !matches!(
                 self.body[inst].op,
                 Op::Load { .. } | Op::Store { .. } | Op::Gep { .. }
-            );
+            ) && !self.tests_stepped_counter(inst);
             let by_rule = may_match
                 .then(|| rules::find_match(self, inst))
                 .flatten()

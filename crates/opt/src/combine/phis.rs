@@ -76,6 +76,47 @@ impl Walker<'_> {
         earlier.map(Value::from)
     }
 
+    /// A phi in place of a select whose condition each edge into its block decides. Jump threading
+    /// can then follow the result further.
+    pub(super) fn select_by_edge(
+        &mut self,
+        condition: Value,
+        arms: [Value; 2],
+        ty: Type,
+    ) -> Option<Value> {
+        let cx = self.env.cx;
+        let block = self.body.block_of(self.cursor);
+        let own_phi = |value: Value| match self.body.def(value)?.op {
+            Op::Phi(edges) if self.body.block_of(value.as_inst()?) == block => Some(edges),
+            _ => None,
+        };
+        let (edges, predicate, limit) = match self.body.def(condition)?.op {
+            Op::ICmp {
+                predicate,
+                lhs,
+                rhs,
+            } => (own_phi(lhs)?, predicate, cx.as_int(rhs)?),
+            _ => (own_phi(condition)?, IntPredicate::Ne, ApInt::zero(1)),
+        };
+        if self.cfg.heads_cycle(block) || self.body[edges].len() > MAX_WEB {
+            return None;
+        }
+        let entry = |edge: &Edge| {
+            let arm = arms[usize::from(!predicate.holds(&cx.as_int(edge.value)?, &limit))];
+            let value = match own_phi(arm) {
+                Some(own) => self.body.incoming(own, edge.block)?,
+                None => self.is_fixed_above(arm, block).then_some(arm)?,
+            };
+            Some(Edge { value, ..*edge })
+        };
+        let entries: SmallVec<[Edge; 4]> =
+            self.body[edges].iter().map(entry).collect::<Option<_>>()?;
+        Some(self.emit(|builder| {
+            builder.position = Position::Before(builder.body.first_non_phi(block));
+            builder.phi(ty, &entries)
+        }))
+    }
+
     /// The bounds of the entries that start a phi off, widened by those that step it.
     fn counter_bounds(
         &self,
@@ -124,6 +165,32 @@ impl Walker<'_> {
                 };
                 grown.meet(&full)
             })
+    }
+
+    /// Whether an instruction compares a counter's next value with a limit at the end of its loop.
+    /// Comparing the old value instead would keep both in registers.
+    pub(super) fn tests_stepped_counter(&self, inst: InstId) -> bool {
+        let body = &*self.body;
+        let Op::ICmp {
+            predicate,
+            lhs: next,
+            rhs: limit,
+        } = body[inst].op
+        else {
+            return false;
+        };
+        let Some(Op::Binary {
+            op: BinaryOp::Add,
+            lhs: counter,
+            ..
+        }) = body.def(next).map(|def| def.op)
+        else {
+            return false;
+        };
+        predicate.is_equality()
+            && limit.is_constant()
+            && matches!(body.def(counter).map(|def| def.op), Some(Op::Phi(edges))
+                if body[edges].len() == 2 && body.incoming(edges, body.block_of(inst)) == Some(next))
     }
 
     /// What `next` adds to a phi, and the flags that it does so with.

@@ -164,6 +164,9 @@ impl Walker<'_> {
                 return Some(arm);
             }
         }
+        if let Some(phi) = self.select_by_edge(condition, [if_true, if_false], ty) {
+            return Some(phi);
+        }
         if let Some(pointer) = self.pointer_or_null(condition, if_true, if_false) {
             return Some(pointer);
         }

@@ -123,6 +123,8 @@ pub fn is_compatible(
         && strings_only_in(ours, theirs).all(|(name, value)| may_differ(name, value, is_forced))
 }
 
+const VECTOR_WIDTH: &str = "min-legal-vector-width";
+
 /// A caller's function attributes once a callee has been forced into it.
 pub fn inherit(env: &Env, ours: AttrSet, callee: GlobalId) -> AttrSet {
     let cx = env.cx;
@@ -147,8 +149,25 @@ pub fn inherit(env: &Env, ours: AttrSet, callee: GlobalId) -> AttrSet {
             gained.push(attr.clone());
         }
     }
+    // A function without this attribute may use vectors of any width.
+    let width = |set: AttrSet| {
+        let text = cx
+            .string_attr(set, VECTOR_WIDTH)
+            .and_then(|text| std::str::from_utf8(text).ok());
+        text.and_then(|text| text.parse().ok()).unwrap_or(u64::MAX)
+    };
+    if width(ours) < width(theirs) {
+        let is_width = |attr: &Attr| matches!(attr, Attr::String(key, _) if cx.bytes(*key) == VECTOR_WIDTH.as_bytes());
+        kept = cx.filter_attrs(kept, |attr| !is_width(attr));
+        gained.extend(
+            cx.attrs_in(theirs)
+                .iter()
+                .filter(|attr| is_width(attr))
+                .cloned(),
+        );
+    }
     if gained.is_empty() {
-        ours
+        kept
     } else {
         cx.with_attrs(kept, &gained)
     }

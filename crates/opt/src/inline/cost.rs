@@ -9,6 +9,7 @@ use smallvec::SmallVec;
 use std::sync::atomic::{AtomicI32, Ordering};
 
 const CALL: i32 = 5;
+const VECTOR_ALLOWANCE: i32 = 120;
 
 /// The greatest threshold that a callee is known to pass when nothing is known of its arguments. It
 /// only saves walks, so it does not matter which thread finds it out.
@@ -49,6 +50,13 @@ fn cost_of(env: &Env, callee: &Body, inst: InstId) -> i32 {
                 ) => 0,
                 Some(Intrinsic::Memcpy | Intrinsic::Memmove | Intrinsic::Memset) => 3,
                 Some(_) => 1,
+                None if env
+                    .module
+                    .callee_name(callee[inner].callee)
+                    .starts_with(b"llvm.") =>
+                {
+                    1
+                }
                 None => CALL + callee[callee[inner].args].len() as i32,
             }
         }
@@ -92,6 +100,12 @@ pub fn is_within(
     let mut left = threshold + CALL + 1 + caller[call.args].len() as i32;
     // Straight code also saves the branches around it.
     let mut bonus = threshold / 2;
+    // Vectors cross a call in memory or lose their registers to it, so more of them are worth it.
+    let mut vector_allowance = if threshold >= super::USUAL {
+        VECTOR_ALLOWANCE
+    } else {
+        0
+    };
     let mut queue = SmallVec::<[Block; 32]>::from_slice(&[callee.entry()]);
     let mut seen = SmallVec::<[bool; 128]>::from_elem(false, callee.block_capacity());
     let mut next = 0;
@@ -149,6 +163,10 @@ pub fn is_within(
                     0
                 }
                 Op::Load { ptr, .. } | Op::Store { ptr, .. } if into_slots.contains(&ptr) => 0,
+                _ if callee[inst].ty.is_vector() && vector_allowance > 0 => {
+                    vector_allowance -= cost_of(env, callee, inst);
+                    0
+                }
                 _ => cost_of(env, callee, inst),
             };
             if callee[inst].op.is_terminator() {

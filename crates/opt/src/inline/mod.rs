@@ -68,7 +68,12 @@ impl Candidate {
 
     /// Whether a function is too large to be copied, however well it is simplified.
     pub fn stays_out(&self, env: &Env, body: &Body) -> bool {
-        body.inst_capacity() > LARGE && !env.has(AttrKind::AlwaysInline)
+        // Rust passes vectors through memory, so code of intrinsics shrinks many times over.
+        let may_shrink = || {
+            body.inst_capacity() <= 8 * LARGE
+                && body.insts_by_number().any(|inst| body[inst].ty.is_vector())
+        };
+        body.inst_capacity() > LARGE && !env.has(AttrKind::AlwaysInline) && !may_shrink()
     }
 
     pub fn forget_body(&mut self) {

@@ -112,6 +112,7 @@ pub fn describe_library(module: &mut Module, layout: &Layout) -> bool {
                 both(MemoryLocation::Inaccessible) | both(MemoryLocation::Errno)
             }
             LibraryTraits::Frees => both(MemoryLocation::Inaccessible) | both(MemoryLocation::Args),
+            LibraryTraits::SetsErrno => both(MemoryLocation::Errno),
             LibraryTraits::General => MemoryEffects::ANY,
         };
         let flags = [

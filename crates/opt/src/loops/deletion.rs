@@ -10,6 +10,8 @@ pub fn delete_loops(env: &Env, body: &mut Body) -> bool {
     let Some(nest) = Nest::new(body, false) else {
         return false;
     };
+    // A value that only a dead phi takes is not used later.
+    let was_pruned = crate::dead_code::remove_dead_code(env, body);
     let loops = &nest.loops;
     let mut evolution = nest.evolution(env, body);
     let mut skipped = Vec::new();
@@ -78,5 +80,5 @@ pub fn delete_loops(env: &Env, body: &mut Body) -> bool {
     if !skipped.is_empty() {
         crate::cfg::repair(body);
     }
-    !skipped.is_empty()
+    was_pruned || !skipped.is_empty()
 }

@@ -52,6 +52,7 @@ pub fn hoist_invariants(env: &Env, body: &mut Body) -> bool {
     let Some(nest) = Nest::new(body, true) else {
         return false;
     };
+    super::idle_phis::remove_idle_phis(body, &nest);
     let mut hoister = Hoister {
         env,
         nest: &nest,
@@ -146,6 +147,50 @@ impl Hoister<'_> {
         })
     }
 
+    /// Whether a call only computes a result, from memory that the loop leaves alone.
+    fn is_pure_call(
+        &mut self,
+        body: &Body,
+        summary: &Summary,
+        inst: InstId,
+        is_first_effect: bool,
+    ) -> bool {
+        let (env, module) = (self.env, self.env.module);
+        let Op::Call(call) = body[inst].op else {
+            return false;
+        };
+        let call = &body[call];
+        let memory = module.call_memory(call);
+        if memory.may_write()
+            || module.call_may_unwind(call)
+            || !is_first_effect && !module.call_will_return(call)
+            || !env.is_duplicable(body, inst)
+            || call.bundles.is_some()
+            || call.callee.as_global().is_none()
+            || module.callee_name(call.callee).starts_with(b"llvm.")
+            || module.call_has(call, AttrKind::StrictFp)
+        {
+            return false;
+        }
+        let reads_only_arguments = !memory
+            .setting(MemoryLocation::Args, ModRef::NONE)
+            .may_read();
+        let mut is_unchanged = |&arg: &Value| {
+            let ty = body.type_of(module, arg);
+            !env.cx.scalar_of(ty).is_ptr()
+                || ty.is_ptr()
+                    && self.is_untouched(
+                        body,
+                        &summary.writes,
+                        &env.location(body, arg, None),
+                        ModRef::WRITE,
+                    )
+        };
+        // A `byval` argument is read by the caller, whatever the callee does.
+        summary.writes.is_empty()
+            || reads_only_arguments && body[call.args].iter().all(&mut is_unchanged)
+    }
+
     fn hoist(&mut self, body: &mut Body, summary: &Summary) {
         let env = self.env;
         let loops = &self.nest.loops;
@@ -154,6 +199,8 @@ impl Hoister<'_> {
             let mut is_certain =
                 block == loops[summary.id].header || self.is_certain(summary, block);
             let mut next = body.first_inst(block);
+            // A call that may never return must not overtake what others can see.
+            let mut is_first_effect = block == loops[summary.id].header;
             while let Some(inst) = next {
                 next = body.next_inst(inst);
                 let mut is_invariant = !body[inst].op.is_phi();
@@ -164,19 +211,16 @@ impl Hoister<'_> {
                     && (env.is_speculatable(body, inst)
                         || is_certain
                             && matches!(body[inst].op, Op::Load { .. } | Op::Binary { .. }));
-                let moves = is_safe
-                    && match env.accessed(body, inst) {
-                        Some(location) => {
-                            body[inst].is_plain_access()
-                                && self.is_untouched(
-                                    body,
-                                    &summary.writes,
-                                    &location,
-                                    ModRef::WRITE,
-                                )
-                        }
-                        None => true,
-                    };
+                let moves = if is_safe {
+                    env.accessed(body, inst).is_none_or(|location| {
+                        body[inst].is_plain_access()
+                            && self.is_untouched(body, &summary.writes, &location, ModRef::WRITE)
+                    })
+                } else {
+                    is_invariant
+                        && is_certain
+                        && self.is_pure_call(body, summary, inst, is_first_effect)
+                };
                 if moves {
                     crate::records::hoist(body, inst, end);
                     if !is_certain {
@@ -184,6 +228,8 @@ impl Hoister<'_> {
                     }
                 } else {
                     is_certain &= env.always_continues(body, inst);
+                    is_first_effect &= body[inst].is_plain_access()
+                        || !env.module.inst_memory(body, inst).has(ModRef::WRITE);
                 }
             }
         }

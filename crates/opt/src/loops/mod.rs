@@ -1,26 +1,60 @@
 //! The loop passes. Each starts from [`Nest::new`], which gives every loop a preheader where it
 //! can.
 
+mod addresses;
+mod carried_loads;
+mod crc;
 mod deletion;
+mod descents;
 mod formulas;
 mod idiom;
+mod idle_phis;
 mod indvars;
 mod licm;
+mod partial_unroll;
 mod rotate;
 mod unroll;
+mod unswitch;
 mod widen;
 
 use crate::cfg::{can_retarget, repair, split_predecessors};
+pub use addresses::reduce_addresses;
+pub use carried_loads::forward_carried_loads;
+pub use crc::recognize_checksums;
 pub use deletion::delete_loops;
+pub use descents::branch_in_descents;
 pub use formulas::{compute, compute_address};
 pub use idiom::recognize_idioms;
 pub use indvars::simplify_counters;
 use irmill_analysis::{Env, Evolution, LoopId, Loops, View};
 use irmill_ir::*;
 pub use licm::{has_loop_under_noalias, hoist_invariants, hoist_under_noalias};
+pub use partial_unroll::unroll_partly;
 pub use rotate::rotate_loops;
 use std::sync::Arc;
 pub use unroll::unroll_loops;
+pub use unswitch::unswitch_loops;
+
+/// Adds an entry to the `!llvm.loop` of a latch's branch.
+pub fn add_hint(cx: &Context, body: &mut Body, branch: InstId, name: &str, value: Option<Value>) {
+    let earlier = body
+        .attachment(branch, MdKind::LOOP)
+        .map_or(&[][..], |node| {
+            cx.node(node).operands.get(1..).unwrap_or(&[])
+        });
+    let id = cx.reserve_nodes(1);
+    let mut entry = vec![Md::String(cx.symbol(name))];
+    entry.extend(value.map(Md::Value));
+    let hint = Md::Node(cx.tuple(&entry));
+    cx.define_node(
+        id,
+        Node {
+            distinct: true,
+            ..Node::tuple(&[&[Md::Node(id)], earlier, &[hint]].concat())
+        },
+    );
+    body.attach(branch, MdKind::LOOP, id);
+}
 
 pub struct Nest {
     pub cfg: Arc<Cfg>,

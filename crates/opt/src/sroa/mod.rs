@@ -16,6 +16,7 @@
 //! is cut at 8 and 12. The `memset` becomes a store of zero to each piece. Promotion then turns the
 //! load into the constant 0, and no slot is left.
 
+mod lanes;
 mod pieces;
 mod rewrite;
 
@@ -278,6 +279,7 @@ impl Splitter<'_> {
                 changed |= self.take_apart(access.inst);
             }
         }
+        changed |= self.widen_lane_accesses(slot);
         let state = &mut self.slots[slot];
         state
             .accesses

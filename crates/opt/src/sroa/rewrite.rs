@@ -10,7 +10,11 @@ use smallvec::SmallVec;
 
 impl Splitter<'_> {
     /// Replaces an instruction with what `build` puts before it, and records those.
-    fn replace(&mut self, inst: InstId, build: impl FnOnce(&mut Builder) -> Option<Value>) {
+    pub(super) fn replace(
+        &mut self,
+        inst: InstId,
+        build: impl FnOnce(&mut Builder) -> Option<Value>,
+    ) {
         let first_new = self.body.inst_capacity();
         if let Some(result) = build(&mut Builder::before(self.env.module, self.body, inst)) {
             self.forwarding.forward(inst, result);

@@ -1,6 +1,6 @@
 //! A small cost model, in machine instructions, and the vector loops that it chooses.
 
-use super::recipe::{Node, Operation, Recipe};
+use super::recipe::{Arrangement, Node, Operation, Recipe};
 use super::{Refusal, Stage};
 use irmill_ir::BinaryOp::*;
 use irmill_ir::Intrinsic::*;
@@ -23,6 +23,27 @@ fn resize_cost(from: Type, to: Type, unit: VectorUnit) -> Option<u32> {
     unit.cost(LaneOp::Resize { from: bits(from) }, bits(to))
 }
 
+fn is_masked(node: &Node) -> bool {
+    match node.operation {
+        Operation::Load(_) => node.operands.len() == 1,
+        Operation::Store(_) => node.operands.len() == 2,
+        _ => false,
+    }
+}
+
+/// What a node costs again for each lane.
+fn lane_cost(recipe: &Recipe, node: &Node, unit: VectorUnit) -> u32 {
+    let (Operation::Load(index) | Operation::Store(index)) = node.operation else {
+        return 0;
+    };
+    match recipe.accesses[index].arrangement {
+        Arrangement::Scattered if node.ty.is_int() => 3,
+        Arrangement::Scattered => 2,
+        _ if is_masked(node) && unit.cost(LaneOp::MaskedAccess, bits(node.ty)).is_none() => 2,
+        _ => 0,
+    }
+}
+
 fn own_cost(recipe: &Recipe, node: &Node, unit: VectorUnit) -> Option<u32> {
     let lane = bits(node.lane?);
     let cost = |op| unit.cost(op, lane);
@@ -35,11 +56,26 @@ fn own_cost(recipe: &Recipe, node: &Node, unit: VectorUnit) -> Option<u32> {
         | Operation::Accumulator(_)
         | Operation::Freeze
         | Operation::Cast(CastOp::Bitcast) => Some(0),
-        Operation::Load(access) | Operation::Store(access) => match recipe.accesses[access].step {
-            0 => Some(0),
-            1.. => Some(1),
-            _ => Some(1 + cost(LaneOp::Reverse)?),
-        },
+        Operation::Load(index) | Operation::Store(index) => {
+            let access = &recipe.accesses[index];
+            let is_load = node.operation == Operation::Load(index);
+            let reversal = if access.step > 0 || recipe.is_mirrored {
+                0
+            } else {
+                cost(LaneOp::Reverse)?
+            };
+            Some(match (access.arrangement, is_masked(node)) {
+                (Arrangement::Uniform | Arrangement::Scattered, _) => 0,
+                (Arrangement::Grouped(group), _) => {
+                    1 + (recipe.groups[group].factor - 1) * cost(LaneOp::Shuffle)?
+                }
+                (_, false) => 1 + reversal,
+                (_, true) if is_load => cost(LaneOp::MaskedAccess)? + 2 * reversal,
+                (_, true) => 4 + 2 * reversal,
+            })
+        }
+        Operation::Previous(_) => cost(LaneOp::Splice),
+        Operation::Leave => Some(1),
         Operation::Binary(And | Or | Xor)
         | Operation::Counter(_)
         | Operation::FCmp(_)
@@ -69,7 +105,7 @@ fn own_cost(recipe: &Recipe, node: &Node, unit: VectorUnit) -> Option<u32> {
             let is_signed = is_input_signed || predicate.is_equality();
             unit.cost(LaneOp::Compare { is_signed }, bits(input))
         }
-        Operation::Select => cost(LaneOp::Select),
+        Operation::Select | Operation::Update => cost(LaneOp::Select),
         Operation::Call(SMin | SMax | UMin | UMax) => cost(LaneOp::MinMax {
             is_signed: node.is_signed,
         }),
@@ -103,17 +139,25 @@ pub fn stages(
     let mut vector = 0;
     let mut scalar = LOOP_OVERHEAD;
     let mut widest = 8;
+    let mut per_lane = 0;
     for (_, node) in recipe.live() {
         vector += own_cost(recipe, node, unit).ok_or(LACKING)?;
+        per_lane += lane_cost(recipe, node, unit);
         let is_free = matches!(
             node.operation,
-            Operation::Invariant(_)
+            Operation::Previous(_)
+                | Operation::Invariant(_)
                 | Operation::Accumulator(_)
                 | Operation::Counter(_)
                 | Operation::Freeze
                 | Operation::Cast(CastOp::Trunc | CastOp::ZExt | CastOp::SExt)
         );
-        scalar += u32::from(!is_free);
+        // A division takes as long in a vector as alone, and a branch may be mispredicted.
+        scalar += match node.operation {
+            Operation::Binary(FDiv) | Operation::Call(Sqrt) => 3,
+            _ if is_masked(node) => 3,
+            _ => u32::from(!is_free),
+        };
         widest = widest.max(node.lane.map_or(0, bits));
         for (index, &operand) in node.operands.iter().enumerate() {
             let lane = recipe.operand_lane(node, index).0;
@@ -136,13 +180,15 @@ pub fn stages(
     } else {
         "it has too few iterations"
     })?;
-    let pays = |lanes: u32| 5 * vector < 4 * scalar * lanes;
+    let pays = |lanes: u32| 5 * (vector + per_lane * lanes) < 4 * scalar * lanes;
     if !pays(lanes) {
         return Err("vectors would be no faster");
     }
     let parts = [4, 2]
         .into_iter()
-        .find(|&parts| parts * vector <= 40 && parts * lanes <= most_iterations / 2)
+        .find(|&parts| {
+            parts * (vector + per_lane * lanes) <= 40 && parts * lanes <= most_iterations / 2
+        })
         .unwrap_or(1);
     let mut stages = vec![Stage { lanes, parts }];
     // A vector of half the width is still a whole register of the narrow kind, or half of one.
@@ -150,6 +196,7 @@ pub fn stages(
         .into_iter()
         .find(|&rest| rest >= 4 && pays(rest) && rest < lanes * parts);
     if lanes * parts > LONG_REMAINDER
+        && !recipe.has(Operation::Leave)
         && let Some(lanes) = rest
     {
         stages.push(Stage { lanes, parts: 1 });

@@ -1,6 +1,7 @@
 //! Writes a recipe out as vector instructions.
 
-use super::recipe::{Node, NodeId, Operation, Recipe};
+use super::recipe::{Arrangement, Node, NodeId, Operation, Recipe};
+use super::skeleton::{new_block, proceed_if};
 use irmill_ir::*;
 use rustc_hash::FxHashMap;
 
@@ -14,6 +15,12 @@ pub struct Emitter<'e, 'b> {
     /// The jump into the loop, before which invariants are made.
     pub entry: InstId,
     pub invariants: FxHashMap<(usize, Type), Value>,
+    /// The vectors of each group of loads, until something is stored.
+    pub loaded: FxHashMap<usize, Vec<Value>>,
+    /// The value of each store that waits for the rest of its group.
+    pub waiting: FxHashMap<usize, Value>,
+    /// The lanes that take an exit.
+    pub leaving: Option<Value>,
 }
 
 /// One copy of the body: the iterations from `index + offset` on.
@@ -50,6 +57,7 @@ impl Emitter<'_, '_> {
     pub fn part(&mut self, part: Part) {
         let recipe = self.recipe;
         let mut made = FxHashMap::<(usize, Type), Value>::default();
+        self.loaded.clear();
         for (id, node) in recipe.live().filter(|(_, node)| !recipe.is_invariant(node)) {
             let operands: Vec<Value> = (0..node.operands.len())
                 .map(|index| {
@@ -63,8 +71,12 @@ impl Emitter<'_, '_> {
             let lane = node.lane.unwrap_or(node.ty);
             made.insert((id.0, lane), self.node(node, lane, &operands, &part));
         }
-        for (reduction, accumulator) in self.recipe.reductions.iter().zip(part.accumulators) {
-            *accumulator = made[&(reduction.result.0, self.recipe[reduction.result].ty)];
+        for (reduction, accumulator) in recipe.reductions.iter().zip(part.accumulators) {
+            *accumulator = self.operand(
+                reduction.result,
+                (recipe[reduction.result].ty, false),
+                &mut made,
+            );
         }
     }
 
@@ -126,30 +138,82 @@ impl Emitter<'_, '_> {
         }
     }
 
-    /// The lowest address of a part's elements.
-    fn address(&mut self, access: usize, part: &Part) -> Value {
+    /// The address of an access in one of a part's iterations.
+    pub fn lane_address(&mut self, index: usize, part: &Part, iteration: u32) -> Value {
         let builder = &mut *self.builder;
-        let step = self.recipe.accesses[access].step;
-        let index = if step > 0 {
+        let step = self.recipe.accesses[index].step;
+        let count = if step > 0 {
             part.index
         } else {
             builder.sub(builder.int_like(part.index, 0), part.index)
         };
-        let base = builder.gep(
-            Flags::NONE,
-            self.recipe.accesses[access].element,
-            self.firsts[access],
-            &[index],
-        );
-        builder.offset(
-            base,
-            step * i64::from(part.offset + if step > 0 { 0 } else { self.lanes - 1 }),
-        )
+        let unit = match self.recipe.accesses[index].arrangement {
+            Arrangement::Adjacent => self.recipe.accesses[index].element,
+            _ => builder.cx.array_type(Type::I8, step.unsigned_abs()),
+        };
+        let base = builder.gep(Flags::NONE, unit, self.firsts[index], &[count]);
+        builder.offset(base, step * i64::from(part.offset + iteration))
+    }
+
+    /// The lowest address of a part's adjacent elements.
+    fn address(&mut self, access: usize, part: &Part) -> Value {
+        let goes_up = self.recipe.accesses[access].step > 0;
+        self.lane_address(access, part, if goes_up { 0 } else { self.lanes - 1 })
+    }
+
+    fn load(&mut self, index: usize, ty: Type, mask: Option<Value>, part: &Part) -> Value {
+        let access = &self.recipe.accesses[index];
+        match access.arrangement {
+            Arrangement::Grouped(group) => return self.load_member(index, group, part),
+            Arrangement::Scattered => return self.load_lanes(index, ty, part),
+            _ => {}
+        }
+        let address = self.address(index, part);
+        let loaded = match mask.map(|mask| self.in_memory_order(index, mask)) {
+            Some(mask) => {
+                let zeros = self.builder.cx.zero(ty);
+                self.builder
+                    .intrinsic(Intrinsic::MaskedLoad, ty, &[address, mask, zeros])
+            }
+            None => self.builder.load(ty, address, access.lane_align()),
+        };
+        self.in_memory_order(index, loaded)
+    }
+
+    fn store(&mut self, index: usize, value: Value, mask: Option<Value>, part: &Part) {
+        let access = &self.recipe.accesses[index];
+        self.loaded.clear();
+        match access.arrangement {
+            Arrangement::Grouped(group) => return self.store_member(index, group, value, part),
+            Arrangement::Scattered => return self.store_lanes(index, value, part),
+            _ => {}
+        }
+        let value = self.in_memory_order(index, value);
+        let address = self.address(index, part);
+        let Some(mask) = mask.map(|mask| self.in_memory_order(index, mask)) else {
+            self.builder.store(value, address, access.lane_align());
+            return;
+        };
+        // A masked store is slow on most machines, and most masks are empty or full.
+        let builder = &mut *self.builder;
+        let after = new_block(builder, "vector.stored");
+        let bits = builder.bitcast(mask, Type::int(self.lanes));
+        let has_any = builder.icmp(IntPredicate::Ne, bits, builder.int_like(bits, 0));
+        proceed_if(builder, has_any, after, "vector.any");
+        let some = new_block(builder, "vector.some");
+        let has_all = builder.icmp(IntPredicate::Eq, bits, builder.int_like(bits, -1));
+        proceed_if(builder, has_all, some, "vector.all");
+        builder.store(value, address, access.lane_align());
+        builder.br(after);
+        builder.move_to_end(some);
+        builder.intrinsic(Intrinsic::MaskedStore, Type::VOID, &[value, address, mask]);
+        builder.br(after);
+        builder.move_to_end(after);
     }
 
     /// Reverses lanes for an access that goes downwards.
     fn in_memory_order(&mut self, access: usize, vector: Value) -> Value {
-        if self.recipe.accesses[access].step > 0 {
+        if self.recipe.accesses[access].step > 0 || self.recipe.is_mirrored {
             return vector;
         }
         let poison = self.builder.cx.poison(self.builder.type_of(vector));
@@ -166,20 +230,30 @@ impl Emitter<'_, '_> {
                 return part.counters[counter].expect("a counter that is needed has a vector");
             }
             (Operation::Accumulator(reduction), _) => return part.accumulators[reduction],
-            (Operation::Load(access), _) => {
-                let address = self.address(access, part);
-                let loaded =
-                    self.builder
-                        .load(ty, address, self.recipe.accesses[access].lane_align());
-                return self.in_memory_order(access, loaded);
+            (Operation::Previous(reduction), &[next]) => {
+                let mask: Vec<u32> = (self.lanes - 1..2 * self.lanes - 1).collect();
+                return builder.shuffle(part.accumulators[reduction], next, &mask);
             }
-            (Operation::Store(access), &[value]) => {
-                let value = self.in_memory_order(access, value);
-                let address = self.address(access, part);
-                return self
-                    .builder
-                    .store(value, address, self.recipe.accesses[access].lane_align())
-                    .into();
+            (Operation::Load(access), mask) => {
+                return self.load(access, ty, mask.first().copied(), part);
+            }
+            (Operation::Store(access), &[value, ref mask @ ..]) => {
+                self.store(access, value, mask.first().copied(), part);
+                return value;
+            }
+            // Lanes after the first that leaves may be poison, and the scalar loop does them again.
+            (Operation::Leave, &[leaves]) => {
+                let leaves = builder.freeze(leaves);
+                self.leaving = Some(
+                    self.leaving
+                        .map_or(leaves, |others| builder.or(others, leaves)),
+                );
+                return leaves;
+            }
+            // A later update in another lane would not clear the poison from this one.
+            (Operation::Update, &[condition, a, b]) => {
+                let condition = builder.freeze(condition);
+                builder.select(condition, a, b)
             }
             (Operation::Binary(BinaryOp::LShr | BinaryOp::AShr), &[a, b]) => builder.binary(
                 if node.is_signed {

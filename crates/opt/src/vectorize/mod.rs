@@ -12,32 +12,40 @@
 //! apart. With `n` = 100 the vector loops do 96 iterations, and the old loop does the last 4.
 //!
 //! Vector loops run only iterations in which no exit is taken early, so a loop may have several
-//! exits if all have counts. Every vector fits one register: interleaving repeats the whole body.
+//! exits if all have counts. A loop that only searches may have others: the vector loop stops
+//! where any lane would leave. Every vector fits one register: interleaving repeats the whole body.
 //! Integer flags are dropped.
 
+mod accesses;
 mod cost;
 mod emit;
 mod idioms;
 mod memory;
+mod paths;
 mod recipe;
 mod reductions;
 mod skeleton;
+mod strides;
 mod widths;
 
 use crate::PassContext;
 use crate::loops::Nest;
 use crate::remarks::Remark;
-use irmill_analysis::{Aliases, Evolution, Formula, LoopId, View};
+pub use emit::splat;
+use irmill_analysis::{Aliases, Counts, Evolution, Expr, Formula, LoopId, View};
 use irmill_ir::edit::Users;
 use irmill_ir::*;
 use irmill_target::VectorUnit;
 use recipe::Recipe;
+pub use recipe::is_element;
+pub use skeleton::advanced;
 
 const MAX_BLOCKS: usize = 12;
 const MAX_INSTRUCTIONS: usize = 160;
 /// A loop that is known to be shorter is not worth the tests in front of it.
 const MIN_ITERATIONS: u64 = 8;
-const VECTORIZED: &str = "llvm.loop.isvectorized";
+const UNCOUNTED: Refusal = "its number of iterations is not known on entry";
+pub const VECTORIZED: &str = "llvm.loop.isvectorized";
 
 /// Why a loop stays scalar.
 type Refusal = &'static str;
@@ -184,29 +192,39 @@ impl Planner<'_> {
 
     fn plan(&mut self, id: LoopId) -> Result<Plan, Refusal> {
         let (entering, latch) = self.screen(id)?;
-        let counts = self
-            .evolution
-            .counts(id)
-            .filter(|counts| counts.exact.is_some())
-            .ok_or("its number of iterations is not known on entry")?;
+        let counts = self.evolution.counts(id).ok_or(UNCOUNTED)?;
+        let (count, uncounted) = match counts.exact {
+            Some(count) => (count, Vec::new()),
+            None => self.search_exits(id, latch, &counts).ok_or(UNCOUNTED)?,
+        };
         let most_iterations = counts.max.map_or(u64::MAX, |max| max.saturating_add(1));
         if most_iterations < MIN_ITERATIONS {
             return Err("it has too few iterations");
         }
-        let mut recipe = Recipe::read(self.view, &mut self.evolution, id, latch)?;
+        let mut recipe = Recipe::read(self.view, &mut self.evolution, id, latch, &uncounted)?;
+        if !uncounted.is_empty() && !recipe.reductions.is_empty() {
+            return Err(UNCOUNTED);
+        }
         widths::choose(&mut recipe)?;
         reductions::classify(&mut recipe)?;
+        strides::form_groups(self.view, &mut self.evolution, self.unit, &mut recipe);
+        recipe.choose_lane_order();
+        let most_iterations = most_iterations.min(recipe.limit.unwrap_or(u64::MAX));
         let aliases = self
             .aliases
             .get_or_insert_with(|| Aliases::new(self.view.env, self.view.body));
         let (overlaps, most_lanes) =
             memory::dependences(self.view, &mut self.evolution, aliases, &recipe)?;
         let stages = cost::stages(&recipe, self.unit, most_lanes, most_iterations)?;
-        let iterations = self
+        let mut iterations = self
             .evolution
-            .iterations(id)
+            .iterations_for(id, count)
             .ok_or("its number of iterations is too hard to compute")?;
-        let exit = self.plain_exit(id, latch, &recipe);
+        let mut exit = self.plain_exit(id, latch, &recipe);
+        if !uncounted.is_empty() {
+            // A search may end before it looks at its limit.
+            (iterations, exit) = (Formula::Freeze(Box::new(iterations)), None);
+        }
         Ok(Plan {
             id,
             entering,
@@ -219,6 +237,37 @@ impl Planner<'_> {
         })
     }
 
+    /// For a loop that stores nothing: the count of one exit, and the blocks of the others.
+    fn search_exits(
+        &self,
+        id: LoopId,
+        latch: Block,
+        counts: &Counts,
+    ) -> Option<(Expr, Vec<Block>)> {
+        let View {
+            body,
+            loops,
+            dominators,
+            ..
+        } = self.view;
+        let (counted, count) = counts
+            .exits
+            .iter()
+            .find_map(|&(block, count)| Some((block, count.exact?)))?;
+        let mut exits: Vec<Block> = loops.exits(body, id).map(|exit| exit.0).collect();
+        if loops
+            .insts(body, id)
+            .any(|inst| matches!(body[inst].op, Op::Store { .. }))
+            || !exits
+                .iter()
+                .all(|&block| dominators.dominates(block, latch))
+        {
+            return None;
+        }
+        exits.retain(|&block| block != counted);
+        (!exits.is_empty()).then_some((count, exits))
+    }
+
     /// The block after a loop that leaves only at its latch, and hands on nothing but the results
     /// of reductions.
     fn plain_exit(&mut self, id: LoopId, latch: Block, recipe: &Recipe) -> Option<Block> {
@@ -228,7 +277,7 @@ impl Planner<'_> {
             recipe
                 .reductions
                 .iter()
-                .any(|reduction| reduction.next == inst.into())
+                .any(|reduction| reduction.next == inst.into() && !reduction.is_previous())
                 || users
                     .of(inst)
                     .iter()

@@ -1,8 +1,7 @@
 //! One iteration of a loop as a list of operations without branches, in the order of the program.
 //!
-//! A phi where paths meet becomes a tree of `select`s on the branches above it. So everything on
-//! those paths runs in every iteration, and must be harmless: a load only of what the iteration
-//! reads or writes anyway, and a store only if every path ends with one to the same place.
+//! Everything on the [paths](super::paths) inside it runs in every iteration, and so must be
+//! harmless or masked.
 
 use super::Refusal;
 use irmill_analysis::{Bounds, Env, Evolution, Expr, Formula, LoopId, Point, View};
@@ -10,8 +9,7 @@ use irmill_ir::*;
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
-const CONDITIONAL_STORE: Refusal = "it stores under a condition";
-const TOO_MANY_PATHS: Refusal = "it has too many paths";
+use super::strides::Group;
 
 #[derive(Clone, Copy, PartialEq, Eq, Debug)]
 pub struct NodeId(pub usize);
@@ -19,9 +17,12 @@ pub struct NodeId(pub usize);
 #[derive(Clone, Copy, PartialEq, Debug)]
 pub enum Operation {
     Invariant(Value),
-    /// The next four name an entry of one of the recipe's lists.
+    /// The next five name an entry of one of the recipe's lists.
     Counter(usize),
     Accumulator(usize),
+    /// What its operand was in the iteration before.
+    Previous(usize),
+    /// A load or a store may have a mask as its last operand.
     Load(usize),
     Store(usize),
     Binary(BinaryOp),
@@ -30,6 +31,10 @@ pub enum Operation {
     FCmp(FloatPredicate),
     Call(Intrinsic),
     Select,
+    /// A select that decides whether an accumulator takes a new value.
+    Update,
+    /// Ends the vector loop if its operand holds in any lane.
+    Leave,
     FNeg,
     Freeze,
 }
@@ -52,29 +57,53 @@ pub struct Counter {
     pub step: i64,
 }
 
+/// Any value but a counter that is carried from iteration to iteration.
 pub struct Reduction {
     pub phi: InstId,
     pub next: Value,
     pub result: NodeId,
-    /// How two partial results combine. It is known once the recipe is classified.
+    /// How two partial results combine, which is known once the recipe is classified, or else
+    /// [`Operation::Previous`].
     pub combine: Operation,
+    /// Whether the result is the last of some rising or falling values, if any was taken.
+    pub takes_last: bool,
     pub flags: Flags,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Arrangement {
+    /// A load of one place.
+    Uniform,
+    /// Side by side, upwards or downwards.
+    Adjacent,
+    Grouped(usize),
+    Scattered,
 }
 
 pub struct Access {
     pub first: (Value, Formula),
     /// The address in the first iteration.
     pub start: Expr,
-    /// Plus or minus the element's size, or zero for a load of one place.
     pub step: i64,
     pub element: Type,
     pub align: Align,
+    pub arrangement: Arrangement,
+    /// Whether every iteration makes it. Otherwise its address may be poison.
+    pub is_certain: bool,
 }
 
 impl Access {
     /// What holds for every element.
     pub fn lane_align(&self) -> Align {
-        self.align.at_offset(self.step.unsigned_abs())
+        self.align
+            .at_offset(self.step.unsigned_abs())
+            .at_offset(self.size())
+    }
+
+    pub fn size(&self) -> u64 {
+        self.element
+            .scalar_bits()
+            .map_or(1, |bits| u64::from(bits / 8))
     }
 }
 
@@ -84,6 +113,11 @@ pub struct Recipe {
     pub counters: Vec<Counter>,
     pub reductions: Vec<Reduction>,
     pub accesses: Vec<Access>,
+    pub groups: Vec<Group>,
+    /// The most iterations that vector loops may do.
+    pub limit: Option<u64>,
+    /// Whether the lanes hold the iterations from last to first, as downward accesses have them.
+    pub is_mirrored: bool,
 }
 
 impl std::ops::Index<NodeId> for Recipe {
@@ -124,19 +158,25 @@ pub fn is_element(ty: Type) -> bool {
 pub struct Reader<'r, 'a> {
     pub view: View<'a>,
     pub recipe: Recipe,
-    evolution: &'r mut Evolution<'a>,
-    id: LoopId,
-    latch: Block,
+    pub evolution: &'r mut Evolution<'a>,
+    pub id: LoopId,
+    pub latch: Block,
+    /// Whether some exit depends on the data, so that no load is certain to run.
+    pub is_search: bool,
+    /// The header's phis that are no counters and that nothing has used yet, with their next values.
+    unread: Vec<(InstId, Value)>,
     /// A value that cannot be a vector matters only if a store or a reduction needs it.
     known: FxHashMap<Value, Result<NodeId, Refusal>>,
 }
 
 impl Recipe {
+    /// `uncounted` has the blocks whose exits must be tested in every lane.
     pub fn read<'a>(
         view: View<'a>,
         evolution: &mut Evolution<'a>,
         id: LoopId,
         latch: Block,
+        uncounted: &[Block],
     ) -> Result<Self, Refusal> {
         let mut reader = Reader {
             view,
@@ -145,36 +185,79 @@ impl Recipe {
             id,
             latch,
             known: FxHashMap::default(),
+            is_search: !uncounted.is_empty(),
+            unread: Vec::new(),
         };
         let header = view.loops[id].header;
         // The stores on the paths to a block that is still ahead.
         let mut waiting = Vec::new();
         for inst in view.loops.insts(view.body, id) {
             if !waiting.is_empty() && reader.always_runs(inst) {
-                reader.merged_store(&std::mem::take(&mut waiting), view.body.block_of(inst))?;
+                reader.join_stores(&std::mem::take(&mut waiting), view.body.block_of(inst))?;
+            } else if matches!(view.body[inst].op, Op::Load { .. }) {
+                reader.masked_stores(&std::mem::take(&mut waiting))?;
             }
             let node = match view.body[inst].op {
                 Op::Store { .. } if !reader.always_runs(inst) => {
                     waiting.push(inst);
                     continue;
                 }
-                Op::Load { .. } if !waiting.is_empty() => return Err(CONDITIONAL_STORE),
                 Op::Phi(edges) if view.body.block_of(inst) == header => {
-                    reader.carried(inst, edges)?
+                    reader.carried(inst, edges)?;
+                    continue;
                 }
                 Op::Store { value, ptr, access } => {
                     let value = reader.operand(value)?;
-                    Ok(reader.store(value, ptr, access.align)?)
+                    Ok(reader.store(value, ptr, access.align, None)?)
                 }
                 _ => reader.instruction(inst),
             };
             reader.known.insert(inst.into(), node);
+        }
+        for &block in uncounted {
+            reader.leave_at(block)?;
+        }
+        while let Some(&(phi, _)) = reader.unread.first() {
+            reader.operand(phi.into())?;
         }
         for index in 0..reader.recipe.reductions.len() {
             reader.recipe.reductions[index].result =
                 reader.operand(reader.recipe.reductions[index].next)?;
         }
         Ok(reader.recipe)
+    }
+
+    pub fn group_of(&self, access: usize) -> Option<&Group> {
+        match self.accesses[access].arrangement {
+            Arrangement::Grouped(index) => Some(&self.groups[index]),
+            _ => None,
+        }
+    }
+
+    /// The bytes that an access touches in one iteration, or that the group does which it leads.
+    pub fn bytes_per_step(&self, access: usize) -> u64 {
+        self.accesses[access].size() * self.group_of(access).map_or(1, |group| group.span.into())
+    }
+
+    pub fn has(&self, operation: Operation) -> bool {
+        self.live().any(|(_, node)| node.operation == operation)
+    }
+
+    /// Mirrors the lanes if that saves reversing every access.
+    pub fn choose_lane_order(&mut self) {
+        let mut goes_down = false;
+        let allows = |(_, node): (NodeId, &Node)| match node.operation {
+            Operation::Load(index) | Operation::Store(index) => {
+                let Access {
+                    step, arrangement, ..
+                } = self.accesses[index];
+                goes_down |= step < 0;
+                step == 0 || step < 0 && arrangement == Arrangement::Adjacent
+            }
+            _ => true,
+        };
+        let has_previous = self.reductions.iter().any(Reduction::is_previous);
+        self.is_mirrored = self.live().all(allows) && goes_down && !has_previous;
     }
 
     pub fn is_invariant(&self, node: &Node) -> bool {
@@ -224,6 +307,16 @@ impl Reader<'_, '_> {
         if let Some(&known) = self.known.get(&value) {
             return known;
         }
+        if let Some(position) = self
+            .unread
+            .iter()
+            .position(|unread| value == unread.0.into())
+        {
+            let (phi, next) = self.unread.remove(position);
+            let node = self.first_use(phi, next);
+            self.known.insert(value, node);
+            return node;
+        }
         let ty = Some(self.view.type_of(value))
             .filter(|&ty| is_element(ty) || ty == Type::I1)
             .ok_or("it has values of a type that no lane has")?;
@@ -233,12 +326,8 @@ impl Reader<'_, '_> {
         Ok(node)
     }
 
-    /// A header's phi. The outer error refuses the loop.
-    fn carried(
-        &mut self,
-        phi: InstId,
-        edges: List<Edge>,
-    ) -> Result<Result<NodeId, Refusal>, Refusal> {
+    /// A header's phi.
+    fn carried(&mut self, phi: InstId, edges: List<Edge>) -> Result<(), Refusal> {
         let ty = self.view.body[phi].ty;
         let counter = self.evolution.recurrence_in(self.id, phi.into());
         if let Some(step) = counter.and_then(|counter| self.evolution.as_signed(counter.step))
@@ -247,9 +336,10 @@ impl Reader<'_, '_> {
             self.recipe.counters.push(Counter { phi, step });
             let bounds = self.evolved_bounds(phi.into());
             let operation = Operation::Counter(self.recipe.counters.len() - 1);
-            return Ok(is_element(ty)
-                .then(|| self.add(operation, &[], ty, bounds))
-                .ok_or("it uses an address or an odd counter as data"));
+            let node = is_element(ty).then(|| self.add(operation, &[], ty, bounds));
+            let node = node.ok_or("it uses an address or an odd counter as data");
+            self.known.insert(phi.into(), node);
+            return Ok(());
         }
         if !is_element(ty) {
             return Err(super::reductions::NOT_A_REDUCTION);
@@ -259,145 +349,48 @@ impl Reader<'_, '_> {
             .body
             .incoming(edges, self.latch)
             .ok_or(super::reductions::NOT_A_REDUCTION)?;
-        let node = self.add(
-            Operation::Accumulator(self.recipe.reductions.len()),
-            &[],
-            ty,
-            None,
-        );
+        self.unread.push((phi, next));
+        Ok(())
+    }
+
+    /// Whether a value has been read, or is a phi that only delays one that has.
+    fn is_ready(&self, value: Value, depth: u32) -> bool {
+        match self.unread.iter().find(|unread| value == unread.0.into()) {
+            Some(&(_, next)) => depth > 0 && self.is_ready(next, depth - 1),
+            None => {
+                self.known.contains_key(&value)
+                    || self.view.loops.is_invariant(self.view.body, self.id, value)
+            }
+        }
+    }
+
+    /// A phi whose next value comes before its first use cannot be what that value is made from.
+    fn first_use(&mut self, phi: InstId, next: Value) -> Result<NodeId, Refusal> {
+        let ty = self.view.body[phi].ty;
+        let later = self
+            .is_ready(next, 4)
+            .then(|| self.operand(next))
+            .transpose()?;
+        let index = self.recipe.reductions.len();
+        let operation = later.map_or(Operation::Accumulator(index), |_| {
+            Operation::Previous(index)
+        });
+        let node = self.add(operation, later.as_slice(), ty, None);
         self.recipe.reductions.push(Reduction {
             phi,
             next,
             result: node,
-            combine: Operation::Select,
+            combine: operation,
+            takes_last: false,
             flags: Flags::FAST,
         });
-        Ok(Ok(node))
+        Ok(node)
     }
 
-    fn always_runs(&self, inst: InstId) -> bool {
+    pub fn always_runs(&self, inst: InstId) -> bool {
         self.view
             .dominators
             .dominates(self.view.body.block_of(inst), self.latch)
-    }
-
-    fn access(
-        &mut self,
-        pointer: Value,
-        element: Type,
-        align: Option<Align>,
-    ) -> Result<usize, Refusal> {
-        const SCATTERED: Refusal = "it accesses elements that are not side by side";
-        let View {
-            env, body, loops, ..
-        } = self.view;
-        if !is_element(element) || self.view.type_of(pointer) != Type::PTR {
-            return Err("it accesses a type that no lane has");
-        }
-        let (first, start, step) = if loops.is_invariant(body, self.id, pointer) {
-            (
-                (pointer, Formula::Value(env.cx.int(Type::I64, 0))),
-                self.evolution.of(pointer),
-                0,
-            )
-        } else {
-            let (first, step) = self
-                .evolution
-                .stream(self.id, pointer)
-                .filter(|stream| stream.1.unsigned_abs() == env.layout.store_size(element))
-                .ok_or(SCATTERED)?;
-            (
-                first,
-                self.evolution
-                    .recurrence_in(self.id, pointer)
-                    .map(|address| address.start),
-                step,
-            )
-        };
-        let align = env.layout.access_align(align, element);
-        self.recipe.accesses.push(Access {
-            first,
-            start: start.ok_or(SCATTERED)?,
-            step,
-            element,
-            align,
-        });
-        Ok(self.recipe.accesses.len() - 1)
-    }
-
-    /// Makes one store of several to the same place, one on each edge into a block.
-    fn merged_store(&mut self, stores: &[InstId], block: Block) -> Result<NodeId, Refusal> {
-        let View { body, cfg, .. } = self.view;
-        let mut edges = Vec::new();
-        let mut places = Vec::new();
-        for &store in stores {
-            let (Op::Store { value, ptr, access }, from) = (body[store].op, body.block_of(store))
-            else {
-                continue;
-            };
-            let is_last = body[body.terminator(from)].op == Op::Br(block)
-                && edges.iter().all(|edge: &Edge| edge.block != from);
-            if !is_last {
-                return Err(CONDITIONAL_STORE);
-            }
-            edges.push(Edge { value, block: from });
-            let address = self
-                .evolution
-                .recurrence_in(self.id, ptr)
-                .map(|address| (address.start, address.step));
-            places.push((
-                ptr,
-                (
-                    address.ok_or(CONDITIONAL_STORE)?,
-                    self.view.env.object(body, ptr),
-                    self.view.type_of(value),
-                    access.align,
-                ),
-            ));
-        }
-        let (pointer, place) = places[0];
-        if edges.len() != cfg.predecessors(block).len()
-            || places.iter().any(|(_, other)| *other != place)
-        {
-            return Err(CONDITIONAL_STORE);
-        }
-        let (.., align) = place;
-        let value = self.merged(&edges, block)?;
-        self.store(value, pointer, align)
-    }
-
-    fn store(
-        &mut self,
-        value: NodeId,
-        pointer: Value,
-        align: Option<Align>,
-    ) -> Result<NodeId, Refusal> {
-        let ty = self.recipe[value].ty;
-        let access = self.access(pointer, ty, align)?;
-        if self.recipe.accesses[access].step == 0 {
-            return Err("it stores to the same place in every iteration");
-        }
-        Ok(self.add(Operation::Store(access), &[value], ty, None))
-    }
-
-    /// Whether every iteration accesses what a load does, with at least its alignment.
-    fn is_accessed_anyway(&self, load: InstId, pointer: Value, align: Option<Align>) -> bool {
-        let View {
-            env, body, loops, ..
-        } = self.view;
-        let is_twin = |other: InstId| match body[other].op {
-            Op::Load { ptr, access } | Op::Store { ptr, access, .. }
-                if ptr == pointer && access.align == align =>
-            {
-                env.accessed(body, other).map(|location| location.size)
-                    == env.accessed(body, load).map(|location| location.size)
-            }
-            _ => false,
-        };
-        self.always_runs(load)
-            || loops
-                .insts(body, self.id)
-                .any(|other| is_twin(other) && self.always_runs(other))
     }
 
     fn instruction(&mut self, inst: InstId) -> Result<NodeId, Refusal> {
@@ -410,13 +403,13 @@ impl Reader<'_, '_> {
         let (operation, operands): (_, SmallVec<[Value; 8]>) = match op {
             Op::Phi(edges) => return self.merged(&body[edges], body.block_of(inst)),
             Op::Load { ptr, access } => {
-                if !self.is_accessed_anyway(inst, ptr, access.align) {
-                    return Err("it loads under a condition");
-                }
-                (
-                    Operation::Load(self.access(ptr, ty, access.align)?),
-                    SmallVec::new(),
-                )
+                let (access, mask) = self.load(inst, ptr, access.align)?;
+                let bounds = ty
+                    .int_bits()
+                    .map(|bits| env.bounds_of_inst(body, inst, bits, |_| None));
+                // What a load promises of its result holds only where it would have run.
+                let bounds = bounds.filter(|_| self.recipe.accesses[access].is_certain);
+                return Ok(self.add(Operation::Load(access), mask.as_slice(), ty, bounds));
             }
             Op::Binary { op, .. } => (Operation::Binary(op), body.operands(inst)),
             Op::Cast { op, .. } => (Operation::Cast(op), body.operands(inst)),
@@ -451,52 +444,5 @@ impl Reader<'_, '_> {
             .int_bits()
             .map(|bits| env.bounds_of_inst(body, inst, bits, of));
         Ok(self.simplified(operation, &nodes, ty, flags & Flags::FAST, bounds))
-    }
-
-    fn merged(&mut self, edges: &[Edge], block: Block) -> Result<NodeId, Refusal> {
-        let top = self.view.dominators.parent(block).ok_or(TOO_MANY_PATHS)?;
-        self.blend(edges, top, block, &mut 32)?
-            .ok_or(TOO_MANY_PATHS)
-    }
-
-    /// What a phi of `block` gets on the paths from `from`, if there are any.
-    fn blend(
-        &mut self,
-        edges: &[Edge],
-        from: Block,
-        block: Block,
-        budget: &mut u32,
-    ) -> Result<Option<NodeId>, Refusal> {
-        let View {
-            body, cfg, loops, ..
-        } = self.view;
-        *budget = budget.checked_sub(1).ok_or(TOO_MANY_PATHS)?;
-        let mut arms = SmallVec::<[NodeId; 2]>::new();
-        for to in body.successors(from) {
-            let is_ahead = loops.contains(self.id, to)
-                && (cfg.rpo_number(from) + 1..cfg.rpo_number(block)).contains(&cfg.rpo_number(to));
-            match edges.iter().find(|edge| edge.block == from) {
-                Some(edge) if to == block => arms.push(self.operand(edge.value)?),
-                _ if is_ahead => arms.extend(self.blend(edges, to, block, budget)?),
-                _ => {}
-            }
-        }
-        match (body[body.terminator(from)].op, &arms[..]) {
-            (Op::CondBr { condition, .. }, &[a, b]) if a != b => {
-                let condition = self.operand(condition)?;
-                let bounds = self.recipe[a]
-                    .bounds
-                    .zip(self.recipe[b].bounds)
-                    .map(|(a, b)| a.join(&b));
-                Ok(Some(self.simplified(
-                    Operation::Select,
-                    &[condition, a, b],
-                    self.recipe[a].ty,
-                    Flags::NONE,
-                    bounds,
-                )))
-            }
-            _ => Ok(arms.first().copied()),
-        }
     }
 }

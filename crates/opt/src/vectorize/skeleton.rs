@@ -10,9 +10,9 @@
 //! ```
 
 use super::emit::{Emitter, Part, resized, splat};
-use super::recipe::Operation;
+use super::recipe::{Operation, Reduction};
 use super::{Plan, Stage, VECTORIZED};
-use crate::loops::{compute, compute_address};
+use crate::loops::{add_hint, compute, compute_address};
 use crate::records;
 use irmill_analysis::{Env, LoopId, Loops};
 use irmill_ir::*;
@@ -71,27 +71,10 @@ pub fn build_all(env: &Env, body: &mut Body, loops: &Loops, plans: &mut [Plan]) 
 }
 
 fn mark_vectorized(cx: &Context, body: &mut Body, branch: InstId) {
-    let earlier = body
-        .attachment(branch, MdKind::LOOP)
-        .map_or(&[][..], |node| {
-            cx.node(node).operands.get(1..).unwrap_or(&[])
-        });
-    let id = cx.reserve_nodes(1);
-    let mark = cx.tuple(&[
-        Md::String(cx.symbol(VECTORIZED)),
-        Md::Value(cx.int(Type::I32, 1)),
-    ]);
-    cx.define_node(
-        id,
-        Node {
-            distinct: true,
-            ..Node::tuple(&[&[Md::Node(id)], earlier, &[Md::Node(mark)]].concat())
-        },
-    );
-    body.attach(branch, MdKind::LOOP, id);
+    add_hint(cx, body, branch, VECTORIZED, Some(cx.int(Type::I32, 1)));
 }
 
-fn new_block(builder: &mut Builder, name: &str) -> Block {
+pub fn new_block(builder: &mut Builder, name: &str) -> Block {
     let block = builder.body.add_block_after(builder.block());
     builder.body.set_name(block, name);
     block
@@ -99,7 +82,7 @@ fn new_block(builder: &mut Builder, name: &str) -> Block {
 
 /// Goes on in a new block if a condition holds, and to `otherwise` if not. Gives the block that it
 /// left.
-fn proceed_if(builder: &mut Builder, condition: Value, otherwise: Block, name: &str) -> Block {
+pub fn proceed_if(builder: &mut Builder, condition: Value, otherwise: Block, name: &str) -> Block {
     let from = builder.block();
     let next = new_block(builder, name);
     builder.cond_br(condition, next, otherwise);
@@ -108,7 +91,7 @@ fn proceed_if(builder: &mut Builder, condition: Value, otherwise: Block, name: &
 }
 
 /// What a counter is after so many iterations.
-fn advanced(builder: &mut Builder, start: Value, step: i64, iterations: Value) -> Value {
+pub fn advanced(builder: &mut Builder, start: Value, step: i64, iterations: Value) -> Value {
     let ty = builder.type_of(start);
     if builder.cx.is_zero(iterations) {
         return start;
@@ -161,6 +144,11 @@ fn build(builder: &mut Builder, plan: &Plan, header: Block, results: &mut Result
     if plan.exit.is_none() {
         iterations = builder.add(iterations, builder.int_like(iterations, -1));
     }
+    let all_iterations = iterations;
+    if let Some(limit) = recipe.limit {
+        let limit = builder.int_like(iterations, limit as i64);
+        iterations = builder.intrinsic(Intrinsic::UMin, Type::I64, &[iterations, limit]);
+    }
     let fewest = plan
         .stages
         .iter()
@@ -177,6 +165,9 @@ fn build(builder: &mut Builder, plan: &Plan, header: Block, results: &mut Result
     for (_, node) in recipe.live() {
         if let Operation::Load(access) | Operation::Store(access) = node.operation {
             firsts[access] = compute_address(builder, &recipe.accesses[access].first);
+            if !recipe.accesses[access].is_certain {
+                firsts[access] = builder.freeze(firsts[access]);
+            }
         }
     }
     for overlap in &plan.overlaps {
@@ -195,10 +186,11 @@ fn build(builder: &mut Builder, plan: &Plan, header: Block, results: &mut Result
     let finish = builder.block();
     if let Some(exit) = plan.exit {
         let join = builder.body.split_edge(plan.latch, exit);
-        let is_all = builder.icmp(IntPredicate::Eq, done, iterations);
+        let is_all = builder.icmp(IntPredicate::Eq, done, all_iterations);
         builder.cond_br(is_all, join, resume);
         builder.position = Position::Before(builder.body.terminator(join));
-        for (reduction, &total) in recipe.reductions.iter().zip(&totals) {
+        let folds = recipe.reductions.iter().zip(&totals);
+        for (reduction, &total) in folds.filter(|(reduction, _)| !reduction.is_previous()) {
             let phi = builder.phi(
                 builder.type_of(total),
                 &[
@@ -262,12 +254,14 @@ fn run_stages(
             builder.int_like(iterations, -i64::from(stage.lanes * stage.parts)),
         );
         if plan.stages.len() == 1 {
-            *totals = vector_loop(builder, plan, stage, firsts, counters, totals, [done, end]);
+            (*totals, done) =
+                vector_loop(builder, plan, stage, firsts, counters, totals, [done, end]);
         } else {
             let after = new_block(builder, "vector.next");
             let has_work = builder.icmp(IntPredicate::Ne, done, end);
             let skipping = proceed_if(builder, has_work, after, "vector.entry");
-            let folded = vector_loop(builder, plan, stage, firsts, counters, totals, [done, end]);
+            let (folded, _) =
+                vector_loop(builder, plan, stage, firsts, counters, totals, [done, end]);
             let folding = builder.block();
             builder.br(after);
             builder.move_to_end(after);
@@ -286,14 +280,14 @@ fn run_stages(
                     ],
                 );
             }
+            done = end;
         }
-        done = end;
     }
     done
 }
 
 /// Does the iterations from `first` up to `end`, of which there are some, and gives the reductions'
-/// results after them.
+/// results after them, and how far it came. That is short of `end` only if a lane takes an exit.
 fn vector_loop(
     builder: &mut Builder,
     plan: &Plan,
@@ -302,7 +296,7 @@ fn vector_loop(
     starts: &[Value],
     totals: &[Value],
     [first, end]: [Value; 2],
-) -> Vec<Value> {
+) -> (Vec<Value>, Value) {
     let recipe = &plan.recipe;
     let cx = builder.cx;
     let before = builder.block();
@@ -310,9 +304,12 @@ fn vector_loop(
     for (_, node) in recipe.live() {
         if let (Operation::Counter(index), Some(lane)) = (node.operation, node.lane) {
             let step = recipe.counters[index].step;
-            let offsets: Vec<Value> = (0..i64::from(lanes))
+            let mut offsets: Vec<Value> = (0..i64::from(lanes))
                 .map(|iteration| cx.int(lane, iteration.wrapping_mul(step)))
                 .collect();
+            if recipe.is_mirrored {
+                offsets.reverse();
+            }
             let start = advanced(builder, starts[index], step, first);
             let start = resized(builder, start, lane, false);
             let start = splat(builder, start, lanes);
@@ -320,6 +317,14 @@ fn vector_loop(
                 Some(builder.add(start, cx.aggregate(cx.vector_type(lane, lanes), &offsets)));
         }
     }
+    let start_of = |(reduction, &total): (&Reduction, &Value)| {
+        let ty = recipe[reduction.result].ty;
+        match reduction.is_previous() {
+            true => splat(builder, total, lanes),
+            false => cx.splat(cx.vector_type(ty, lanes), reduction.identity(cx, ty)),
+        }
+    };
+    let identities: Vec<Value> = recipe.reductions.iter().zip(totals).map(start_of).collect();
     let block = new_block(builder, "vector.body");
     let entry = builder.br(block);
     builder.move_to_end(block);
@@ -337,15 +342,27 @@ fn vector_loop(
         .iter()
         .map(|start| start.map(&mut phi))
         .collect::<Vec<_>>();
-    let identities = recipe.reductions.iter().map(|reduction| {
-        let ty = recipe[reduction.result].ty;
-        cx.splat(cx.vector_type(ty, lanes), reduction.identity(cx, ty))
-    });
-    let accumulator_phis: Vec<Vec<Value>> = (0..parts)
-        .map(|_| identities.clone().map(&mut phi).collect())
-        .collect();
+    // Each part has accumulators of its own, but takes previous values from the part before.
+    let mut accumulator_phis = Vec::new();
+    let mut accumulators = vec![identities; parts as usize];
+    for (which, reduction) in recipe.reductions.iter().enumerate() {
+        let owners = if reduction.is_previous() {
+            1
+        } else {
+            parts as usize
+        };
+        for (part, accumulators) in accumulators.iter_mut().enumerate().take(owners) {
+            accumulators[which] = phi(accumulators[which]);
+            let last = if reduction.is_previous() {
+                parts as usize - 1
+            } else {
+                part
+            };
+            accumulator_phis.push((accumulators[which], last, which));
+        }
+    }
     let mut counters = counter_phis.clone();
-    let mut accumulators = accumulator_phis.clone();
+
     let mut emitter = Emitter {
         builder,
         recipe,
@@ -353,13 +370,21 @@ fn vector_loop(
         firsts,
         entry,
         invariants: FxHashMap::default(),
+        loaded: FxHashMap::default(),
+        waiting: FxHashMap::default(),
+        leaving: None,
     };
-    for (part, accumulators) in (0..).zip(&mut accumulators) {
+    for part in 0..parts as usize {
+        for (which, reduction) in recipe.reductions.iter().enumerate() {
+            if reduction.is_previous() && part > 0 {
+                accumulators[part][which] = accumulators[part - 1][which];
+            }
+        }
         emitter.part(Part {
             index,
-            offset: part * lanes,
+            offset: part as u32 * lanes,
             counters: &counters,
-            accumulators,
+            accumulators: &mut accumulators[part],
         });
         for (vector, counter) in counters.iter_mut().zip(&recipe.counters) {
             *vector = vector.map(|vector| {
@@ -372,30 +397,41 @@ fn vector_loop(
             });
         }
     }
+    let leaving = emitter.leaving;
+    let after = new_block(builder, "vector.done");
+    let left_early = leaving.map(|leaving| {
+        let bits = builder.bitcast(leaving, Type::int(lanes));
+        let stays = builder.icmp(IntPredicate::Eq, bits, builder.int_like(bits, 0));
+        proceed_if(builder, stays, after, "vector.stay")
+    });
+    let latch = builder.block();
     let next = builder.binary_with(
         BinaryOp::Add,
         Flags::NUW,
         index,
         builder.int_like(index, (lanes * parts).into()),
     );
-    let carried = counter_phis
-        .iter()
-        .flatten()
-        .zip(counters.iter().flatten())
-        .chain(
-            accumulator_phis
-                .iter()
-                .flatten()
-                .zip(accumulators.iter().flatten()),
-        );
-    for (&phi, &value) in carried.chain([(&index, &next)]) {
-        builder.add_incoming(phi, value, block);
+    for (&phi, &value) in counter_phis.iter().flatten().zip(counters.iter().flatten()) {
+        builder.add_incoming(phi, value, latch);
     }
+    for (phi, part, which) in accumulator_phis {
+        builder.add_incoming(phi, accumulators[part][which], latch);
+    }
+    builder.add_incoming(index, next, latch);
     let is_done = builder.icmp(IntPredicate::Eq, next, end);
-    proceed_if(builder, is_done, block, "vector.done");
-    let branch = builder.body.terminator(block);
+    let branch = builder.cond_br(is_done, after, block);
     mark_vectorized(cx, builder.body, branch);
-    let fold = |(which, reduction): (usize, &super::recipe::Reduction)| {
+    builder.move_to_end(after);
+    let done = left_early.map_or(end, |early| {
+        let edges = [(index, early), (end, latch)].map(|(value, block)| Edge { value, block });
+        builder.phi(Type::I64, &edges)
+    });
+
+    let fold = |(which, reduction): (usize, &Reduction)| {
+        if reduction.is_previous() {
+            let last_lane = cx.int(Type::I64, i64::from(lanes) - 1);
+            return builder.extract_element(accumulators[parts as usize - 1][which], last_lane);
+        }
         let all = accumulators[1..]
             .iter()
             .fold(accumulators[0][which], |all, part| {
@@ -403,5 +439,8 @@ fn vector_loop(
             });
         reduction.finished(builder, totals[which], all)
     };
-    recipe.reductions.iter().enumerate().map(fold).collect()
+    (
+        recipe.reductions.iter().enumerate().map(fold).collect(),
+        done,
+    )
 }

@@ -133,7 +133,9 @@ pub fn choose(recipe: &mut Recipe) -> Result<(), Refusal> {
     let mut needed: Vec<Option<Type>> = recipe
         .nodes
         .iter()
-        .map(|node| matches!(node.operation, Operation::Store(_)).then_some(node.ty))
+        .map(|node| {
+            matches!(node.operation, Operation::Store(_) | Operation::Leave).then_some(node.ty)
+        })
         .collect();
     for reduction in recipe.reductions.iter() {
         needed[reduction.result.0] = Some(recipe[reduction.result].ty);

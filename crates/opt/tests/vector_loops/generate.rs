@@ -55,9 +55,15 @@ pub fn program(seed: u64) -> String {
     }
     it.load(&streams[1]);
     let mut results = vec![("i64", "0".to_string())];
+    let is_search = it.random.one_in(10);
     for _ in 0..2 + it.random.below(8) {
         let stream = &streams[it.random.below(streams.len())];
-        match it.random.below(16) {
+        match it.random.below(20) {
+            _ if is_search => it.compute(),
+            16 => it.previous(),
+            17 => results.push((ty, it.last_index())),
+            18 => it.conditional_load(stream),
+            19 if it.random.one_in(2) => it.interleaved(usual),
             0..=2 => it.load(stream),
             3 => it.store(stream),
             4 => results.push((ty, it.reduction())),
@@ -67,7 +73,9 @@ pub fn program(seed: u64) -> String {
             _ => it.compute(),
         }
     }
-    if it.random.one_in(3) {
+    if is_search {
+        it.search_exit()
+    } else if it.random.one_in(3) {
         results.push((ty, it.reduction()))
     } else {
         it.store(&streams[0])
@@ -89,7 +97,7 @@ pub fn program(seed: u64) -> String {
         declarations += &format!("declare {ty} @llvm.{name}.{ty}({ty}, {ty}, {ty})\n");
     }
     format!(
-        "{declarations}declare {ty} @llvm.abs.{ty}({ty}, i1)\ndefine i64 @f(ptr %a, ptr %b, ptr %c, i64 %n, i32 %x) {{\nentry:\n{}\
+        "{declarations}declare {ty} @llvm.abs.{ty}({ty}, i1)\ndefine i64 @f(ptr %a, ptr dereferenceable(128) %b, ptr %c, i64 %n, i32 %x) {{\nentry:\n{}\
          %any = icmp ne i64 %n, 0\nbr i1 %any, label %loop, label %early\nloop:\n%i = phi i64 [0, %entry], [%next, %latch]\n{}{}\
          ret i64 {total}\nearly:\nret i64 -1\n}}\n",
         it.before, it.phis, it.text
@@ -344,6 +352,93 @@ impl Generator {
         }
         self.line(format!("{join}:"));
         self.block = join;
+    }
+
+    /// Loads and stores of the elements of a short step, mostly all of them.
+    fn interleaved(&mut self, ty: &'static str) {
+        let factor = self.random.pick(&[2, 2, 3, 4, 8]).min(64 / bits(ty));
+        let base = self.random.pick(&["%a", "%b", "%c"]);
+        let first = self.value(format!("mul i64 %i, {factor}"));
+        let [loads, stores] = self
+            .random
+            .pick(&[[true, false], [false, true], [true, true]]);
+        for member in 0..factor {
+            let element = if self.random.one_in(8) {
+                self.random.below(6) as u32
+            } else {
+                member
+            };
+            let index = self.value(format!("add i64 {first}, {element}"));
+            let address = self.value(format!(
+                "getelementptr inbounds {ty}, ptr {base}, i64 {index}"
+            ));
+            let stream = Stream { ty, address };
+            if loads {
+                self.load(&stream);
+            }
+            self.compute();
+            if stores {
+                self.store(&stream);
+            }
+        }
+    }
+
+    fn previous(&mut self) {
+        let (phi, next, start) = (self.name(), self.operand(), self.constant());
+        self.phis += &format!(
+            "%{phi} = phi {} [{start}, %entry], [{next}, %latch]\n",
+            self.ty
+        );
+        self.values.push(format!("%{phi}"));
+    }
+
+    /// Gives the last value of a counter for which a test held. The counter may wrap.
+    fn last_index(&mut self) -> String {
+        let (ty, phi, start) = (self.ty, self.name(), self.constant());
+        let counter = self.name();
+        let (first, step) = (
+            self.random.pick(&[0, 0, 100, -128]),
+            self.random.pick(&[1, 1, -1, 3]),
+        );
+        self.phis +=
+            &format!("%{counter} = phi {ty} [{first}, %entry], [%{counter}.next, %latch]\n");
+        self.line(format!("%{counter}.next = add {ty} %{counter}, {step}"));
+        let taken = if self.random.one_in(4) {
+            self.constant().to_string()
+        } else {
+            format!("%{counter}")
+        };
+        let condition = self.condition();
+        let last = self.value(format!("select i1 {condition}, {ty} {taken}, {ty} %{phi}"));
+        self.phis += &format!("%{phi} = phi {ty} [{start}, %entry], [{last}, %latch]\n");
+        last
+    }
+
+    fn conditional_load(&mut self, stream: &Stream) {
+        let (condition, skipped) = (self.condition(), self.operand());
+        let (arm, join) = (self.name(), self.name());
+        let from = std::mem::replace(&mut self.block, join.clone());
+        self.line(format!(
+            "br i1 {condition}, label %{arm}, label %{join}\n{arm}:"
+        ));
+        self.load(stream);
+        let loaded = self.values.pop().unwrap();
+        self.line(format!("br label %{join}\n{join}:"));
+        let phi = self.value(format!(
+            "phi {} [{skipped}, %{from}], [{loaded}, %{arm}]",
+            self.ty
+        ));
+        self.values.push(phi);
+    }
+
+    fn search_exit(&mut self) {
+        let (value, wanted) = (self.operand(), self.random.below(8));
+        let is_found = self.value(format!("icmp eq {} {value}, {wanted}", self.ty));
+        let (found, next) = (self.name(), self.name());
+        self.line(format!(
+            "br i1 {is_found}, label %{found}, label %{next}\n{found}:\nret i64 %i\n{next}:"
+        ));
+        self.block = next;
     }
 
     fn early_exit(&mut self) {

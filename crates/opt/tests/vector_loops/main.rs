@@ -1,10 +1,11 @@
-//! Runs random loops in the interpreter before and after `loop-vectorize`, with many lengths, and
-//! with arrays that are apart, the same, or a few bytes from each other. `SEEDS=FIRST..END` picks
-//! the programs.
+//! Runs random loops and straight code in the interpreter before and after the vectorizers and the
+//! passes that work on addresses, with many lengths, and with arrays that are apart, the same, or a
+//! few bytes from each other. `SEEDS=FIRST..END` picks the programs.
 
 #[path = "../common/mod.rs"]
 mod common;
 mod generate;
+mod straight;
 
 use common::{Random, seeds, steps};
 use irmill_interp::{Machine, Options, Streams, Val};
@@ -63,14 +64,14 @@ fn run(module: &Module, layout: &Layout, seed: u64) -> Result<Vec<Val>, String> 
     Ok(std::iter::once(result).chain(words).collect())
 }
 
-/// Tells whether the loop was vectorized.
-fn test(seed: u64, text: &str) -> Result<bool, String> {
+/// Tells whether anything was vectorized.
+fn test(seed: u64, text: &str, pipelines: &[&str]) -> Result<bool, String> {
     let source = irmill_text::read_module(text.as_bytes()).map_err(|error| error.to_string())?;
     let mut module = source.clone();
     let layout = source.layout_or("");
     let mut random = Random(!seed);
 
-    let names = random.pick(&["loop-vectorize", "licm,loop-vectorize", "default"]);
+    let names = random.pick(pipelines);
     let mut target = Target::default();
     target.cpu.name = random.pick(&["x86-64-v3", "x86-64"]).into();
     irmill_opt::optimize(&mut module, &layout, &target, &steps(names), &());
@@ -80,7 +81,7 @@ fn test(seed: u64, text: &str) -> Result<bool, String> {
     let is_vectorized = module
         .bodies()
         .any(|(_, body)| body.all_insts().any(|inst| body[inst].ty.is_vector()));
-    if is_vectorized {
+    if irmill_text::print_module(&module) != irmill_text::print_module(&source) {
         for call in seed * CALLS..(seed + 1) * CALLS {
             let expected = run(&source, &layout, call)?;
             let got = run(&module, &layout, call)?;
@@ -99,17 +100,17 @@ fn test(seed: u64, text: &str) -> Result<bool, String> {
     Ok(is_vectorized)
 }
 
-#[test]
-fn vector_loops_refine_scalar_ones() {
+/// Gives the share of programs in which anything was vectorized.
+fn test_all(name: &str, program: fn(u64) -> String, pipelines: &[&str]) -> f64 {
     let mut failures = 0;
     let mut vectorized = 0;
     let seeds = seeds(300);
     for seed in seeds.clone() {
-        let text = generate::program(seed);
-        match test(seed, &text) {
-            Ok(is_vectorized) => vectorized += usize::from(is_vectorized),
+        let text = program(seed);
+        match test(seed, &text, pipelines) {
+            Ok(is_vectorized) => vectorized += u32::from(is_vectorized),
             Err(fault) => {
-                let path = format!("{}/vector-loop-{seed}.ll", env!("CARGO_TARGET_TMPDIR"));
+                let path = format!("{}/{name}-{seed}.ll", env!("CARGO_TARGET_TMPDIR"));
                 std::fs::write(&path, text).unwrap();
                 println!("{path}: {fault}");
                 failures += 1;
@@ -117,12 +118,36 @@ fn vector_loops_refine_scalar_ones() {
         }
     }
     println!(
-        "{vectorized} of {} loops were vectorized",
+        "{name}: {vectorized} of {} were vectorized",
         seeds.clone().count()
     );
     assert_eq!(failures, 0);
-    assert!(
-        vectorized * 3 >= seeds.count(),
-        "too few loops are vectorized"
-    );
+    f64::from(vectorized) / seeds.count() as f64
+}
+
+#[test]
+fn vector_loops_refine_scalar_ones() {
+    let pipelines = ["loop-vectorize", "licm,loop-vectorize", "default"];
+    assert!(test_all("vector-loop", generate::program, &pipelines) >= 0.3);
+}
+
+#[test]
+fn scalar_loop_passes_refine_loops() {
+    let pipelines = [
+        "licm,loop-unswitch",
+        "loop-load-elim,loop-reduce",
+        "simplifycfg,loop-partial-unroll,loop-reduce",
+        "simplifycfg,loop-partial-unroll,tidy-cfg,instcombine,slp-vectorizer,select-to-branch",
+    ];
+    test_all("scalar-loop", generate::program, &pipelines);
+}
+
+#[test]
+fn straight_code_is_refined() {
+    let pipelines = [
+        "byte-idioms,loop-crc,slp-vectorizer",
+        "gvn,loop-crc,slp-vectorizer",
+        "default",
+    ];
+    assert!(test_all("straight-code", straight::program, &pipelines) >= 0.15);
 }

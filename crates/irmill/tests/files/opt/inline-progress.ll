@@ -1,5 +1,5 @@
 ; A callee may wait for ever, although its caller promises progress of its own code.
-; RUN: irmill opt -O2 %s | FileCheck %s
+; RUN: irmill opt -passes=inline,loop-deletion %s | FileCheck %s
 ; CHECK-LABEL: define void @caller
 ; CHECK: call void @llvm.sideeffect()
 ; CHECK-NEXT: br i1

@@ -36,7 +36,7 @@ exit:
 
 ; A walk down by pointer, a branch that is a maximum, and a reduction.
 ; CHECK-LABEL: @largest
-; CHECK: shufflevector <8 x i16> {{.*}} <i32 7, i32 6,
+; CHECK-NOT: shufflevector
 ; CHECK: @llvm.smax.v8i16
 ; CHECK: @llvm.vector.reduce.smax.v8i16
 define i16 @largest(ptr %first, ptr %end) {
