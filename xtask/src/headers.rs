@@ -106,10 +106,12 @@ fn initializers() -> String {
 
 /// What cbindgen makes of `llvm-sys`: declarations with an empty line between them.
 fn translated() -> String {
-    let mut config = cbindgen::Config::default();
-    config.language = cbindgen::Language::C;
-    config.documentation = false;
-    config.usize_is_size_t = true;
+    let mut config = cbindgen::Config {
+        language: cbindgen::Language::C,
+        documentation: false,
+        usize_is_size_t: true,
+        ..Default::default()
+    };
     config.export.include = UNUSED_TYPES.split_whitespace().map(String::from).collect();
     config.export.exclude = CORRECTED.iter().map(|row| row.1.into()).collect();
     config.export.rename = OPAQUE_TYPES

@@ -92,7 +92,7 @@ pub static ALL: [Program; 6] = [
 ];
 
 /// Downloads the crates that `bench/upstream` pins, and returns the folder of one.
-fn crate_folder(name: &str) -> PathBuf {
+pub fn crate_folder(name: &str) -> PathBuf {
     let manifest = repository().join("bench/upstream/Cargo.toml");
     let metadata = cargo()
         .args([

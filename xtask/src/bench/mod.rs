@@ -1,9 +1,11 @@
 //! `cargo xtask bench`: compares irmill with LLVM. Each comparison is a module that makes one
 //! table.
 
+mod builds;
 mod checks;
 mod compiling;
 mod debug_info;
+mod kernels;
 mod measure;
 mod optimizer;
 mod table;
@@ -24,6 +26,10 @@ const COMPARISONS: &[(&str, Comparison)] = &[
     ("pipeline", compiling::pipeline),
     ("debug", debug_info::compare),
     ("optimizer", optimizer::compare),
+    ("kernels", kernels::in_c),
+    ("crates", kernels::in_crates),
+    ("cargo", builds::under_cargo),
+    ("cc", builds::under_cc),
     ("checks", checks::compare),
     ("run", tools::start_up),
     ("interpreter", tools::interpreter),
