@@ -315,7 +315,8 @@ fn lljit_links_modules_and_removes_them() {
 #[test]
 fn misuse_stops_with_the_name_of_the_function() {
     const CASE: &str = "IRMILL_MISUSE";
-    let cases: [(&str, fn(LLVMModuleRef)); 4] = [
+    type Misuse = fn(LLVMModuleRef);
+    let cases: [(&str, Misuse); 4] = [
         (
             "LLVMViewFunctionCFG: irmill does not implement this function",
             |module| unsafe {

@@ -327,8 +327,8 @@ api!(
 
     fn LLVMCreateSimpleMCJITMemoryManager(
         data: *mut c_void,
-        _code: Raw<sys::LLVMMemoryManagerAllocateCodeSectionCallback>,
-        _data: Raw<sys::LLVMMemoryManagerAllocateDataSectionCallback>,
+        _allocate_code: Raw<sys::LLVMMemoryManagerAllocateCodeSectionCallback>,
+        _allocate_data: Raw<sys::LLVMMemoryManagerAllocateDataSectionCallback>,
         _finalize: Raw<sys::LLVMMemoryManagerFinalizeMemoryCallback>,
         destroy: Raw<sys::LLVMMemoryManagerDestroyCallback>,
     ) -> Ref<MemoryManager> {
