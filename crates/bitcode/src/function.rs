@@ -171,7 +171,7 @@ impl BodyReader<'_> {
                 let mut own = std::mem::take(self.metadata);
                 let mut reader = MetadataReader::new(&self.module.cx, self.tables, &mut own);
                 self.arg_lists = reader
-                    .read(block, &mut |ty, number| self.numbered(number as u32, ty))?
+                    .read(block, &|number| self.known(number as u32))?
                     .lists;
                 *self.metadata = own;
             }
@@ -314,25 +314,31 @@ impl BodyReader<'_> {
         }
     }
 
+    fn meta_value(&mut self, index: u64) -> Result<Value> {
+        match metadata::lookup(self.tables, self.metadata, index) {
+            Some(Metadata::Value(value)) => Ok(value),
+            Some(Metadata::Later(ty, number)) => self.numbered(number, ty),
+            _ => Err(unknown("a value")),
+        }
+    }
+
     fn meta_arg(&mut self, index: u64) -> Result<MetaArg> {
-        let lookup = |index| metadata::lookup(self.tables, self.metadata, index);
-        let value = |&index: &u64| {
-            if let Metadata::Value(value) = lookup(index)? {
-                Some(value)
-            } else {
-                None
-            }
-        };
-        Ok(match lookup(index).ok_or_else(|| unknown("metadata"))? {
+        let found = metadata::lookup(self.tables, self.metadata, index);
+        Ok(match found.ok_or_else(|| unknown("metadata"))? {
             Metadata::Node(node) => MetaArg::Node(node),
             Metadata::String(text) => MetaArg::String(text),
-            Metadata::Value(value) => MetaArg::Value(value),
+            Metadata::Value(_) | Metadata::Later(..) => MetaArg::Value(self.meta_value(index)?),
             Metadata::ArgList(list) => {
-                let values = self
+                let indices = self
                     .arg_lists
                     .get(list as usize)
-                    .and_then(|list| list.iter().map(value).collect::<Option<Vec<_>>>());
-                MetaArg::ArgList(self.body.list(&values.ok_or_else(|| unknown("a value"))?))
+                    .cloned()
+                    .ok_or_else(|| unknown("a value"))?;
+                let values = indices
+                    .into_iter()
+                    .map(|index| self.meta_value(index))
+                    .collect::<Result<Vec<_>>>()?;
+                MetaArg::ArgList(self.body.list(&values))
             }
         })
     }

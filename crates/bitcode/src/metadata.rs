@@ -14,6 +14,9 @@ pub enum Metadata {
     Node(NodeId),
     String(Symbol),
     Value(Value),
+    /// The type and number of an instruction that is still to come. It is looked up where it is used, so that
+    /// debug info does not change the order in which instructions are made.
+    Later(Type, u32),
     /// The index of a list in [`Outside::lists`].
     ArgList(u32),
 }
@@ -63,7 +66,7 @@ impl<'r> MetadataReader<'r> {
     pub fn read(
         &mut self,
         mut block: Stream,
-        value: &mut dyn FnMut(Type, u64) -> Result<Value>,
+        value: &dyn Fn(u64) -> Option<Value>,
     ) -> Result<Outside> {
         let mut outside = Outside::default();
         let mut record = Record::default();
@@ -72,7 +75,11 @@ impl<'r> MetadataReader<'r> {
             let mut fields = record.fields();
             match code {
                 meta::VALUE => {
-                    let mut value = value(self.tables.ty(fields.next()?)?, fields.next()?)?;
+                    let (ty, number) = (self.tables.ty(fields.next()?)?, fields.next()?);
+                    let Some(mut value) = value(number) else {
+                        self.own.push(Metadata::Later(ty, number as u32));
+                        continue;
+                    };
                     if self
                         .tables
                         .notes

@@ -163,8 +163,7 @@ impl<'a> ModuleReader<'a> {
                 let mut own = std::mem::take(&mut self.tables.metadata);
                 let values = &self.tables.values;
                 let mut reader = MetadataReader::new(&cx, &self.tables, &mut own);
-                let outside =
-                    reader.read(block, &mut |_, number| entry(values, number, "a constant"))?;
+                let outside = reader.read(block, &|number| values.get(number as usize).copied())?;
                 self.module.named_metadata.extend(outside.named);
                 for (value, attachment) in outside.attachments {
                     let global = entry(values, value, "a global")?

@@ -165,7 +165,12 @@ fn remove(
     let end = body.terminator(lacking);
     let mut builder = Builder::before(env.module, body, end);
     let copy = builder.insert(Inst { op, ..model });
-    builder.move_before(builder.body.first_non_phi(block));
+    let first = builder
+        .body
+        .insts(block)
+        .next()
+        .expect("a block has a terminator");
+    builder.move_before(first);
     let edges = [(twin, having), (copy, lacking)].map(|(value, block)| Edge {
         value: value.into(),
         block,

@@ -358,6 +358,14 @@ pub fn parse(text: &str) -> Problem<Constraints> {
         )?);
     }
     place_on_x87_stack(&mut all.operands)?;
+    // An output takes the place of an input, even if they are not tied.
+    let outputs = all
+        .operands
+        .iter()
+        .filter(|operand| operand.role == Role::Output);
+    for place in outputs.filter_map(|output| output.stack) {
+        all.popped |= 1 << place;
+    }
     Ok(all)
 }
 

@@ -27,7 +27,7 @@ pub struct Emitter<'a> {
     pub popped_bytes: u32,
     /// The label of the block numbered 0. The others follow.
     pub first_label: Label,
-    /// While blocks without the frame are emitted, the labels that stand for some others.
+    /// While blocks without the frame are emitted, the labels that stand for some others. The last is the prologue's.
     pub frameless: Option<Vec<(u32, Label)>>,
 }
 
@@ -43,7 +43,19 @@ impl Emitter<'_> {
             Some(late_frame) => self.blocks_around_prologue(layout, late_frame, settings),
             None => self.blocks(layout, &layout.order, None),
         }
+        // Selection may have cut blocks off, when it found that a case cannot be.
+        let mut is_placed = Vec::new();
+        if !self.function.tables.is_empty() || !self.function.address_taken.is_empty() {
+            is_placed.resize(self.function.blocks.len(), false);
+            layout
+                .order
+                .iter()
+                .for_each(|&block| is_placed[block as usize] = true);
+        }
         for table in &self.function.tables {
+            if !table.blocks.iter().all(|&block| is_placed[block as usize]) {
+                continue;
+            }
             self.output
                 .pool
                 .tables
@@ -62,12 +74,15 @@ impl Emitter<'_> {
                 }));
         }
         let trap = self.asm.here();
-        if self.function.address_taken.contains(&None) {
-            self.asm.plain(UD2);
-        }
-        self.function
+        let taken = self
+            .function
             .address_taken
             .iter()
+            .map(|block| block.filter(|&block| is_placed[block as usize]));
+        if taken.clone().any(|block| block.is_none()) {
+            self.asm.plain(UD2);
+        }
+        taken
             .map(|block| block.map_or(trap, |block| self.first_label.plus(block)))
             .collect()
     }
@@ -218,9 +233,14 @@ impl Emitter<'_> {
     }
 
     fn jump(&mut self, to: u32, next: Option<u32>) {
-        if next != Some(to)
-            && self.frameless.is_none()
-            && is_worth_copying(self.function, to, self.stack.has_short_exit())
+        let enters_frame = self
+            .frameless
+            .iter()
+            .flatten()
+            .last()
+            .is_some_and(|start| start.0 == to);
+        let has_short_exit = self.frameless.is_some() || self.stack.has_short_exit();
+        if next != Some(to) && !enters_frame && is_worth_copying(self.function, to, has_short_exit)
         {
             self.block(to, None);
         } else if next != Some(to) {

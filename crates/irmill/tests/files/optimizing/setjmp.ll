@@ -1,5 +1,5 @@
 ; What is alive at `setjmp` is still there at its second return, although it died in between.
-; RUN: irmill llc -O2 --remarks %s -o %t.s 2>&1 | count 0
+; RUN: irmill llc -O2 --remarks %s -o %t.s 2>&1 | irmill count 0
 ; RUN: irmill build -O2 %s -o %t && %t
 
 target triple = "x86_64-unknown-linux-gnu"

@@ -1,5 +1,5 @@
 ; RUN: irmill llc -O2 --remarks %s -o - 2>%t | FileCheck %s
-; RUN: count 0 <%t
+; RUN: irmill count 0 <%t
 ; RUN: irmill build -O2 %s -o %t && %t
 
 target triple = "x86_64-unknown-linux-gnu"

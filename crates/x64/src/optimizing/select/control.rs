@@ -50,6 +50,7 @@ impl Selector<'_> {
             .resize(body.block_capacity(), machine::Block::default());
         for &block in self.cfg.reverse_postorder() {
             self.function.blocks[block.index()].frequency = self.frequencies.of(block);
+            self.choose_resident(block);
             for (phi, edges) in body
                 .phis(block)
                 .filter(|&(phi, _)| self.plan.usages[phi.index()].count > 0)
@@ -57,7 +58,6 @@ impl Selector<'_> {
                 if body[phi].ty == Type::X86_FP80 && body.address_taken().is_empty() {
                     let home = self.variable(16, 16);
                     self.tables.held[phi.index()] = self.extended_at(home);
-
                     continue;
                 }
                 let parts = self.new_parts(body[phi].ty);

@@ -16,7 +16,7 @@ use crate::scalar_forms::{ROUND_TOWARD_ZERO, x87_load_form, x87_store_form};
 use crate::types::Repr;
 use crate::{Form, Size};
 use irmill_ir::{BinaryOp, Block, InstId, Op, Type, Value};
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 /// An operation takes up to three more of the eight registers.
 const MOST_CACHED: usize = 5;
@@ -39,11 +39,14 @@ pub struct X87 {
     counted: Option<Block>,
     /// What is on the stack on the edge out of the current loop.
     leaving: Option<u32>,
+    /// The phi that is on the stack when a block starts.
+    residents: FxHashMap<Block, InstId>,
 }
 
 impl X87 {
     pub fn reset(&mut self) {
         self.values.clear();
+        self.residents.clear();
         self.stack.clear();
         (self.counted, self.leaving) = (None, None);
     }
@@ -115,8 +118,18 @@ impl Selector<'_> {
         }
     }
 
-    /// The phi that is on the stack when a block starts.
     pub fn resident_phi(&self, block: Block) -> Option<InstId> {
+        self.tables.x87.residents.get(&block).copied()
+    }
+
+    /// Decides whether a block starts with a phi on the stack.
+    pub fn choose_resident(&mut self, block: Block) {
+        if let Some(phi) = self.possible_resident(block) {
+            self.tables.x87.residents.insert(block, phi);
+        }
+    }
+
+    fn possible_resident(&self, block: Block) -> Option<InstId> {
         let body = self.body;
         let mut phis = body
             .phis(block)
@@ -435,13 +448,14 @@ impl Selector<'_> {
             _ => None,
         };
         let read: Vec<Option<Operand>> = moves.iter().map(home_of).collect();
+        let is_read: FxHashSet<Operand> = read.iter().flatten().copied().collect();
         let mut waiting = Vec::new();
         for ((&(_, value), &home), &from) in moves.iter().zip(&homes).zip(&read) {
             if from == Some(home) {
                 continue;
             }
 
-            if read.contains(&Some(home)) {
+            if is_read.contains(&home) {
                 let spare = self.variable(16, 16);
                 self.store_extended(spare, value);
                 waiting.push((home, spare));
