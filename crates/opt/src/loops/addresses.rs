@@ -14,9 +14,10 @@ use irmill_ir::*;
 use smallvec::SmallVec;
 
 const MAX_INSTRUCTIONS: usize = 300;
-/// Each takes a register.
-const MAX_STREAMS: usize = 8;
-const MAX_BASE_COST: usize = 8;
+const MAX_STREAMS: usize = 32;
+/// Each takes a register that changes, which is dear to spill.
+const MAX_STEPS: usize = 8;
+const MAX_BASE_COST: usize = 24;
 const MAX_DISPLACEMENT: u64 = 1 << 24;
 
 struct Stream {
@@ -168,6 +169,12 @@ fn plan(view: View, evolution: &mut Evolution, id: LoopId) -> Option<Vec<Rewrite
                 is_costly,
             });
         }
+    }
+    let mut steps: Vec<i64> = streams.iter().map(|stream| stream.step).collect();
+    steps.sort_unstable();
+    steps.dedup();
+    if steps.len() > MAX_STEPS {
+        return None;
     }
     let costly = streams.into_iter().filter(|stream| stream.is_costly);
     Some(
