@@ -10,6 +10,7 @@ mod addresses;
 mod aggregates;
 mod calls;
 mod facts;
+mod floats;
 mod loads;
 mod numbering;
 mod phis;

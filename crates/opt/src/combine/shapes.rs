@@ -1,4 +1,4 @@
-//! The rewrites that the rule notation cannot express, because they hold for pointers, floats or
+//! The rewrites that the rule notation cannot express, because they hold for pointers or
 //! aggregates, ask what branches imply, or change a switch. Any other belongs in `integer.rules`.
 
 use super::Walker;
@@ -61,6 +61,16 @@ impl Walker<'_> {
             Op::Binary { op, lhs, rhs } if op.is_float() => {
                 self.float_identity(op, flags, lhs, rhs)
             }
+            Op::FCmp {
+                predicate,
+                lhs,
+                rhs,
+            } => self.compare_floats(predicate, lhs, rhs, ty),
+            Op::Binary {
+                op: op @ (BinaryOp::And | BinaryOp::Or),
+                lhs,
+                rhs,
+            } => self.join_float_tests(op, lhs, rhs),
             Op::Binary {
                 op: BinaryOp::Sub,
                 lhs,
@@ -171,8 +181,11 @@ impl Walker<'_> {
             return Some(pointer);
         }
         // A logical `and` or `or` keeps its shape.
-        if ty == Type::I1 && (if_false == Value::FALSE || if_true == Value::TRUE) {
-            return None;
+        if ty == Type::I1 && if_false == Value::FALSE {
+            return self.join_float_tests(BinaryOp::And, condition, if_true);
+        }
+        if ty == Type::I1 && if_true == Value::TRUE {
+            return self.join_float_tests(BinaryOp::Or, condition, if_false);
         }
         let opposite = self.negation_of(condition)?;
         Some(self.emit(|builder| builder.select(opposite, if_false, if_true)))
@@ -317,43 +330,9 @@ impl Walker<'_> {
                     value,
                 }),
             ) => (self.ty(value) == to).then_some(value),
+            (CastOp::FpTrunc, _) if to == Type::FLOAT => self.narrow_operation(value),
             (CastOp::UiToFp, _) if self.bounds(value)?.smin >= 0 && self.ty(value) == Type::I64 => {
                 Some(self.emit(|builder| builder.cast(CastOp::SiToFp, value, to)))
-            }
-            _ => None,
-        }
-    }
-
-    fn float_identity(
-        &mut self,
-        op: BinaryOp,
-        flags: Flags,
-        lhs: Value,
-        rhs: Value,
-    ) -> Option<Value> {
-        let cx = self.env.cx;
-        let ty = self.ty(lhs);
-        let fraction_bits = match cx.scalar_of(ty) {
-            Type::FLOAT => 23,
-            Type::DOUBLE => 52,
-            _ => return None,
-        };
-        let bits = cx.as_float(cx.splat_lane(rhs))?;
-        let sign = 1u128 << (cx.scalar_of(ty).scalar_bits()? - 1);
-        let one = (sign >> 1) - (1 << fraction_bits);
-        let is_zero =
-            |signed_as: u128| bits == signed_as || flags.has(Flags::NSZ) && bits & !sign == 0;
-        match op {
-            BinaryOp::FAdd => is_zero(sign).then_some(lhs),
-            BinaryOp::FSub => is_zero(0).then_some(lhs),
-            BinaryOp::FMul | BinaryOp::FDiv if bits == one => Some(lhs),
-            // The inverse of a power of two is exact, if it is normal.
-            BinaryOp::FDiv
-                if bits.trailing_zeros() >= fraction_bits
-                    && (1..2 * one).contains(&(bits & !sign)) =>
-            {
-                let inverse = cx.float(ty, bits & sign | (2 * one - (bits & !sign)));
-                Some(self.emit(|builder| builder.binary_with(BinaryOp::FMul, flags, lhs, inverse)))
             }
             _ => None,
         }
