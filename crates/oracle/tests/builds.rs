@@ -103,7 +103,10 @@ fn the_habits_of_makefiles_work() {
 
 #[test]
 fn what_we_refuse_goes_to_clang_unless_that_is_forbidden() {
-    let files = [("old.c", "void leave(void) { __asm__(\"femms\"); }\n")];
+    let files = [(
+        "old.c",
+        "void leave(void) { __asm__(\"femms; .reloc ., R_X86_64_NONE\"); }\n",
+    )];
     let script = "if $CC -c old.c; then false; fi
         unset IRMILL_STRICT
         $CC -c old.c 2>&1; objdump -d old.o | grep -q femms
@@ -111,7 +114,7 @@ fn what_we_refuse_goes_to_clang_unless_that_is_forbidden() {
     let output = shell(&files, script);
     let lines: Vec<_> = output.lines().collect();
     assert_eq!(lines.len(), 2, "{output}");
-    assert!(lines[0].starts_with("irmill: LLVM compiles old.c: ") && lines[0].contains("femms"));
+    assert!(lines[0].starts_with("irmill: LLVM compiles old.c: ") && lines[0].contains(".reloc"));
     assert!(lines[1].contains("-fsanitize=address"));
 }
 
@@ -174,7 +177,7 @@ fn distcc_compiles_with_us_on_another_host() {
         assert!(daemon.0.try_wait().unwrap().is_none(), "distccd has ended");
         std::thread::sleep(std::time::Duration::from_millis(20));
     }
-    let script = "distcc irmill-cc -O2 -c hello.c; $CC hello.o; ./a.out";
+    let script = "mkdir distcc; distcc irmill-cc -O2 -c hello.c; $CC hello.o; ./a.out";
     let output = shell_in(&scratch, script)
         .env("DISTCC_HOSTS", address.to_string())
         .env("DISTCC_FALLBACK", "0")

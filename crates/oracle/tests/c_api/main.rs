@@ -128,7 +128,9 @@ fn declared_names(scratch: &Scratch, include: &Path, headers: &str) -> BTreeSet<
         let is_private = ["_", "Initialize"]
             .iter()
             .any(|start| rest.starts_with(start));
-        !rest.is_empty() && !is_private && !rest.contains("Opaque")
+        // `LLVMIsA` is half of a name in a macro. We have no disassembler to use the other two.
+        let is_left_out = ["", "IsA", "OpInfo1", "OpInfoSymbol1"].contains(&rest);
+        !is_left_out && !is_private && !rest.contains("Opaque")
     };
     text.split(|c: char| !c.is_alphanumeric() && c != '_')
         .filter(is_of_api)
