@@ -1,6 +1,6 @@
 //! Whether two accesses may touch the same bytes, and what an instruction may do to given bytes.
 //!
-//! The answer comes from offsets off one base, distinct objects, objects that never escape, scopes
+//! The answer comes from offsets off one base, bounds of indices, distinct objects, objects that never escape, scopes
 //! and types. Both addresses are taken at one moment: a value that they share has the same value in
 //! both.
 
@@ -269,8 +269,15 @@ impl<'a> Aliases<'a> {
         if a.object != b.object {
             return true;
         }
+        let sizes = a.size.zip(b.size);
         let [a, b] = [a, b].map(|location| self.env.linear_address(body, location.address));
-        !a.has_base_of(&b) || overlap(b.offset.wrapping_sub(a.offset))
+        if a.has_base_of(&b) {
+            return overlap(b.offset.wrapping_sub(a.offset));
+        }
+        let env = &self.env;
+        !sizes.is_some_and(|(a_size, b_size)| {
+            env.ends_before(body, &a, a_size, &b) || env.ends_before(body, &b, b_size, &a)
+        })
     }
 
     fn metadata_separates(&mut self, body: &Body, a: InstId, b: InstId) -> bool {

@@ -7,6 +7,7 @@ mod captures;
 mod env;
 mod evolution;
 mod frequency;
+mod indices;
 mod library;
 mod lifetimes;
 mod loops;

@@ -153,6 +153,31 @@ impl<'a> Env<'a> {
         linear
     }
 
+    /// Whether one access ends before another starts, however far its indices take it.
+    pub fn ends_before(
+        &self,
+        body: &Body,
+        first: &LinearAddress,
+        size: u64,
+        second: &LinearAddress,
+    ) -> bool {
+        let reach = |address: &LinearAddress| {
+            address
+                .terms
+                .iter()
+                .try_fold(0u64, |sum, &(index, stride)| {
+                    sum.checked_add(self.greatest_index(body, index)?.checked_mul(stride)?)
+                        .filter(|&sum| sum < 1 << 30)
+                })
+        };
+        let gap = u64::try_from(second.offset.wrapping_sub(first.offset))
+            .ok()
+            .filter(|&gap| size <= gap && gap < 1 << 30);
+        first.root == second.root
+            && gap.is_some_and(|gap| reach(first).is_some_and(|reach| reach + size <= gap))
+            && reach(second).is_some()
+    }
+
     /// An index as a variable and a constant that is added to it.
     fn split_index(&self, body: &Body, index: Value) -> (Option<Value>, i64) {
         if let Some(&Inst {
