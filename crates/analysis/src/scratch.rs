@@ -2,13 +2,15 @@
 
 use irmill_ir::NodeId;
 use rustc_hash::FxHashMap;
-use std::cell::RefCell;
+use std::cell::{Cell, RefCell};
 
 /// Keeps the cache of a module with very many tags within the processor's.
 const MAX_VERDICTS: usize = 1 << 14;
 
 #[derive(Default)]
 pub struct Scratch {
+    /// The current function's instructions below this number have been simplified, and others are new.
+    pub settled: Cell<usize>,
     /// Whether two `!tbaa` tags may alias.
     type_verdicts: RefCell<FxHashMap<(NodeId, NodeId), bool>>,
 }

@@ -57,6 +57,17 @@ impl Session<'_> {
             module.triple = Some(module.cx.symbol(Triple::NATIVE_NAME));
             module.data_layout = Some(module.cx.symbol(Triple::NATIVE_DATA_LAYOUT));
         }
+        if self.options.level.is_some_and(|level| level != Level::Zero)
+            && !self.options.watch.shows_values()
+        {
+            // Inlining would copy them many times.
+            let named = module.bodies().filter(|(_, body)| body.has_names());
+            for id in Vec::from_iter(named.map(|(id, _)| id)) {
+                if let Some(body) = module.function_mut(id).body_mut() {
+                    body.clear_names();
+                }
+            }
+        }
         self.optimize(input, &mut module)?;
         Ok(Prepared {
             input,

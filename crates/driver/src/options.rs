@@ -30,6 +30,17 @@ pub struct Watch {
     pub time_passes: bool,
 }
 
+impl Watch {
+    /// Whether the names of values may be printed.
+    pub(crate) fn shows_values(&self) -> bool {
+        self.print_after_all
+            || self.print_changed
+            || self.verify_each
+            || self.remarks
+            || !self.print_after.is_empty()
+    }
+}
+
 #[derive(Clone, Debug, Default)]
 pub struct Options {
     /// Each takes the place of the module's own target.

@@ -16,6 +16,7 @@ pub struct Cfg {
     reverse_postorder: Vec<Block>,
     rpo_numbers: Vec<u32>,
     stack: Vec<(Block, u32)>,
+    has_cycle: OnceLock<bool>,
     dominators: OnceLock<Dominators>,
     /// Those of an earlier snapshot, for their buffers.
     stale_dominators: Mutex<Dominators>,
@@ -43,6 +44,7 @@ impl Cfg {
         self.edges.clear();
         self.edges.reserve(capacity + capacity / 2);
         self.block_count = 0;
+        self.has_cycle.take();
         if let Some(stale) = self.dominators.take() {
             self.stale_dominators = Mutex::new(stale);
         }
@@ -131,8 +133,10 @@ impl Cfg {
 
     /// Whether some edge between reachable blocks leads to no later block in reverse postorder.
     pub fn has_cycle(&self) -> bool {
-        self.edges.iter().any(|&(from, to)| {
-            self.is_reachable(from) && self.rpo_number(to) <= self.rpo_number(from)
+        *self.has_cycle.get_or_init(|| {
+            self.edges.iter().any(|&(from, to)| {
+                self.is_reachable(from) && self.rpo_number(to) <= self.rpo_number(from)
+            })
         })
     }
 
@@ -191,10 +195,43 @@ impl Cfg {
     }
 }
 
+/// What has been found true of a body since its last edit.
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+pub(crate) enum Checked {
+    #[default]
+    Nothing,
+    /// The last snapshot of its control flow describes it.
+    Flow,
+    /// That, and it has no lost blocks or surplus phi entries.
+    Repaired,
+}
+
 impl Body {
-    /// The current control flow. The last snapshot is kept and compared with the terminators, which
-    /// is much cheaper than taking a new one, and which no edit can get past.
+    #[inline]
+    pub(crate) fn note_edit(&mut self) {
+        self.checked = Checked::Nothing;
+    }
+
+    /// Whether nothing has been edited since [`Self::mark_repaired`].
+    pub fn is_repaired(&self) -> bool {
+        self.checked == Checked::Repaired
+    }
+
+    /// The last result of [`Self::flow`] must still describe the body.
+    pub fn mark_repaired(&mut self) {
+        self.checked = Checked::Repaired;
+    }
+
+    /// The current control flow. The last snapshot is kept and, after an edit, compared with the
+    /// terminators, which is much cheaper than taking a new one.
     pub fn flow(&mut self) -> Arc<Cfg> {
+        if let Some(cfg) = &self.last_flow
+            && self.checked != Checked::Nothing
+        {
+            debug_assert!(cfg.describes(self));
+            return cfg.clone();
+        }
+        self.checked = Checked::Flow;
         let mut cfg = self.last_flow.take();
         if !cfg.as_ref().is_some_and(|cfg| cfg.describes(self)) {
             match cfg.as_mut().and_then(Arc::get_mut) {

@@ -208,6 +208,9 @@ impl Driver<'_> {
         let module = cx.module;
         let id = cx.function;
         let mut deepest = 1;
+        if let Some(scratch) = cx.scratch {
+            scratch.settled.set(body.inst_capacity());
+        }
         records::salvage(cx, body);
         for step in steps {
             let Action::Function(run) = step.pass.action else {

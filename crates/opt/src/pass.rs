@@ -81,7 +81,8 @@ passes! {
         Function(|cx, body| dead_code::remove_dead_code(cx, body));
     ALWAYS_INLINE = "always-inline", "inline what is `alwaysinline`",
         BottomUp(Inlining::Forced, Then::Nothing);
-    BYTE_IDIOMS = "byte-idioms", "recognize byte swaps, bit reversals, and words that are loaded or stored in parts", Function(bytes::recognize_byte_idioms);
+    BYTE_IDIOMS = "byte-idioms", "recognize byte swaps, bit reversals, and words that are loaded or stored in parts",
+        Function(bytes::recognize_byte_idioms);
     CHECK_ELIMINATION = "check-elimination", "remove overflow and bounds checks that cannot fail",
         Function(checks::eliminate_checks);
     CONSTRAINT_ELIMINATION = "constraint-elimination", "check-elimination, and decide other comparisons",
@@ -112,25 +113,32 @@ passes! {
         BottomUp(Inlining::ByCost, Then::Simplify);
     INSTCOMBINE = "instcombine", "fold, rewrite, and reuse equal values",
         Function(|cx, body| combine::combine(cx, body));
+    INSTCOMBINE_NEW = "instcombine-new", "instcombine, on what the passes just before have added",
+        Function(|cx, body| combine::combine_new(cx, body));
     JUMP_THREADING = "jump-threading", "skip branches that a predecessor decides",
         Function(|cx, body| cfg::thread_jumps(cx, body));
     LICM = "licm", "move invariant code and memory out of loops",
         Function(|cx, body| loops::hoist_invariants(cx, body));
     LICM_NOALIAS = "licm-noalias", "licm, where inlining would lose `noalias` parameters",
         Function(|cx, body| loops::hoist_under_noalias(cx, body));
-    LOOP_CRC = "loop-crc", "compute a CRC from a table, and not bit by bit", Function(loops::recognize_checksums);
+    LOOP_CRC = "loop-crc", "compute a CRC from a table, and not bit by bit",
+        Function(loops::recognize_checksums);
     LOOP_DELETION = "loop-deletion", "remove loops without effect",
         Function(|cx, body| loops::delete_loops(cx, body));
     LOOP_IDIOM = "loop-idiom", "turn loops into memset and memcpy",
         Function(|cx, body| loops::recognize_idioms(cx, body));
-    LOOP_LOAD_ELIM = "loop-load-elim", "forward a store to the next iteration's load", Function(loops::forward_carried_loads);
-    LOOP_PARTIAL_UNROLL = "loop-partial-unroll", "repeat the body of a small counted loop", Function(loops::unroll_partly);
-    LOOP_REDUCE = "loop-reduce", "take address arithmetic out of loops", Function(loops::reduce_addresses);
+    LOOP_LOAD_ELIM = "loop-load-elim", "forward a store to the next iteration's load",
+        Function(loops::forward_carried_loads);
+    LOOP_PARTIAL_UNROLL = "loop-partial-unroll", "repeat the body of a small counted loop",
+        Function(loops::unroll_partly);
+    LOOP_REDUCE = "loop-reduce", "take address arithmetic out of loops",
+        Function(loops::reduce_addresses);
     LOOP_ROTATE = "loop-rotate", "move a loop's test to its end",
         Function(|cx, body| loops::rotate_loops(cx, body));
     LOOP_UNROLL = "loop-unroll", "unroll loops of few iterations",
         Function(|cx, body| loops::unroll_loops(cx, body));
-    LOOP_UNSWITCH = "loop-unswitch", "copy a loop for each outcome of a test that it does not change", Function(loops::unswitch_loops);
+    LOOP_UNSWITCH = "loop-unswitch", "copy a loop for each outcome of a test that it does not change",
+        Function(loops::unswitch_loops);
     LOOP_VECTORIZE = "loop-vectorize", "run several iterations of a counted loop at once",
         Function(vectorize::vectorize_loops);
     LOWER_CONSTANT_INTRINSICS = "lower-constant-intrinsics", "settle llvm.objectsize and llvm.is.constant",
@@ -145,16 +153,20 @@ passes! {
         Function(|cx, body| cfg::merge_twins(cx, body));
     MERGE_STORES = "merge-stores", "widen neighbouring stores of constants",
         Function(|cx, body| store_merging::merge_stores(cx, body));
-    PARTIALLY_INLINE_LIBCALLS = "partially-inline-libcalls", "compute `sqrt` in line, and call it only for `errno`", Function(square_roots::inline_square_roots);
-    PRE = "pre", "move costly arithmetic to the one path that lacks it", Function(redundancy::eliminate_partial_redundancy);
+    PARTIALLY_INLINE_LIBCALLS = "partially-inline-libcalls", "compute `sqrt` in line, and call it only for `errno`",
+        Function(square_roots::inline_square_roots);
+    PRE = "pre", "move costly arithmetic to the one path that lacks it",
+        Function(redundancy::eliminate_partial_redundancy);
     SCCP = "sccp", "propagate constants through loops and dead edges",
         Function(|cx, body| sccp::propagate_constants(cx, body));
-    SELECT_TO_BRANCH = "select-to-branch", "branch where a select steers a chain of loads", Function(loops::branch_in_descents);
+    SELECT_TO_BRANCH = "select-to-branch", "branch where a select steers a chain of loads",
+        Function(loops::branch_in_descents);
     SIMPLIFYCFG = "simplifycfg", "merge blocks, fold branches and make selects",
         Function(|cx, body| cfg::simplify_cfg(cx, body));
     SINK = "sink", "move computations into the branches that use them",
         Function(|cx, body| sink::sink_computations(cx, body));
-    SLP_VECTORIZER = "slp-vectorizer", "do like operations of straight-line code in vectors", Function(slp::vectorize_straight_code);
+    SLP_VECTORIZER = "slp-vectorizer", "do like operations of straight-line code in vectors",
+        Function(slp::vectorize_straight_code);
     SROA = "sroa", "split slots, and turn their scalars into values",
         Function(|cx, body| sroa::split_slots(cx, body));
     SWITCH_TO_LOOKUP = "switch-to-lookup", "turn switches that pick constants into tables",

@@ -120,12 +120,12 @@ const O2: &[Stage] = &[
         "whole loops go first, since they fill more lanes",
     )
     .if_changed(&[
-        run(&INSTCOMBINE, "its trees build some vectors twice"),
+        run(&INSTCOMBINE_NEW, "its trees build some vectors twice"),
         run(&LICM, "vectors of invariants are built where they are used"),
     ]),
     run(&LOOP_PARTIAL_UNROLL, "it is for the loops that stay scalar").if_changed(&[
         run(&TIDY_CFG, "the copies become one block"),
-        run(&INSTCOMBINE, "the steps of their counters add up"),
+        run(&INSTCOMBINE_NEW, "the steps of their counters add up"),
     ]),
     run(
         &LOOP_REDUCE,
@@ -147,11 +147,10 @@ const AFTER_UNSWITCHING: &[Stage] = &[
     run(&LICM, "more of each copy is certain to run"),
     run(&LOOP_UNSWITCH, "a loop may have a second such test")
         .if_changed(&[run(&SIMPLIFYCFG, "each copy loses one side of the test")]),
-    run(&INSTCOMBINE, "selects have constant conditions"),
 ];
 
 const AFTER_UNROLLING: &[Stage] = &[
-    run(&INSTCOMBINE, "each copy's counter is a constant"),
+    run(&INSTCOMBINE_NEW, "each copy's counter is a constant"),
     run(&SIMPLIFYCFG, "the copies become one block"),
     run(&SROA, "arrays are now indexed by constants").if_changed(&[
         run(&GVN, "their elements are values"),
@@ -160,7 +159,7 @@ const AFTER_UNROLLING: &[Stage] = &[
         run(&SIMPLIFYCFG, "rotation leaves blocks to merge"),
     ]),
     run(&LOOP_UNROLL, "the loop around is innermost now").if_changed(&[
-        run(&INSTCOMBINE, "each copy's counter is a constant"),
+        run(&INSTCOMBINE_NEW, "each copy's counter is a constant"),
         run(&SIMPLIFYCFG, "the copies become one block"),
         run(&SROA, "more arrays are indexed by constants"),
     ]),

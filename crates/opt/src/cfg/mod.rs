@@ -71,6 +71,9 @@ fn sweep_with(env: &Env, body: &mut Body, flatten: Sweep) -> bool {
 /// whose address is taken stays, empty.
 pub fn repair(body: &mut Body) -> (Arc<Cfg>, bool) {
     let mut cfg = body.flow();
+    if body.is_repaired() {
+        return (cfg, false);
+    }
     let mut changed = false;
     let is_emptied = |body: &Body, block| {
         body.is_address_taken(block)
@@ -121,6 +124,7 @@ pub fn repair(body: &mut Body) -> (Arc<Cfg>, bool) {
             }
         });
     }
+    body.mark_repaired();
     (cfg, changed)
 }
 

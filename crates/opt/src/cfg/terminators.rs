@@ -90,10 +90,7 @@ pub fn cut_after_noreturn(env: &Env, body: &mut Body) -> bool {
         }
         _ => false,
     };
-    let calls: Vec<InstId> = body
-        .blocks()
-        .filter_map(|block| body.insts(block).find(ends))
-        .collect();
+    let calls: Vec<InstId> = body.insts_by_number().filter(ends).collect();
     for &call in &calls {
         // What is cut off may have uses in blocks that are now unreachable, so it goes with them.
         let block = body.block_of(call);

@@ -5,6 +5,9 @@
 //! An instruction is visited after its operands, and what a rewrite creates is visited at once, so
 //! one walk goes far. Edges that a constant branch rules out are ignored from then on. Use counts
 //! only guide choices; what is dead is found at the end.
+//!
+//! `instcombine-new` cleans up after a pass that has changed a small part of a function. It visits
+//! only what is new since the last walk, and the users of that.
 
 mod addresses;
 mod aggregates;
@@ -52,6 +55,8 @@ struct Walker<'a> {
     facts: Facts,
     numbering: Numbering,
     exits: Vec<Exit>,
+    /// If only new instructions are visited, whether each old one has had its operands replaced.
+    has_changed: Vec<bool>,
     /// The instruction that new ones go before.
     cursor: InstId,
     depth: u32,
@@ -60,16 +65,25 @@ struct Walker<'a> {
 }
 
 pub fn combine(env: &Env, body: &mut Body) -> bool {
-    walk(env, body, false)
+    walk(env, body, false, 0)
+}
+
+pub fn combine_new(env: &Env, body: &mut Body) -> bool {
+    walk(
+        env,
+        body,
+        false,
+        env.scratch.map_or(0, |scratch| scratch.settled.get()),
+    )
 }
 
 pub fn number_values(env: &Env, body: &mut Body) -> bool {
-    walk(env, body, true)
+    walk(env, body, true, 0)
 }
 
 pub use calls::lower_queries;
 
-fn walk(env: &Env, body: &mut Body, forwards_loads: bool) -> bool {
+fn walk(env: &Env, body: &mut Body, forwards_loads: bool, settled: usize) -> bool {
     let (cfg, changed) = repair(body);
     let dominators = cfg.dominators();
     let mut walker = Walker {
@@ -87,6 +101,7 @@ fn walk(env: &Env, body: &mut Body, forwards_loads: bool) -> bool {
         facts: Facts::new(body),
         numbering: Numbering::new(body),
         exits: vec![Exit::Unvisited; body.block_capacity()],
+        has_changed: vec![false; settled],
         cursor: body.terminator(body.entry()),
         depth: 0,
         fuel: 0,
@@ -103,6 +118,9 @@ fn walk(env: &Env, body: &mut Body, forwards_loads: bool) -> bool {
         ..
     } = walker;
     drop(cfg);
+    if let Some(scratch) = env.scratch {
+        scratch.settled.set(body.inst_capacity());
+    }
     if exits.iter().any(|exit| matches!(exit, Exit::Only(_))) {
         repair(body);
     }
@@ -140,9 +158,29 @@ impl Walker<'_> {
         let mut next = self.body.first_inst(block);
         while let Some(inst) = next {
             (next, self.fuel) = (self.body.next_inst(inst), FUEL);
-            self.visit(inst);
+            if self.is_due(inst) {
+                self.visit(inst);
+            }
         }
         self.leave(block);
+    }
+
+    #[inline]
+    fn is_due(&mut self, inst: InstId) -> bool {
+        if inst.index() >= self.has_changed.len() {
+            return true;
+        }
+        let mut is_stale = false;
+        let mut is_due =
+            matches!(self.body[inst].op, Op::Phi(edges) if self.body[edges].len() == 1);
+        self.body.for_each_operand(inst, |operand| {
+            is_stale |= self.forwarding.is_forwarded(operand);
+            is_due |= operand
+                .as_inst()
+                .is_some_and(|def| self.has_changed.get(def.index()) != Some(&false));
+        });
+        self.has_changed[inst.index()] = is_stale;
+        is_due || is_stale
     }
 
     /// Simplifies an instruction, and returns what now stands for it.

@@ -10,6 +10,18 @@ pub fn delete_loops(env: &Env, body: &mut Body) -> bool {
     let Some(nest) = Nest::new(body, false) else {
         return false;
     };
+    let is_idle = |body: &Body, inst: InstId| {
+        matches!(
+            body[inst].op,
+            Op::Br(_) | Op::CondBr { .. } | Op::Switch { .. }
+        ) || env.module.is_removable(body, inst)
+    };
+    let has_no_effect = |id| {
+        !nest.loops[id].has_children && nest.loops.insts(body, id).all(|inst| is_idle(body, inst))
+    };
+    if !nest.loops.inner_first().any(has_no_effect) {
+        return false;
+    }
     // A value that only a dead phi takes is not used later.
     let was_pruned = crate::dead_code::remove_dead_code(env, body);
     let loops = &nest.loops;
@@ -30,12 +42,6 @@ pub fn delete_loops(env: &Env, body: &mut Body) -> bool {
         let Some((preheader, latch)) = nest.simple_loop(body, id) else {
             continue;
         };
-        let is_idle = |inst: InstId| {
-            matches!(
-                body[inst].op,
-                Op::Br(_) | Op::CondBr { .. } | Op::Switch { .. }
-            ) || env.module.is_removable(body, inst)
-        };
         let mut ends = || {
             env.has(AttrKind::MustProgress)
                 || env
@@ -54,7 +60,7 @@ pub fn delete_loops(env: &Env, body: &mut Body) -> bool {
                     .all(|(_, edges)| body.incoming(edges, from) == body.incoming(edges, latch))
         };
         if !loops.has_inner_cycle(&nest.cfg, id)
-            && loops.insts(body, id).all(is_idle)
+            && loops.insts(body, id).all(|inst| is_idle(body, inst))
             && exits.iter().all(agrees)
             && ends()
         {

@@ -5,6 +5,8 @@
 //! The entry is the first block in order, whatever its number. Names need not be unique: the
 //! printer makes them so.
 
+mod columns;
+
 use crate::pool::{Column, Pool};
 use crate::*;
 use std::num::NonZeroU32;
@@ -65,6 +67,8 @@ pub struct Body {
     attachments: Column<List<Attachment>>,
     records: Column<List<DebugRecord>>,
     pub(crate) last_flow: Option<std::sync::Arc<Cfg>>,
+    /// Every edit that can reach an instruction or a block resets this.
+    pub(crate) checked: crate::cfg::Checked,
 }
 
 /// What a [`List`] can hold.
@@ -85,6 +89,7 @@ macro_rules! pooled {
 
             #[inline]
             fn pool_mut(body: &mut Body) -> &mut Pool<Self> {
+                body.note_edit();
                 &mut body.$field
             }
         }
@@ -122,6 +127,7 @@ macro_rules! indexed {
         impl IndexMut<$handle> for Body {
             #[inline]
             fn index_mut(&mut self, handle: $handle) -> &mut $item {
+                self.note_edit();
                 &mut self.$field[handle.index()]
             }
         }
@@ -140,6 +146,7 @@ impl Body {
 
     /// Empties the body and keeps its buffers.
     pub fn clear(&mut self) {
+        self.note_edit();
         macro_rules! clear {
             ($($field:ident)*) => { $(self.$field.clear();)* };
         }
@@ -151,6 +158,7 @@ impl Body {
 
     /// Becomes a copy of another body, in the buffers that this one has.
     pub fn copy_from(&mut self, other: &Body) {
+        self.note_edit();
         macro_rules! copy {
             ($method:ident: $($field:ident)*) => { $(self.$field.$method(&other.$field);)* };
         }
@@ -268,6 +276,7 @@ impl Body {
     /// A block that is not yet in the order.
     #[inline]
     pub fn create_block(&mut self) -> Block {
+        self.note_edit();
         self.blocks.push(BlockLinks::default());
         Block::from_index(self.blocks.len() - 1)
     }
@@ -286,6 +295,7 @@ impl Body {
     /// Puts a block that is not in the order after another, or first.
     pub fn place_block(&mut self, block: Block, after: Option<Block>) {
         debug_assert!(!self.has_block(block));
+        self.note_edit();
         let next = after
             .map_or(&mut self.first_block, |after| {
                 &mut self.blocks[after.index()].next
@@ -300,6 +310,7 @@ impl Body {
 
     /// Takes a block out of the order with its instructions still in it.
     pub fn unplace_block(&mut self, block: Block) {
+        self.note_edit();
         let BlockLinks { prev, next, .. } = self.blocks[block.index()];
         *prev.map_or(&mut self.first_block, |prev| {
             &mut self.blocks[prev.index()].next
@@ -394,6 +405,7 @@ impl Body {
 
     #[inline]
     pub fn append(&mut self, block: Block, inst: Inst, source: Source) -> InstId {
+        self.note_edit();
         let id = InstId::from_index(self.insts.len());
         let ends = &mut self.blocks[block.index()];
         let prev = ends.last.replace(id);
@@ -411,6 +423,7 @@ impl Body {
     /// Puts an instruction that is in no block into one.
     pub fn link(&mut self, inst: InstId, position: Position) {
         debug_assert!(!self.has_inst(inst));
+        self.note_edit();
         let (block, next) = match position {
             Position::Before(next) => (self.block_of(next), Some(next)),
             Position::End(block) => (block, None),
@@ -426,6 +439,7 @@ impl Body {
 
     /// Takes an instruction out of its block, with the debug records before it.
     pub fn unlink(&mut self, inst: InstId) {
+        self.note_edit();
         let InstLinks { prev, next, .. } = self.links[inst.index()];
         let block = self.block_of(inst);
         let ends = &mut self.blocks[block.index()];
@@ -546,170 +560,5 @@ impl Body {
         self.insts(block)
             .find(|&inst| !self[inst].op.is_phi())
             .expect("a block ends with a terminator")
-    }
-}
-
-/// The side columns.
-impl Body {
-    #[inline]
-    pub fn source(&self, inst: InstId) -> Source {
-        self.links[inst.index()].source
-    }
-
-    pub fn set_source(&mut self, inst: InstId, source: Source) {
-        self.links[inst.index()].source = source;
-    }
-
-    fn name_slot(value: Value) -> Option<(usize, usize)> {
-        match value.kind() {
-            ValueKind::Inst(inst) => Some((0, inst.index())),
-            ValueKind::Param(index) => Some((1, index as usize)),
-            ValueKind::Label(block) => Some((2, block.index())),
-            _ => None,
-        }
-    }
-
-    /// The name of an instruction, parameter or block, which is empty if it has only a number.
-    #[inline]
-    pub fn name(&self, value: impl Into<Value>) -> &[u8] {
-        let name =
-            Self::name_slot(value.into()).and_then(|(column, index)| self.names[column].get(index));
-        name.map_or(&[], |name| {
-            &self.name_bytes[name.start as usize..][..name.len.get() as usize]
-        })
-    }
-
-    /// Does nothing to a constant.
-    #[inline]
-    pub fn set_name(&mut self, value: impl Into<Value>, name: impl AsRef<[u8]>) {
-        let Some((column, index)) = Self::name_slot(value.into()) else {
-            return;
-        };
-        let name = name.as_ref();
-        let start = self.name_bytes.len() as u32;
-        self.names[column].set(
-            index,
-            NonZeroU32::new(name.len() as u32).map(|len| Name { start, len }),
-        );
-        self.name_bytes.extend_from_slice(name);
-    }
-
-    pub fn has_names(&self) -> bool {
-        !self.name_bytes.is_empty()
-    }
-
-    pub fn clear_names(&mut self) {
-        self.name_bytes.clear();
-        self.names.iter_mut().for_each(Column::clear);
-    }
-
-    /// The `!dbg` attachment.
-    #[inline]
-    pub fn location(&self, inst: InstId) -> Option<NodeId> {
-        self.locations.get(inst.index())
-    }
-
-    #[inline]
-    pub fn set_location(&mut self, inst: InstId, location: Option<NodeId>) {
-        self.locations.set(inst.index(), location);
-    }
-
-    /// Every attachment but `!dbg`.
-    #[inline]
-    pub fn attachments(&self, inst: InstId) -> &[Attachment] {
-        self.attachments
-            .get(inst.index())
-            .map_or(&[], |list| &self[list])
-    }
-
-    #[inline]
-    pub fn attachment(&self, inst: InstId, kind: MdKind) -> Option<NodeId> {
-        self.attachments(inst)
-            .iter()
-            .find(|attachment| attachment.kind == kind)
-            .map(|attachment| attachment.node)
-    }
-
-    /// Replaces any attachment of the kind. `!dbg` sets the location.
-    pub fn attach(&mut self, inst: InstId, kind: MdKind, node: NodeId) {
-        if kind == MdKind::DBG {
-            return self.set_location(inst, Some(node));
-        }
-        match self.attachments.get(inst.index()) {
-            Some(list) => {
-                self.list_retain(list, |attachment| attachment.kind != kind);
-                self.list_push(list, Attachment { kind, node });
-            }
-            None => self.set_attachments(inst, &[Attachment { kind, node }]),
-        }
-    }
-
-    pub fn set_attachments(&mut self, inst: InstId, attachments: &[Attachment]) {
-        let list = (!attachments.is_empty()).then(|| self.list(attachments));
-        self.attachments.set(inst.index(), list);
-    }
-
-    pub fn retain_attachments(&mut self, inst: InstId, keep: impl FnMut(&Attachment) -> bool) {
-        if let Some(list) = self.attachments.get(inst.index()) {
-            self.list_retain(list, keep);
-        }
-    }
-
-    /// The debug records just before an instruction.
-    #[inline]
-    pub fn records(&self, inst: InstId) -> &[DebugRecord] {
-        self.records
-            .get(inst.index())
-            .map_or(&[], |list| &self[list])
-    }
-
-    pub fn set_records(&mut self, inst: InstId, records: &[DebugRecord]) {
-        let list = (!records.is_empty()).then(|| self.list(records));
-        self.records.set(inst.index(), list);
-    }
-
-    pub fn push_record(&mut self, inst: InstId, record: DebugRecord) {
-        match self.records.get(inst.index()) {
-            Some(list) => self.list_push(list, record),
-            None => self.set_records(inst, &[record]),
-        }
-    }
-
-    /// Gives the records of one instruction to another that has none.
-    pub fn move_records(&mut self, from: InstId, to: InstId) {
-        self.records.set(to.index(), self.records.get(from.index()));
-        self.records.set(from.index(), None);
-    }
-
-    /// Adds records before those that an instruction has.
-    pub fn prepend_records(&mut self, inst: InstId, records: &[DebugRecord]) {
-        if !records.is_empty() {
-            self.set_records(inst, &[records, self.records(inst)].concat());
-        }
-    }
-
-    pub fn retain_records(&mut self, inst: InstId, keep: impl FnMut(&DebugRecord) -> bool) {
-        if let Some(list) = self.records.get(inst.index()) {
-            self.list_retain(list, keep);
-        }
-    }
-
-    #[inline]
-    pub fn records_mut(&mut self, inst: InstId) -> &mut [DebugRecord] {
-        match self.records.get(inst.index()) {
-            Some(list) => &mut self[list],
-            None => &mut [],
-        }
-    }
-
-    /// False if no instruction has a location or a debug record.
-    pub fn may_have_debug_info(&self) -> bool {
-        !self.locations.is_empty() || !self.records.is_empty()
-    }
-
-    pub fn clear_locations_and_records(&mut self) {
-        self.locations.clear();
-        self.records.clear();
-        self.record_pool.clear();
     }
 }
