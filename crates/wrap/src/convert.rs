@@ -4,6 +4,7 @@ use crate::cache::{Cache, Key};
 use crate::unit::{Stop, Unit};
 use crate::worker::{self, Settings};
 use crate::{Doing, files, process, timings};
+use rayon::prelude::*;
 use std::process::{Command, Output, Stdio};
 use std::time::Instant;
 
@@ -42,14 +43,16 @@ enum Outcome {
 impl Converter<'_> {
     /// Also says how many came from the cache.
     fn objects(&self, modules: &[&[u8]]) -> Result<(Vec<Vec<u8>>, usize), Stop> {
-        let keys: Vec<Key> = modules
-            .iter()
-            .map(|module| Key::new(&self.recipe, module))
-            .collect();
-        let mut objects: Vec<Option<Vec<u8>>> = keys
-            .iter()
-            .map(|&key| self.cache.as_ref()?.get(key))
-            .collect();
+        let (recipe, cache) = (&self.recipe, self.cache.as_ref());
+        let look_up = |module: &&[u8]| {
+            let key = Key::new(recipe, module);
+            (key, cache.and_then(|cache| cache.get(key)))
+        };
+        // An incremental build has hundreds, and one module does not pay for threads.
+        let (keys, mut objects): (Vec<Key>, Vec<Option<Vec<u8>>>) = match modules {
+            [_] => modules.iter().map(look_up).unzip(),
+            _ => modules.par_iter().map(look_up).unzip(),
+        };
         let misses: Vec<usize> = (0..modules.len())
             .filter(|&index| objects[index].is_none())
             .collect();

@@ -6,9 +6,11 @@
 
 use crate::{Doing, Result, process, say, timings};
 use serde_json::Value;
+use std::cell::LazyCell;
 use std::ffi::{OsStr, OsString};
 use std::path::{Path, PathBuf};
 use std::process::{Command, ExitStatus};
+use std::thread::JoinHandle;
 
 const OWN_COMMANDS: [&str; 14] = [
     "b", "bench", "build", "c", "check", "clean", "d", "doc", "install", "r", "run", "rustc", "t",
@@ -110,8 +112,8 @@ impl Arguments {
         }
     }
 
-    /// What `cargo metadata` says of the project, if there is one.
-    fn project(&self) -> Option<Value> {
+    /// Starts `cargo metadata` on the project, if there is one.
+    fn start_survey(&self) -> Option<JoinHandle<Result<Vec<u8>>>> {
         let mut command = self.cargo();
         command
             .args(self.toolchain())
@@ -126,7 +128,9 @@ impl Arguments {
                 command.arg(flag).arg(value);
             }
         }
-        serde_json::from_slice(&process::output_of(&mut command).ok()?).ok()
+        std::thread::Builder::new()
+            .spawn(move || process::output_of(&mut command))
+            .ok()
     }
 }
 
@@ -169,7 +173,9 @@ impl Launch {
 
 pub fn run(options: Options, words: &[OsString]) -> Result<ExitStatus> {
     let arguments = Arguments::new(words);
-    let project = arguments.project();
+    let survey = arguments.start_survey();
+    let project =
+        LazyCell::new(|| serde_json::from_slice::<Value>(&survey?.join().ok()?.ok()?).ok());
     // Cargo itself has the better words for a configuration that cannot be read.
     let config = cargo_config2::Config::load().ok();
     let build = config.as_ref().map(|config| &config.build);
@@ -187,7 +193,14 @@ pub fn run(options: Options, words: &[OsString]) -> Result<ExitStatus> {
     } else {
         "irmill"
     };
-    let folder_of = |key: &str| Some(PathBuf::from(project.as_ref()?[key].as_str()?));
+    // The build need not wait for cargo's answer if the configuration has it.
+    let is_configured = build
+        .is_some_and(|build| build.target_dir.is_some() && build.build_dir.is_none())
+        && launch.arguments.find("--config").is_empty();
+    let folder_of = |key: &str| match is_configured {
+        true => None,
+        false => Some(PathBuf::from(project.as_ref()?[key].as_str()?)),
+    };
     let plain_target = folder_of("target_directory").or_else(|| build?.target_dir.clone());
     let target = match launch.arguments.find("--target-dir").pop() {
         Some((index, given)) => {
@@ -249,9 +262,14 @@ pub fn run(options: Options, words: &[OsString]) -> Result<ExitStatus> {
     let status = match (options.timings, tells_place) {
         (true, _) => timings::measure(&mut cargo)?,
         (false, true) => process::run(&mut cargo)?,
-        (false, false) => return Err(process::replace_with(&mut cargo)),
+        (false, false) => {
+            // Cargo must not inherit a child.
+            LazyCell::force(&project);
+            return Err(process::replace_with(&mut cargo));
+        }
     };
-    if let (true, Some(target), Some(project)) = (tells_place && status.success(), target, &project)
+    if let (true, Some(target), Some(project)) =
+        (tells_place && status.success(), target, &*project)
     {
         let configured = build
             .and_then(|build| build.target.as_ref()?.first())

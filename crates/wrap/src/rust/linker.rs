@@ -11,6 +11,7 @@ use crate::timings::Phase;
 use crate::unit::{STRICT, Stop, Unit};
 use crate::worker::Settings;
 use crate::{Doing, Error, Result, files, process};
+use rayon::prelude::*;
 use serde_json::{Value, json};
 use std::ffi::OsString;
 use std::os::unix::process::ExitStatusExt;
@@ -143,12 +144,16 @@ fn link(
             rustc: text("rustc").into(),
         },
     )?;
-    for (place, object) in places.into_iter().zip(objects) {
-        // The bitcode stays, since rustc keeps it for incremental builds.
-        let path = program.with_file_name(Path::new(place).file_name().unwrap_or_default());
-        std::fs::write(&path, object).doing(format_args!("write {}", path.display()))?;
-        *place = path.into();
-    }
+    places
+        .into_par_iter()
+        .zip(objects)
+        .try_for_each(|(place, object)| -> Result<()> {
+            // The bitcode stays, since rustc keeps it for incremental builds.
+            let path = program.with_file_name(Path::new(place).file_name().unwrap_or_default());
+            std::fs::write(&path, object).doing(format_args!("write {}", path.display()))?;
+            *place = path.into();
+            Ok(())
+        })?;
 
     if came_in_file {
         let path = program.with_added_extension("arguments");
