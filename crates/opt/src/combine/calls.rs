@@ -13,6 +13,36 @@ use smallvec::SmallVec;
 /// The longest constant string that is read.
 const MAX_STRING: u64 = 4096;
 
+/// The most bytes that are tested for equality in line.
+const MAX_COMPARED: u64 = 32;
+
+/// Compares word by word. The last word may overlap the one before it.
+fn bytes_differ(builder: &mut Builder, pointers: [Value; 2], size: u64) -> Value {
+    let step = 1 << size.min(8).ilog2();
+    let word = Type::int(8 * step as u32);
+    let words_at = |builder: &mut Builder, offset: u64| {
+        pointers.map(|pointer| {
+            let place = builder.offset(pointer, offset as i64);
+            builder.load(word, place, Align::ONE)
+        })
+    };
+    let [a, b] = words_at(builder, 0);
+    if size == step {
+        return builder.icmp(IntPredicate::Ne, a, b);
+    }
+    let mut differences = builder.xor(a, b);
+    for index in 1..size.div_ceil(step) {
+        let [a, b] = words_at(builder, (index * step).min(size - step));
+        let difference = builder.xor(a, b);
+        differences = builder.or(differences, difference);
+    }
+    builder.icmp(
+        IntPredicate::Ne,
+        differences,
+        builder.int_like(differences, 0),
+    )
+}
+
 /// The bytes from a pointer to the end of its object, if they are known.
 fn remaining_size(env: &Env, body: &Body, pointer: Value) -> Option<u64> {
     let address = env.address(body, pointer);
@@ -282,14 +312,13 @@ impl Walker<'_> {
             ));
         }
         // Only the test is rewritten: the call goes once nothing else uses it.
-        let is_word =
-            !is_text && matches!(limit, 2 | 4 | 8) && self.is_only_tested_for_zero(self.cursor);
-        let word = Type::int(8 * limit.min(8) as u32);
+        let is_short = !is_text
+            && (2..=MAX_COMPARED).contains(&limit)
+            && self.is_only_tested_for_zero(self.cursor);
         let test = self.body.next_inst(self.cursor)?;
-        if is_word {
+        if is_short {
             let differs = self.emit(|builder| {
-                let [a, b] = [0, 1].map(|index| builder.load(word, args[index], Align::ONE));
-                let differs = builder.icmp(IntPredicate::Ne, a, b);
+                let differs = bytes_differ(builder, [args[0], args[1]], limit);
                 builder.resize(differs, ty, false)
             });
             let call = Value::from(self.cursor);

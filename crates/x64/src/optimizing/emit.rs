@@ -116,12 +116,17 @@ impl Emitter<'_> {
         let Output { steps, unit, .. } = &mut *self.output;
         steps.push((self.asm.here(), Cfi::RememberState));
         self.stack.frame.prologue(self.asm, steps, settings, unit);
-        let framed: Vec<u32> = layout
+        let mut framed: Vec<u32> = layout
             .order
             .iter()
             .copied()
             .filter(|&block| late.has_frame(block))
             .collect();
+        // A return that was laid out after an early test need not stand in the way.
+        let is_end =
+            |&&block: &&u32| block != late.start && self.function.successors(block).is_empty();
+        let ends = framed.iter().take_while(is_end).count();
+        framed.rotate_left(ends);
         self.jump(late.start, framed.first().copied());
         self.blocks(layout, &framed, None);
 
