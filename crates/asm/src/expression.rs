@@ -230,6 +230,13 @@ impl Parser<'_> {
             return Err("expected an expression".into());
         }
         if !quoted && word.starts_with(|first: char| first.is_ascii_digit()) {
+            // Rust's `stringify!` puts a space before the direction.
+            if let (direction @ ("b" | "f"), rest) = split_name(self.rest.trim_start())
+                && let Ok(label) = word.parse()
+            {
+                self.rest = rest;
+                return Ok(self.out.numbered_label(label, direction == "f"));
+            }
             let label = word
                 .strip_suffix(['b', 'f'])
                 .and_then(|digits| digits.parse().ok());
