@@ -78,7 +78,8 @@ impl Env<'_> {
         else {
             return None;
         };
-        let header = body.block_of(phi.as_inst()?);
+        // A pass may have removed the phi, and not yet mended its users.
+        let header = body.block_of(phi.as_inst().filter(|&phi| body.has_inst(phi))?);
         let goes_on = match (if_true == header, if_false == header) {
             (true, false) => predicate,
             (false, true) => predicate.inverse(),

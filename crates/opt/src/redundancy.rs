@@ -14,6 +14,8 @@ use smallvec::SmallVec;
 
 /// How many equal computations are remembered.
 const MAX_TWINS: usize = 4;
+/// Splitting an edge costs all edges of its block.
+const MAX_SUCCESSORS: usize = 32;
 
 fn is_costly(inst: &Inst) -> bool {
     match inst.op {
@@ -129,6 +131,7 @@ fn find(
                 .iter()
                 .find(is_usable)?;
             let can_split = having != lacking
+                && cfg.successors(lacking).len() <= MAX_SUCCESSORS
                 && can_retarget(body, lacking, block)
                 && body[body.terminator(lacking)].op.call().is_none();
             can_split.then_some(Redundancy {

@@ -91,9 +91,13 @@ pub fn cut_after_noreturn(env: &Env, body: &mut Body) -> bool {
         _ => false,
     };
     let calls: Vec<InstId> = body.insts_by_number().filter(ends).collect();
+    let old_blocks = body.block_capacity();
     for &call in &calls {
         // What is cut off may have uses in blocks that are now unreachable, so it goes with them.
         let block = body.block_of(call);
+        if block.index() >= old_blocks {
+            continue;
+        }
         let rest = body.add_block_after(block);
         if let Some(next) = body.next_inst(call) {
             body.move_tail(next, rest);
