@@ -5,7 +5,7 @@ use crate::policy::Refusals;
 use crate::{Compiler, Result, Settings};
 use irmill_asm::InstructionSet;
 use irmill_ir::{AttrSet, Body, GlobalId};
-use irmill_object::{Architecture, Label, Reloc, RelocKind, Target, Unit};
+use irmill_object::{Architecture, Unit};
 
 /// The facts about a target that data, symbols and module assembly depend on.
 pub struct Description {
@@ -13,6 +13,8 @@ pub struct Description {
     pub assembler: &'static dyn InstructionSet,
     pub data_layout: &'static str,
     pub refusals: Refusals,
+    /// The module flags that ask for the protection of indirect branches, and of returns.
+    pub protection_flags: [&'static str; 2],
 }
 
 /// A target's two tiers.
@@ -42,32 +44,4 @@ pub trait Backend {
         id: GlobalId,
         body: &Body,
     ) -> std::result::Result<Unit, Declined>;
-}
-
-/// A target's assembler for one function. Branches have no size until it finishes, so places in the
-/// code are labels.
-pub trait CodeBuffer {
-    /// A new label at the end of the code.
-    fn here(&mut self) -> Label;
-    fn bytes(&mut self, bytes: &[u8]);
-    fn align(&mut self, bytes: u32);
-    /// Notes a relocation `ahead` bytes into what is emitted next.
-    fn relocate(&mut self, ahead: usize, kind: RelocKind, target: Target, addend: i64);
-    /// Emits what lets an indirect branch arrive here.
-    fn mark_branch_target(&mut self);
-
-    /// No fewer bytes than the finished code will have.
-    fn longest_len(&self) -> usize;
-    /// Appends the final code and its relocations. Every label in use must be bound.
-    fn finish(&mut self, code: &mut Vec<u8>, relocs: &mut Vec<Reloc>);
-    /// Where a label is in the output of the last [`Self::finish`].
-    fn offset_of(&self, label: Label) -> u32;
-
-    /// Makes a reference to a label one to the finished code, which is fragment 0.
-    fn resolve(&self, reloc: &mut Reloc) {
-        if let Target::Label(label) = reloc.target {
-            reloc.addend += i64::from(self.offset_of(label));
-            reloc.target = Target::Fragment(0);
-        }
-    }
 }

@@ -7,8 +7,11 @@
 //! The modules beside `baseline` and `optimizing` are what both tiers share: exception tables,
 //! symbols, data, and the policy that says what is honoured, harmless or refused.
 
+pub mod abi;
 mod backend;
 pub mod baseline;
+mod buffer;
+pub mod constraints;
 pub mod data;
 pub mod debug;
 pub mod embedded;
@@ -28,8 +31,10 @@ pub mod repr;
 mod settings;
 pub mod symbols;
 pub mod tier;
+pub mod types;
 
-pub use backend::{Backend, CodeBuffer, Description};
+pub use backend::{Backend, Description};
+pub use buffer::{Code, CodeBuffer, Jump};
 pub use options::{CodeOptions, Phase, Relocation, Reports};
 pub use registers::{Reg, RegSet, Size};
 pub use settings::{FramePointer, Probe, Settings};
@@ -90,7 +95,7 @@ impl<'m> Compiler<'m> {
     ) -> Result<Self> {
         let spec = DataLayout::parse(description.data_layout.as_bytes())
             .expect("a target's own layout parses");
-        let flags = policy::module_flags(module, &description.refusals)?;
+        let flags = policy::module_flags(module, description)?;
         let call_attributes = policy::CallAttributes::new(&module.cx);
         let layout = Layout::new(&module.cx, spec);
         let symbols = symbols::Symbols::new(module, &layout, &options, &flags, &call_attributes)?;
@@ -196,4 +201,17 @@ impl<'m> Compiler<'m> {
 #[cold]
 pub fn unsupported(source: Source, what: impl std::fmt::Display) -> Diagnostic {
     Diagnostic::new(source, format!("{what} is not supported"))
+}
+
+/// Implements methods of a trait by inherent ones of the same name, on what an expression makes of
+/// `self`.
+#[macro_export]
+macro_rules! forward {
+    (|$this:ident| $owner:expr; $($name:ident($($arg:ident: $ty:ty),*) $(-> $result:ty)?;)*) => {$(
+        #[inline]
+        fn $name(&mut self, $($arg: $ty),*) $(-> $result)? {
+            let $this = self;
+            $owner.$name($($arg),*)
+        }
+    )*};
 }

@@ -4,7 +4,7 @@
 //! a promise or a hint, which is always safe to drop; so is all metadata but `!associated`,
 //! `!exclude` and `!func_sanitize`.
 
-use crate::{Result, unsupported};
+use crate::{Description, Result, unsupported};
 use irmill_ir::{
     Attr, AttrKind, AttrSet, CodeModel, Context, Convention, Md, MdKind, Module, Source, Symbol,
 };
@@ -113,7 +113,12 @@ pub struct ModuleFlags {
     pub large_data_threshold: Option<u64>,
 }
 
-pub fn module_flags(module: &Module, refusals: &Refusals) -> Result<ModuleFlags> {
+pub fn module_flags(module: &Module, description: &Description) -> Result<ModuleFlags> {
+    let Description {
+        refusals,
+        protection_flags: protection,
+        ..
+    } = description;
     let number = |key: &str| module.flag(key).and_then(|value| module.cx.md_u64(value));
     for &(key, harmless) in REFUSED_FLAGS.iter().chain(refusals.flags) {
         let text = |value: Md| {
@@ -145,8 +150,8 @@ pub fn module_flags(module: &Module, refusals: &Refusals) -> Result<ModuleFlags>
     let stack_align = number("override-stack-alignment")
         .filter(|align| align.is_power_of_two() && *align <= 4096);
     Ok(ModuleFlags {
-        protects_branches: is_set("cf-protection-branch"),
-        protects_returns: is_set("cf-protection-return"),
+        protects_branches: is_set(protection[0]),
+        protects_returns: is_set(protection[1]),
         is_for_executable: is_set("PIE Level"),
         stack_align: stack_align.unwrap_or(16) as u32,
         code_model: number("Code Model")

@@ -3,7 +3,7 @@
 use crate::data::DataWriter;
 use crate::{CodeBuffer, Compiler, Size};
 use irmill_ir::Value;
-use irmill_object::{Fragment, Reloc, Section, Target, Unit};
+use irmill_object::{Fragment, Label, Reloc, RelocKind, Section, Target, Unit};
 use rustc_hash::FxHashMap;
 
 pub const POOL: Target = Target::Fragment(1);
@@ -11,6 +11,8 @@ pub const POOL: Target = Target::Fragment(1);
 /// A target's way to address a function's pool.
 pub trait PoolAddress: Copy {
     fn in_pool(offset: i32) -> Self;
+
+    fn plus(self, bytes: i32) -> Self;
 }
 
 pub struct Pool<A> {
@@ -55,6 +57,27 @@ impl<A: PoolAddress> Pool<A> {
     /// A vector with `lane(index)` in each lane.
     pub fn lanes(&mut self, lane_size: Size, size: Size, lane: impl Fn(u32) -> u64) -> A {
         self.vector(&bytes_of_lanes(lane_size, size, lane))
+    }
+
+    /// A table for sorted cases, in which each entry is the distance from itself to its target.
+    pub fn jump_table(&mut self, cases: &[(u64, Label)], default: Label) -> A {
+        let (first, last) = (cases[0].0, cases[cases.len() - 1].0);
+        let bytes = 4 * (last - first + 1) as usize;
+        let table = self.reserve(bytes, 4);
+        let start = (self.bytes.len() - bytes) as u32;
+        let mut rest = cases.iter().peekable();
+        self.relocs.extend((first..=last).map(|value| {
+            let label = rest
+                .next_if(|case| case.0 == value)
+                .map_or(default, |case| case.1);
+            Reloc {
+                offset: start + 4 * (value - first) as u32,
+                kind: RelocKind::Pc32,
+                target: Target::Label(label),
+                addend: 0,
+            }
+        }));
+        table
     }
 
     /// The assembler has finished the code that the jump tables point into.

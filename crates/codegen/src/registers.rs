@@ -40,6 +40,8 @@ pub struct RegSet(u64);
 
 impl RegSet {
     pub const EMPTY: RegSet = RegSet(0);
+    pub const GENERALS: RegSet = RegSet::of_numbers(u32::MAX, 0);
+    pub const VECTORS: RegSet = RegSet::of_numbers(0, u32::MAX);
 
     /// The registers with these numbers in each class.
     pub const fn of_numbers(general: u32, vector: u32) -> RegSet {

@@ -3,6 +3,7 @@
 //!
 //! A global's symbol has the global's index.
 
+use crate::data::Linear;
 use crate::policy::{CallAttributes, HonouredMetadata, ModuleFlags};
 use crate::{CodeOptions, Compiler, Relocation, Result, unsupported};
 use irmill_ir::{
@@ -268,6 +269,22 @@ impl<'m> Compiler<'m> {
         let cx = &self.module.cx;
         self.callee(call.callee) == Callee::ReturnsTwice
             || cx.has_attr(cx.attrs(call.attrs).function, AttrKind::ReturnsTwice)
+    }
+
+    /// The symbol of a callee that is one.
+    #[inline]
+    pub fn direct_callee(&self, callee: Value, unit: &mut link::Unit) -> Option<link::Target> {
+        if let Some(id) = callee.as_global() {
+            return Some(link::Target::Symbol(id.index() as u32));
+        }
+        match callee.is_constant().then(|| self.linear(callee))?? {
+            Linear {
+                plus: Some(base),
+                constant: 0,
+                ..
+            } => Some(self.target(base, unit)),
+            _ => None,
+        }
     }
 
     /// Refuses a call for an attribute of its own or of its callee.

@@ -24,6 +24,7 @@ impl Backend for X64 {
         assembler: &X64,
         data_layout: Triple::NATIVE_DATA_LAYOUT,
         refusals: policy::REFUSALS,
+        protection_flags: ["cf-protection-branch", "cf-protection-return"],
     };
 
     fn settings(compiler: &Compiler, shared: irmill_codegen::Settings, attrs: AttrSet) -> Settings {
@@ -54,5 +55,10 @@ impl Backend for X64 {
 impl PoolAddress for Mem {
     fn in_pool(offset: i32) -> Mem {
         Mem::symbol(RelocKind::Pc32, POOL).offset(offset)
+    }
+
+    #[inline]
+    fn plus(self, bytes: i32) -> Mem {
+        self.offset(bytes)
     }
 }

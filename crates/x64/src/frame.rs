@@ -9,6 +9,7 @@
 //! rsp        outgoing arguments
 //! ```
 
+use crate::CodeBuffer;
 use crate::forms::*;
 use crate::registers::*;
 use crate::settings::Settings;

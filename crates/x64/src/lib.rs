@@ -29,6 +29,6 @@ pub use encoding::{Assembler, Cond, Form, Mem, Rm, Segment, Shape, forms};
 pub use policy::describe_unsupported;
 
 use irmill_codegen::{CodeBuffer, Compiler, Reg, RegSet, Result, Size, unsupported};
-use irmill_object::{Label, Reloc, RelocKind, Target};
+use irmill_object::{Label, RelocKind, Target};
 
 pub struct X64;

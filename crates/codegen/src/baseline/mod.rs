@@ -6,5 +6,20 @@
 //! to be found. Time and memory are linear.
 
 pub mod analysis;
+pub mod control;
+pub mod emit;
+pub mod moves;
+mod native;
+mod pairs;
 pub mod stays;
 pub mod values;
+
+/// The traits whose methods a target's emitter has.
+pub mod prelude {
+    pub use super::control::Control;
+    pub use super::emit::Emit;
+    pub use super::moves::Moves;
+    pub use super::pairs::Pairs;
+    pub use super::values::Tracker;
+    pub use crate::CodeBuffer;
+}

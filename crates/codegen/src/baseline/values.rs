@@ -9,6 +9,7 @@
 //! Only registers that calls clobber are handed out. A register is *locked* from the moment that an
 //! instruction learns of it until that instruction ends. Nothing here changes the flags.
 
+use crate::pool::PoolAddress;
 use crate::repr::{Class, Repr};
 use crate::{Reg, RegSet, Size};
 use irmill_ir::{Body, InstId, Module, Op, Type, Value, ValueKind};
@@ -195,7 +196,7 @@ impl<'a> Values<'a> {
 
 /// A target's emitter. It supplies the moves, and gets the tracking.
 pub trait Tracker<'a> {
-    type Address: Copy;
+    type Address: PoolAddress;
 
     /// The registers that may be handed out.
     const GENERAL: RegSet;

@@ -9,12 +9,15 @@ pub struct RegisterFile {
     pub orders: [&'static [u8]; 2],
     /// Those that a function must save before it uses them.
     pub callee_saved: RegSet,
+    /// Of those, the ones whose upper 64 bits a call may change all the same.
+    pub half_saved: RegSet,
     pub stack_pointer: Reg,
     pub frame_pointer: Reg,
     /// A call takes at least so many registers of either class.
     pub clobbered_by_call: u32,
     pub widest_vector: Size,
     pub dwarf_number: fn(Reg) -> u8,
+    pub name: fn(Reg) -> String,
 }
 
 /// What an instruction means to the phases that do not know its operation.
@@ -71,8 +74,6 @@ pub mod field {
 pub trait MachineInst: Copy + Default + std::fmt::Debug {
     /// Has a bit for each register of one class.
     type Mask: Mask;
-    /// A value that one instruction makes from nothing.
-    type Constant: Copy;
 
     const REGISTERS: RegisterFile;
 

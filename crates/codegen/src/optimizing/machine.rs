@@ -8,8 +8,9 @@
 //!   that read them.
 
 pub use super::instruction::{MachineInst, RegisterFile, Role, field, traits};
+pub use super::operand::{Anchor, Constant, Operand};
 use crate::repr::Class;
-use crate::{Reg, Size};
+use crate::{Reg, RegSet, Size};
 use irmill_asm::Assembly;
 use std::ops::Range;
 
@@ -105,7 +106,7 @@ pub struct Function<I: MachineInst> {
     pub blocks: Vec<Block>,
     pub edges: Vec<Edge>,
     pub vars: Vec<VarInfo>,
-    pub constants: Vec<I::Constant>,
+    pub constants: Vec<Constant>,
     pub slots: Vec<Slot>,
     pub tables: Vec<Table>,
     pub assembly: Vec<Option<Assembly>>,
@@ -197,6 +198,39 @@ impl<I: MachineInst> Function<I> {
             leader,
         });
         leader
+    }
+
+    /// Gives each slot an offset from `start` up: small slots, large ones, and the stack protector's
+    /// guard. Returns the offsets and where the last slot ends.
+    pub fn place_slots(&self, start: u32) -> (Vec<i32>, u64) {
+        let slots = &self.slots;
+        let mut leaders: Vec<usize> = (0..slots.len())
+            .filter(|&slot| slots[slot].leader as usize == slot)
+            .collect();
+        leaders.sort_by_key(|&slot| (self.needs.guard == Some(slot as u32), slots[slot].bytes));
+        let mut offsets = vec![0; slots.len()];
+        let mut top = u64::from(start);
+        for &slot in &leaders {
+            top = top.next_multiple_of(slots[slot].align.into());
+            offsets[slot] = top as i32;
+            top += u64::from(slots[slot].bytes);
+        }
+        for slot in 0..slots.len() {
+            offsets[slot] = offsets[slots[slot].leader as usize];
+        }
+        (offsets, top)
+    }
+
+    /// The registers that allocated code changes before it leaves.
+    pub fn changed_registers(&self) -> RegSet {
+        let mut changed = RegSet::EMPTY;
+        for inst in self.insts.iter().filter(|inst| inst.role() != Role::Leave) {
+            changed = changed.union(inst.writes());
+            if let Some(reg) = inst.to().physical() {
+                changed.insert(reg);
+            }
+        }
+        changed
     }
 
     /// Changes every reference to a block but the blocks' own numbers.

@@ -10,11 +10,15 @@
 
 mod allocate;
 mod cleanup;
+pub mod emit;
 mod instruction;
+pub mod late_frame;
 pub mod layout;
 pub mod machine;
+mod operand;
 pub mod plan;
 mod print;
+pub mod select;
 
 pub use allocate::Mask;
 pub use print::Names;
@@ -57,6 +61,7 @@ impl<I: MachineInst> Allocation<I> {
         let names = Names {
             compiler,
             unit: &output.unit,
+            register: I::REGISTERS.name,
         };
         let mut variables = output.debug.variables.as_deref_mut();
         let parameters = variables.is_some().then(|| trace::parameters(function));

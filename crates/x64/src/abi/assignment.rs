@@ -30,13 +30,7 @@ impl Assignment {
 
     /// The registers that carry arguments.
     pub fn registers(&self) -> RegSet {
-        let mut registers = RegSet::EMPTY;
-        for piece in &self.arguments {
-            if let Place::Reg(reg) = piece.place {
-                registers.insert(reg);
-            }
-        }
-        registers
+        registers_of(&self.arguments)
     }
 
     /// Fails if a vector must be converted first.
@@ -137,9 +131,9 @@ impl Assignment {
                     is_unconverted = true;
                     None
                 }
-                (PartKind::X87, _) => next(&mut x87, 2).map(|_| Place::X87),
+                (PartKind::X87, _) => next(&mut x87, 2).map(|_| Place::FloatStack),
                 (PartKind::Float, 32 | 64) if vector >= sse_floats => {
-                    next(&mut x87, 2).map(|_| Place::X87)
+                    next(&mut x87, 2).map(|_| Place::FloatStack)
                 }
                 (PartKind::Float, 32 | 64 | 128) if is_swift => {
                     next(&mut vector, 4).map(|number| Place::Reg(Reg::vector(number)))
@@ -218,7 +212,7 @@ impl Assignment {
         attributes: [AttrSet; 2],
         mask: u128,
     ) -> Result<()> {
-        let Types { cx, layout, .. } = caller.types;
+        let (cx, layout) = (caller.types.cx, caller.types.layout);
         if mask & policy::REFUSED_MASK != 0 {
             attributes
                 .into_iter()

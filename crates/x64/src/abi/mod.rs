@@ -8,6 +8,8 @@ mod conversion;
 mod variadic;
 
 pub use conversion::{is_converted, passed_as, returned_as};
+pub use irmill_codegen::abi::{Extension, HIDDEN_RESULT, Piece, Place};
+use irmill_codegen::abi::{extension_of, registers_of};
 pub use variadic::SAVE_AREA_BYTES;
 
 use crate::policy::CONVENTIONS;
@@ -42,42 +44,6 @@ const OWN_REGS: [(AttrKind, Reg); 4] = [
     (AttrKind::SwiftError, SWIFT_ERROR_REG),
 ];
 const DEEPEST_AGGREGATE: u32 = 500;
-/// The owner of the piece that points at a result too large for registers.
-pub const HIDDEN_RESULT: u32 = u32::MAX;
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Place {
-    Reg(Reg),
-    /// This far above the stack pointer at the call.
-    Stack(u32),
-    /// On the x87 stack, the first such piece on top.
-    X87,
-    /// The argument is a pointer, and so many bytes of what it points at are on the stack.
-    Copied {
-        at: u32,
-        bytes: u32,
-    },
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Extension {
-    None,
-    Zero,
-    Sign,
-}
-
-#[derive(Clone, Copy, Debug)]
-pub struct Piece {
-    /// The index of the argument.
-    pub owner: u32,
-    /// Where the piece starts in the value.
-    pub offset: u32,
-    pub repr: Repr,
-    /// Whether the piece is the whole value, in the class that the value has.
-    pub whole: bool,
-    pub extension: Extension,
-    pub place: Place,
-}
 
 /// The pieces of one call. The buffers are reused.
 #[derive(Default)]
@@ -124,7 +90,7 @@ fn argument_bits(types: &Types) -> u32 {
     if types.features.has(Features::ZMM_ARGUMENTS) {
         512
     } else {
-        types.vector_bits()
+        types.vector_bits
     }
 }
 
@@ -147,14 +113,6 @@ pub fn preserved(convention: Convention) -> RegSet {
                 .union(VECTOR_REGS.without(volatile))
         }
         _ => CALLEE_SAVED,
-    }
-}
-
-fn extension_of(mask: u128) -> Extension {
-    match mask {
-        _ if mask & AttrKind::ZeroExt.bit() != 0 => Extension::Zero,
-        _ if mask & AttrKind::SignExt.bit() != 0 => Extension::Sign,
-        _ => Extension::None,
     }
 }
 

@@ -3,7 +3,7 @@
 
 pub(crate) mod constraints;
 mod decorations;
-mod immediates;
+
 mod instruction;
 mod operand;
 pub mod spelling;

@@ -4,23 +4,7 @@ use super::ATT;
 use crate::{Mem, Reg, Segment, Size};
 use irmill_asm::Dialect;
 
-#[derive(Clone, Debug)]
-pub enum Operand {
-    Register(Reg, Size),
-    /// A place on the x87 stack.
-    Stack(u8),
-    Number(i64),
-    /// The address of a symbol or label, and a distance from it.
-    Symbol(String, i64),
-    /// A place to jump to.
-    Label(String),
-    /// Memory at a distance from a symbol that `rip` reaches.
-    Variable(String, i64),
-    /// Memory that registers alone address.
-    Memory(Mem),
-    /// An operand with no spelling, such as a flag.
-    Hidden,
-}
+pub type Operand = irmill_codegen::constraints::Spelling<Mem>;
 
 /// The name of a register at a size, without `%`.
 pub fn register_name(reg: Reg, size: Size) -> String {

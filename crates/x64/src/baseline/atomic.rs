@@ -3,11 +3,11 @@
 
 use super::Emitter;
 use super::values::SCRATCH;
-use super::values::Tracker;
 use crate::forms::*;
 use crate::registers::*;
 use crate::scalar_forms::Arithmetic;
 use crate::{Cond, Mem, Size};
+use irmill_codegen::baseline::prelude::*;
 use irmill_ir::{AtomicOrdering, InstId, RmwOp, SyncScope, Value};
 
 impl Emitter<'_> {

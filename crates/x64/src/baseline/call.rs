@@ -8,7 +8,6 @@ use super::Emitter;
 use super::exit::TailCall;
 use super::moves::{Move, Source};
 use super::values::SCRATCH;
-use super::values::Tracker;
 use crate::abi::{
     self, Caller, Extension, HIDDEN_RESULT, Piece, Place, SWIFT_ERROR_REG, WIN64_HOME_BYTES,
 };
@@ -19,7 +18,8 @@ use crate::scalar_forms::NO_TRACK;
 use crate::types::{Class, Repr};
 use crate::{Mem, Reg, RegSet, Size, Target};
 use crate::{Result, unsupported};
-use irmill_codegen::data::Linear;
+use irmill_codegen::baseline::prelude::*;
+
 use irmill_codegen::policy;
 use irmill_codegen::symbols::Callee;
 use irmill_ir::{AttrKind, Block, Call, Const, Convention, InstId, Op, TailKind, Type, Value};
@@ -100,7 +100,7 @@ impl Emitter<'_> {
             }
         };
         if is_tail {
-            self.stack.check_guard(self.asm, &mut self.unit);
+            self.stack.check_guard(self.asm, &mut self.output.unit);
         }
         // The callee counts on the result's alignment, which only the outgoing area can give.
         let result_area = (self.callee.hidden_result && !is_tail).then(|| {
@@ -296,31 +296,12 @@ impl Emitter<'_> {
 
     /// The symbol of a direct callee. An indirect one is moved to the scratch register.
     fn name_callee(&mut self, callee: Value) -> Option<Target> {
-        if let Some(id) = callee.as_global() {
-            return Some(Target::Symbol(id.index() as u32));
-        }
-        if let Some(Linear {
-            plus: Some(base),
-            constant: 0,
-            ..
-        }) = callee
-            .is_constant()
-            .then(|| self.compiler.linear(callee))
-            .flatten()
-        {
-            return Some(self.compiler.target(base, &mut self.unit));
+        if let Some(target) = self.compiler.direct_callee(callee, &mut self.output.unit) {
+            return Some(target);
         }
         let (from, repr) = self.source(callee);
         self.pass(SCRATCH, from, repr);
         None
-    }
-
-    fn piece_source(&mut self, piece: &Piece, value: Value) -> Source {
-        match self.source(value).0 {
-            source if piece.whole => source,
-            source @ (Source::Undefined | Source::Int(0)) => source,
-            _ => Source::Memory(self.image(value).offset(piece.offset as i32)),
-        }
     }
 
     fn pass_arguments(&mut self, args: &[Value], hidden_result: Option<Source>, caller: &Caller) {
@@ -388,7 +369,7 @@ impl Emitter<'_> {
                     self.put(to, from, piece.repr);
                 }
             }
-            Place::Reg(_) | Place::X87 => unreachable!("the argument is on the stack"),
+            Place::Reg(_) | Place::FloatStack => unreachable!("the argument is on the stack"),
         }
     }
 
@@ -411,12 +392,12 @@ impl Emitter<'_> {
             Some(target) => self.asm.call(target),
             None => self.asm.unary(CALL, Size::S64, SCRATCH),
         }
-        self.exceptions.call();
+        self.output.exceptions.call();
     }
 
     /// Calls a routine of the runtime with the pending moves as its arguments.
     pub fn call_runtime(&mut self, inst: InstId, name: impl Into<Cow<'static, str>>) {
-        let target = self.unit.name(name);
+        let target = self.output.unit.name(name);
         self.prepare_call(inst);
         self.emit_call(Some(target));
     }
@@ -448,7 +429,7 @@ impl Emitter<'_> {
             bytes,
             distance,
         });
-        self.left_block = true;
+        self.flow.left_block = true;
     }
 
     fn receive_result(&mut self, inst: InstId) {
@@ -487,11 +468,23 @@ impl Emitter<'_> {
             Place::Stack(at) => {
                 self.copy(to, local(FIRST_ARGUMENT + at as i32), piece.repr.bytes())
             }
-            Place::X87 => self.x87_store(to, piece.repr),
+            Place::FloatStack => self.x87_store(to, piece.repr),
             Place::Copied { .. } => unreachable!("a copied argument is a pointer, which is whole"),
         }
         self.uses_ymm |= piece.repr.class == Class::Vector && piece.repr.bits > 128;
         self.clear_spare_bits(to, piece.repr.bits);
+    }
+
+    /// Emits the return, if this `insertvalue` and the next fill a pair only to return it.
+    pub fn return_pair(&mut self, inst: InstId, first: Value, indices: &[u32]) -> bool {
+        let Some(moves) = self.pair_to_return(inst, first, indices, |this| &this.own.results)
+        else {
+            return false;
+        };
+        self.moves.extend(moves);
+        self.ret(None);
+        self.flow.left_block = true;
+        true
     }
 
     pub fn ret(&mut self, value: Option<Value>) {
@@ -540,7 +533,7 @@ impl Emitter<'_> {
             .shared
             .get_or_insert_with(|| self.asm.new_label());
         self.asm.jump(exit);
-        if self.next_block.is_some() {
+        if self.flow.next_block.is_some() {
             self.exits.early_returns.push(self.asm.here());
         }
     }
@@ -565,7 +558,7 @@ impl Emitter<'_> {
             self.store_reg(slot, RSP, Size::S64);
             slot
         });
-        let after_plain_call = self.exceptions.has_plain_call();
+        let after_plain_call = self.output.exceptions.has_plain_call();
         let start = self.asm.here();
         self.call(inst, call)?;
         self.release_operands(inst);
@@ -574,9 +567,9 @@ impl Emitter<'_> {
         let Op::LandingPad(clauses) = self.body[pad].op else {
             return Err(unsupported(self.body.source(pad), "a funclet"));
         };
-        let action = self.exceptions.action(
+        let action = self.output.exceptions.action(
             self.compiler,
-            &mut self.unit,
+            &mut self.output.unit,
             &self.body[pad],
             &self.body[clauses],
         );
@@ -592,7 +585,8 @@ impl Emitter<'_> {
             self.asm.jump(pad);
             self.asm.bind(returned);
         }
-        self.exceptions
+        self.output
+            .exceptions
             .site((start, end), landing, action, after_plain_call);
         self.br(normal);
         self.emit_stubs();

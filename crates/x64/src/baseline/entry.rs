@@ -2,7 +2,6 @@
 
 use super::Emitter;
 use super::moves::Source;
-use super::values::Tracker;
 use super::values::{ALLOCATABLE, Home, SCRATCH};
 use crate::abi::{Caller, HIDDEN_RESULT, Piece, Place, SAVE_AREA_BYTES, SWIFT_ERROR_REG};
 use crate::forms::*;
@@ -11,6 +10,7 @@ use crate::registers::*;
 use crate::types::{Class, Repr};
 use crate::{Mem, Reg, Size};
 use crate::{Result, unsupported};
+use irmill_codegen::baseline::prelude::*;
 use irmill_codegen::baseline::stays::parameters_in_memory;
 use irmill_codegen::protector::needs_guard;
 use irmill_ir::{AttrKind, AttrSet, Convention, InstId, Op, Type, Value};

@@ -9,7 +9,7 @@ use crate::frame::{FIRST_ARGUMENT, Frame, Steps, WITH_FRAME, WITHOUT_FRAME};
 use crate::registers::*;
 use crate::{Assembler, Label, RegSet, Size, Target};
 use crate::{Result, unsupported};
-use irmill_codegen::output::Output;
+use irmill_codegen::baseline::prelude::*;
 use irmill_ir::{Convention, Op};
 use irmill_object::Unit;
 use irmill_target::x86::Features;
@@ -102,16 +102,23 @@ impl Emitter<'_> {
                 None => asm.unary(JMP, Size::S64, SCRATCH),
             };
             if distance == 0 {
-                frame.exit(self.asm, &mut self.steps, arguments, leave);
+                frame.exit(self.asm, &mut self.output.steps, arguments, leave);
             } else {
-                frame.exit_moving(self.asm, &mut self.steps, arguments, bytes, distance, leave);
+                frame.exit_moving(
+                    self.asm,
+                    &mut self.output.steps,
+                    arguments,
+                    bytes,
+                    distance,
+                    leave,
+                );
             }
         }
         let unreached = self
             .body
             .address_taken()
             .iter()
-            .filter(|&&(_, block)| !self.analysis.is_reachable(block));
+            .filter(|&&(_, block)| !self.flow.analysis.is_reachable(block));
         for &(_, block) in unreached {
             self.asm.bind(self.label(block));
             self.asm.plain(UD2);
@@ -128,17 +135,18 @@ impl Emitter<'_> {
             && let Some(bytes) = frame.short_exit()
         {
             for &end in &self.exits.early_returns {
-                self.asm.replace_jump(end, bytes);
+                self.asm
+                    .replace_jump(end, crate::encoding::Jump::Exit(bytes));
             }
         } else {
             self.exits.early_returns.clear();
         }
         if !self.settings.naked {
-            self.stack.check_guard(self.asm, &mut self.unit);
+            self.stack.check_guard(self.asm, &mut self.output.unit);
             if self.uses_ymm && self.own.results.iter().all(|piece| piece.repr.bits <= 128) {
                 self.asm.plain(VZEROUPPER);
             }
-            frame.epilogue(self.asm, &mut self.steps, RegSet::EMPTY);
+            frame.epilogue(self.asm, &mut self.output.steps, RegSet::EMPTY);
         }
         crate::frame::ret(self.asm, self.entry.popped_bytes);
     }
@@ -153,13 +161,15 @@ impl Emitter<'_> {
         if self.body.may_have_debug_info() {
             // All returns share the exits, which take the line of the last.
             let ends = self
+                .flow
                 .analysis
                 .order
                 .iter()
                 .rev()
                 .map(|&block| self.body.terminator(block));
             let mut returns = ends.filter(|&end| matches!(self.body[end].op, Op::Ret(_)));
-            self.debug
+            self.output
+                .debug
                 .mark(self.asm, returns.find_map(|end| self.body.location(end)));
         }
         self.emit_exits(&frame);
@@ -173,22 +183,16 @@ impl Emitter<'_> {
             };
             self.asm.patch(end, value);
         }
-        self.debug.variables =
-            self.log
+        self.output.debug.variables =
+            self.flow
+                .log
                 .finish(self.compiler, self.body, &self.values, -FIRST_ARGUMENT);
-        let output = Output {
-            unit: self.unit,
-            pool: self.pool,
-            exceptions: self.exceptions,
-            assembly: self.assembly,
-            steps: self.steps,
-            debug: self.debug,
-        };
+        let output = self.output;
         let blocks = self
             .body
             .address_taken()
             .iter()
-            .map(|&(name, block)| (name, self.first_label.plus(block.index() as u32)));
+            .map(|&(name, block)| (name, self.flow.first_label.plus(block.index() as u32)));
         let write_prologue = |asm: &mut Assembler, steps: &mut Steps, unit: &mut Unit| {
             if !self.settings.naked {
                 frame.prologue(asm, steps, self.settings, unit);

@@ -3,7 +3,6 @@
 
 use super::Emitter;
 use super::moves::Source;
-use super::values::Tracker;
 use super::values::{SCRATCH, VECTOR_SCRATCH};
 use crate::forms::*;
 use crate::registers::*;
@@ -13,6 +12,7 @@ use crate::scalar_forms::{
 };
 use crate::types::{Class, Repr};
 use crate::{Cond, Mem, Reg, Size};
+use irmill_codegen::baseline::prelude::*;
 use irmill_ir::{BinaryOp, FloatPredicate, InstId, Value};
 
 impl Emitter<'_> {

@@ -6,7 +6,6 @@
 
 use super::Emitter;
 use super::moves::Source;
-use super::values::Tracker;
 use crate::assembly::constraints::{self, Bound, Constraints, Problem, Registers};
 use crate::assembly::spelling::Operand;
 use crate::forms::*;
@@ -14,6 +13,7 @@ use crate::registers::*;
 use crate::types::{Class, Repr, segment_of};
 use crate::{Label, Mem, Reg, RegSet, Size};
 use crate::{Result, unsupported};
+use irmill_codegen::baseline::prelude::*;
 use irmill_codegen::embedded::SpelledConstant;
 use irmill_ir::{Block, Call, Const, Diagnostic, InlineAsm, InstId, Type, Value};
 
@@ -116,7 +116,7 @@ impl Emitter<'_> {
         self.spill_all();
         self.forget_registers();
         self.stack.uses_stack = true;
-        self.exceptions.call();
+        self.output.exceptions.call();
         let outputs = self.try_assembly(inst, call, asm, labels);
         outputs.map_err(|problem| {
             Diagnostic::new(
@@ -144,7 +144,7 @@ impl Emitter<'_> {
         for &(to, from, repr) in placement.loads.iter() {
             self.fetch(to, from, repr);
         }
-        if let Some(assembly) = self.assembly.assemble(
+        if let Some(assembly) = self.output.assembly.assemble(
             self.compiler,
             self.id,
             asm,
@@ -163,8 +163,9 @@ impl Emitter<'_> {
             for _ in 0..pushes {
                 self.asm.push(RBP);
             }
-            self.assembly
-                .embed(assembly, labels, self.asm, &mut self.unit);
+            self.output
+                .assembly
+                .embed(assembly, labels, self.asm, &mut self.output.unit);
             for _ in 0..pushes {
                 self.asm.pop(RBP);
             }
@@ -253,6 +254,7 @@ impl Emitter<'_> {
             inputs,
             outputs,
             clobbered,
+            ..
         } = placement.registers;
         self.stack.to_save = [inputs, outputs, clobbered]
             .into_iter()
@@ -294,7 +296,7 @@ impl Emitter<'_> {
                 .ok_or("an x87 operand must be a float")?
         } else if let Some(pointer) = operand.pointer_to_spell() {
             self.spell_memory(pointer, placement)?
-        } else if let Some(allowed) = constraint.registers_for(repr, self.asm.avx) {
+        } else if let Some(allowed) = constraint.registers_for(repr, self.types.vector_bits) {
             Operand::Register(
                 placement.registers.for_value(allowed, operand)?,
                 repr.size(),

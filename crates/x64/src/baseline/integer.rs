@@ -6,13 +6,13 @@
 
 use super::moves::Source;
 use super::values::SCRATCH;
-use super::values::Tracker;
 use super::{Emitter, Fused};
 use crate::forms::*;
 use crate::registers::*;
 use crate::scalar_forms::{Arithmetic, condition_code};
 use crate::types::{Class, Repr};
 use crate::{Cond, Reg, Rm, Size};
+use irmill_codegen::baseline::prelude::*;
 use irmill_ir::{BinaryOp, CastOp, Flags, InstId, IntPredicate, Op, Value};
 
 impl Emitter<'_> {

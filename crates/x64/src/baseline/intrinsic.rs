@@ -4,7 +4,6 @@
 use super::Emitter;
 use super::moves::{Move, Source};
 use super::values::SCRATCH;
-use super::values::Tracker;
 use crate::abi::{Extension, VA_LIST_BYTES};
 use crate::frame::{THREAD_GUARD, local};
 use crate::lane_forms::lane_intrinsic;
@@ -15,6 +14,7 @@ use crate::scalar_forms::{
     rounding_mode,
 };
 use crate::types::{Class, LARGEST_VALUE, Repr, is_special_pointer};
+use irmill_codegen::baseline::prelude::*;
 use irmill_codegen::symbols::Reach;
 
 use crate::forms::*;
@@ -110,8 +110,9 @@ impl Emitter<'_> {
             ReadRegister => self.read_register(inst, args[0])?,
             EhTypeIdFor => {
                 let number = self
+                    .output
                     .exceptions
-                    .type_number(self.compiler.symbol_of(args[0], &mut self.unit));
+                    .type_number(self.compiler.symbol_of(args[0], &mut self.output.unit));
                 self.define_from(inst, Source::Int(number.into()));
             }
             Prefetch => {
@@ -351,7 +352,7 @@ impl Emitter<'_> {
         if model == TlsModel::GeneralDynamic {
             self.prepare_call(inst);
             self.asm
-                .call_tls_get_addr(target, self.unit.name("__tls_get_addr"));
+                .call_tls_get_addr(target, self.output.unit.name("__tls_get_addr"));
             return self.define(inst, RAX);
         }
         let reg = self.fresh(Class::General);

@@ -2,7 +2,6 @@
 
 use super::exit::Patch;
 use super::moves::Source;
-use super::values::Tracker;
 use super::values::{Home, SCRATCH};
 use super::{Emitter, Fused};
 use crate::forms::*;
@@ -10,6 +9,7 @@ use crate::frame::{self, local};
 use crate::registers::*;
 use crate::types::{Class, Repr, SIGNED_NARROW_SPACE, segment_of};
 use crate::{Mem, Reg, RegSet, Size};
+use irmill_codegen::baseline::prelude::*;
 use irmill_codegen::data::FARTHEST_FROM_SYMBOL;
 use irmill_codegen::tier::is_ordered;
 use irmill_ir::{Access, Align, AtomicOrdering, GepStep, InstId, Op, Type, Value};
@@ -289,17 +289,17 @@ impl Emitter<'_> {
             .op(LEA, Size::S64, reg, Mem::at(RSP, i32::MAX).indexed(reg, 0));
         self.exits
             .patches
-            .push((self.asm.len(), Patch::OutgoingSize));
+            .push((self.asm.written(), Patch::OutgoingSize));
         self.asm.mov_imm(SCRATCH, align.max(16).wrapping_neg());
         self.asm.op(AND, Size::S64, reg, SCRATCH);
         self.asm.op(LEA, Size::S64, SCRATCH, Mem::at(reg, i32::MAX));
         self.exits
             .patches
-            .push((self.asm.len(), Patch::NegatedOutgoingSize));
+            .push((self.asm.written(), Patch::NegatedOutgoingSize));
         self.asm.unary_imm(AND_IMM, Size::S64, SCRATCH, i32::MAX);
         self.exits
             .patches
-            .push((self.asm.len(), Patch::AlignmentMask));
+            .push((self.asm.written(), Patch::AlignmentMask));
         frame::grow_to(self.asm, SCRATCH, self.settings);
         self.stack.uses_stack = true;
         self.define(inst, reg);
@@ -321,30 +321,5 @@ impl Emitter<'_> {
             slot.offset(self.types.member_at(self.body[inst].ty, indices).0 as i32),
             value,
         );
-    }
-
-    /// Makes the result the low bits of a value, or the value with arbitrary bits above it.
-    pub fn reinterpret(&mut self, inst: InstId, value: Value) {
-        let to = self.result_repr(inst);
-        let (source, from) = self.source(value);
-        match source {
-            Source::Address(mem) if frame::is_local(&mem) && to == Repr::POINTER => {
-                self.define_at(inst.index(), to, Home::Address, mem.disp)
-            }
-            _ if to.class == Class::Memory
-                || (from.class, to.class) == (Class::Memory, Class::Vector) =>
-            {
-                _ = self.define_copy(inst, value)
-            }
-            _ if to.class == from.class => {
-                let reg = self.take(value);
-                self.define_in(inst.index(), to, reg);
-            }
-            _ => {
-                let reg = self.fresh(to.class);
-                self.fetch(reg, source, to);
-                self.define_in(inst.index(), to, reg);
-            }
-        }
     }
 }

@@ -10,37 +10,32 @@ mod control;
 mod entry;
 mod exit;
 mod float;
+mod hooks;
 mod inline_asm;
 mod integer;
 mod intrinsic;
 mod memory;
 mod moves;
-mod pairs;
+
 mod stack;
 mod target_intrinsic;
 mod values;
 mod vector;
 
-use crate::abi::{self, Assignment};
-use crate::frame::Steps;
+use crate::abi::Assignment;
 use crate::native::{LoweringTarget, Native};
 use crate::scalar_forms::SignChange;
 use crate::settings::Settings;
 use crate::types::Types;
-use crate::{Assembler, Cond, Label, Mem, RegSet};
-use crate::{Compiler, Result, unsupported};
-use irmill_codegen::baseline::analysis::{Analysis, Verdict};
-use irmill_codegen::baseline::stays::Log;
+use crate::{Assembler, Compiler, Cond, Mem, Result};
+use irmill_codegen::baseline::analysis::Analysis;
+use irmill_codegen::baseline::control::{Edges, Flow};
+use irmill_codegen::baseline::prelude::*;
 use irmill_codegen::baseline::values::Values;
-use irmill_codegen::debug::Recorder;
-use irmill_codegen::embedded::Embedded;
-use irmill_codegen::exceptions::Exceptions;
-use irmill_codegen::pool::Pool;
-use irmill_codegen::symbols::Callee;
-use irmill_ir::{Block, Body, Context, Convention, GlobalId, Inst, InstId, Op, Type};
+use irmill_codegen::output::Output;
+use irmill_ir::{Body, Context, GlobalId, Inst, InstId, Op, Type};
 use irmill_object::Unit;
 use irmill_target::x86::Features;
-use values::Tracker;
 
 /// Everything that a worker reuses.
 #[derive(Default)]
@@ -53,7 +48,7 @@ pub struct Buffers {
     states: Vec<values::State>,
     slots: values::Slots,
     moves: Vec<moves::Move>,
-    edges: control::Edges,
+    edges: Edges,
 }
 
 /// What an instruction leaves for the next, which is its only user, in place of a value.
@@ -71,32 +66,20 @@ struct Emitter<'a> {
     settings: &'a Settings,
     id: GlobalId,
     body: &'a Body,
-    analysis: &'a Analysis,
+    flow: Flow<'a>,
     asm: &'a mut Assembler,
     /// Where the function's own arguments and results are, and those of the call being emitted.
     own: &'a mut Assignment,
     callee: &'a mut Assignment,
     values: Values<'a>,
     moves: &'a mut Vec<moves::Move>,
-    edges: &'a mut control::Edges,
+
     stack: stack::Stack,
     entry: entry::Entry,
     exits: exit::Exits,
-    exceptions: Exceptions,
-    pool: Pool<Mem>,
-    unit: Unit,
-    steps: Steps,
-    debug: Recorder,
-    log: Log,
-    assembly: Embedded,
-    /// The label of the block numbered 0. The others follow.
-    first_label: Label,
-    block: Block,
-    next_block: Option<Block>,
+    output: Output<Mem>,
     fused: Fused,
 
-    /// Whether a tail call or a return has ended the block early.
-    left_block: bool,
     uses_ymm: bool,
 }
 
@@ -107,79 +90,17 @@ pub fn compile(
     id: GlobalId,
     body: &Body,
 ) -> Result<Unit> {
-    let types = Types {
-        cx: &compiler.module.cx,
-        layout: &compiler.layout,
-        features: settings.features,
-    };
+    let types = Types::new(compiler, settings.features);
     let native = Native { compiler, types };
     let target = LoweringTarget {
         types,
         tier: &native,
     };
-    let module = compiler.module;
-    let mut result = types.cx.signature(module[id].ty).ret;
-    let mut body = body;
-    let mut verdict = buffers.analysis.run(&native, body, &mut buffers.states)?;
-
-    let converted;
-    let may_convert =
-        buffers.analysis.has_odd_values || matches!(verdict, Verdict::NeedsLowering(_));
-    if converts_signature(&native, id) || may_convert && converts_calls(&native, body) {
-        let convention = module.function(id).convention;
-        converted =
-            irmill_lower::convert_boundaries(module, &compiler.layout, body, convention, &target);
-        body = &converted;
-        result = abi::returned_as(&types, result, convention);
-        verdict = buffers.analysis.run(&native, body, &mut buffers.states)?;
-    }
-    let lowered;
-    if let Verdict::NeedsLowering(_) = verdict {
-        lowered = irmill_lower::lower(module, &compiler.layout, body, &target)?;
-        body = &lowered;
-        if let Verdict::NeedsLowering(inst) =
-            buffers.analysis.run(&native, body, &mut buffers.states)?
-        {
-            return Err(unsupported(
-                body.source(inst),
-                format_args!("this '{}'", body[inst].op.name()),
-            ));
-        }
-    }
-    emit_function(&native, settings, buffers, id, body, result)
-}
-
-fn converts_result(types: &Types, ty: Type, convention: Convention) -> bool {
-    abi::is_converted(types, ty) && abi::returned_as(types, ty, convention) != ty
-}
-
-/// Whether a function's own parameters or result travel in other types.
-fn converts_signature(&Native { compiler, types }: &Native, id: GlobalId) -> bool {
-    let signature = types.cx.signature(compiler.module[id].ty);
-    signature
-        .params
-        .iter()
-        .any(|&ty| abi::is_converted(&types, ty))
-        || converts_result(
-            &types,
-            signature.ret,
-            compiler.module.function(id).convention,
-        )
-}
-
-/// Likewise for the functions that a body calls.
-fn converts_calls(&Native { compiler, types }: &Native, body: &Body) -> bool {
-    body.all_insts().any(|inst| {
-        let Some(call) = body[inst].op.call().map(|call| &body[call]) else {
-            return false;
-        };
-        let is_converted = |&arg| abi::is_converted(&types, body.type_of(compiler.module, arg));
-        matches!(
-            compiler.callee(call.callee),
-            Callee::Function | Callee::ReturnsTwice
-        ) && (body[call.args].iter().any(is_converted)
-            || converts_result(&types, body[inst].ty, call.convention))
-    })
+    let (body, result) =
+        buffers
+            .analysis
+            .run_lowering(&native, &target, id, body, &mut buffers.states)?;
+    emit_function(&native, settings, buffers, id, &body, result)
 }
 
 /// `buffers` has the analysis of the body, which is native.
@@ -206,7 +127,7 @@ fn emit_function(
     prologue.restart(asm.avx);
     slots.reset(analysis.returns_twice);
     moves.clear();
-    edges.reset(body);
+
     let mut emitter = Emitter {
         compiler,
         cx: types.cx,
@@ -214,73 +135,33 @@ fn emit_function(
         settings,
         id,
         body,
-        analysis,
-        first_label: asm.new_labels(body.block_capacity()),
+        flow: Flow::new(
+            compiler,
+            body,
+            analysis,
+            edges,
+            asm,
+            compiler.flags.protects_branches,
+        ),
         asm,
         own,
         callee,
         values: Values::new(compiler.module, body, states, slots),
         moves,
-        edges,
         stack: stack::Stack::default(),
         entry: entry::Entry::default(),
         exits: exit::Exits::default(),
-        exceptions: Exceptions::default(),
-        pool: Pool::default(),
-        unit: Unit::default(),
-        steps: Steps::new(),
-        debug: Recorder::default(),
-        log: Log::default(),
-        assembly: Embedded::default(),
-        block: body.entry(),
-        next_block: None,
+        output: Output::default(),
         fused: Fused::Nothing,
 
-        left_block: false,
         uses_ymm: false,
     };
     emitter.enter(result)?;
-    emitter.log = Log::new(compiler, id, body, emitter.values.states);
-    for (index, &block) in analysis.order.iter().enumerate() {
-        emitter.next_block = analysis.order.get(index + 1).copied();
-        emitter.emit_block(block)?;
-    }
+    emitter.emit_blocks(id)?;
     emitter.finish(prologue)
 }
 
 impl Emitter<'_> {
-    fn emit_block(&mut self, block: Block) -> Result<()> {
-        self.start_block(block);
-        let is_logged = self.log.is_on();
-        if is_logged {
-            self.log.start_block(self.asm, self.body, block);
-        }
-        let mut next = self.body.first_inst(block);
-        while let Some(inst) = next
-            && !self.left_block
-        {
-            next = self.body.next_inst(inst);
-            if is_logged {
-                self.log.reach(self.body, inst);
-            }
-            if self.values.states[inst.index()].skipped {
-                continue;
-            }
-            self.debug.mark(self.asm, self.body.location(inst));
-            self.emit(inst)?;
-            self.release_operands(inst);
-            self.values.released = false;
-            if !matches!(self.fused, Fused::Address(_)) {
-                self.values.registers.locked = RegSet::EMPTY;
-            }
-            self.values.slots.end_instruction();
-            if is_logged {
-                self.log.emitted(self.asm, self.body, inst);
-            }
-        }
-        Ok(())
-    }
-
     #[inline(always)]
     fn emit(&mut self, inst: InstId) -> Result<()> {
         let body = self.body;
@@ -383,15 +264,5 @@ impl Emitter<'_> {
             _ => unreachable!("'{}' is skipped or is not native", op.name()),
         }
         Ok(())
-    }
-
-    /// The next instruction, if it makes the only use of this one's result.
-    #[inline]
-    fn only_user(&self, inst: InstId) -> Option<&Inst> {
-        let next = self
-            .body
-            .next_inst(inst)
-            .filter(|next| !self.values.states[next.index()].skipped)?;
-        (self.values.states[inst.index()].uses == 1).then(|| &self.body[next])
     }
 }

@@ -1,78 +1,23 @@
 //! Moving bits between constants, registers and memory, with no registers but the two scratch ones.
 
 use super::Emitter;
-use super::values::Tracker;
 use super::values::{SCRATCH, VECTOR_SCRATCH};
 use crate::abi::Extension;
 use crate::relocations::GOT_PC32_LOAD;
 use crate::types::{Class, Repr, cover};
-use irmill_codegen::data::{Base, Linear};
+use irmill_codegen::baseline::prelude::*;
 
 use crate::forms::*;
-use crate::{Cond, Mem, Reg, RegSet, RelocKind, Rm, Size};
-use irmill_ir::Value;
+use crate::{Cond, Mem, Reg, Rm, Size};
 
 const LONGEST_UNROLLED_COPY: u32 = 256;
 
 /// Memory is addressed from `rbp` or `rip`.
 pub type Source = irmill_codegen::baseline::values::Source<Mem>;
 
-/// One of several moves into registers that happen at once.
-#[derive(Clone, Copy)]
-pub struct Move {
-    pub to: Reg,
-    pub from: Source,
-    pub repr: Repr,
-    pub extension: Extension,
-}
+pub type Move = irmill_codegen::baseline::moves::Move<Mem>;
 
 impl Emitter<'_> {
-    #[inline]
-    pub fn constant(&mut self, value: Value) -> (Source, Repr) {
-        match (value.as_small_int(), value.as_global()) {
-            (Some((ty, small)), _) => (Source::Int(small), self.types.repr(ty)),
-            (_, Some(id)) => (self.symbol(Base::Global(id), 0), self.repr_of(value)),
-            _ if value == Value::NULL => (Source::Int(0), Repr::POINTER),
-            _ => (self.rare_constant(value), self.repr_of(value)),
-        }
-    }
-
-    #[inline]
-    fn symbol(&mut self, base: Base, offset: i32) -> Source {
-        let target = self.compiler.target(base, &mut self.unit);
-        if self.compiler.is_direct(base) {
-            Source::Address(Mem::symbol(RelocKind::Pc32, target).offset(offset))
-        } else {
-            Source::Table(target, offset)
-        }
-    }
-
-    fn rare_constant(&mut self, value: Value) -> Source {
-        match self.compiler.linear(value) {
-            _ if self.cx.is_undef_or_poison(value) => return Source::Undefined,
-            Some(Linear {
-                plus: Some(base),
-                constant,
-                ..
-            }) => return self.symbol(base, constant as i32),
-            Some(Linear { constant, .. }) => return Source::Int(constant),
-            None if self.cx.is_zero(value) => return Source::Int(0),
-            None => {}
-        }
-        if let Some(&mem) = self.pool.known.get(&value) {
-            return Source::Memory(mem);
-        }
-        let bytes = self
-            .compiler
-            .bytes_of(value, self.repr_of(value).slot_bytes());
-        if let Ok(word) = bytes[..].try_into() {
-            return Source::Int(i64::from_le_bytes(word));
-        }
-        let mem = self.pool.vector(&bytes);
-        self.pool.known.insert(value, mem);
-        Source::Memory(mem)
-    }
-
     /// Reads exactly `size` bytes.
     #[inline]
     pub fn load_reg(&mut self, to: Reg, from: Mem, size: Size) {
@@ -313,80 +258,9 @@ impl Emitter<'_> {
     /// Performs the pending moves as if all read before any wrote. This changes the flags.
     pub fn perform_moves(&mut self) {
         let mut moves = std::mem::take(self.moves);
-        // Vector registers go first, since making one may need the scratch register, which may be a
-        // destination.
-        if moves.iter().any(|entry| entry.to.is_vector()) {
-            moves.sort_by_key(|entry| !entry.to.is_vector());
-        }
-        let vectors = moves.partition_point(|entry| entry.to.is_vector());
-        let (vector, general) = moves.split_at_mut(vectors);
-        self.perform(vector);
-        self.perform(general);
+        self.perform_all(&mut moves);
         moves.clear();
         *self.moves = moves;
-    }
-
-    fn perform(&mut self, mut moves: &mut [Move]) {
-        while !moves.is_empty() {
-            let mut needed = RegSet::EMPTY;
-            for entry in moves.iter() {
-                if let Source::Reg(reg) = entry.from
-                    && reg != entry.to
-                {
-                    needed.insert(reg);
-                }
-            }
-            let mut waiting = 0;
-            for index in 0..moves.len() {
-                let entry = moves[index];
-                if needed.contains(entry.to) {
-                    moves[waiting] = entry;
-                    waiting += 1;
-                } else {
-                    self.perform_one(entry);
-                }
-            }
-            if waiting == moves.len() {
-                self.break_cycle(moves);
-            }
-            moves = &mut moves[..waiting];
-        }
-    }
-
-    /// Every destination is also a source, so the moves are cycles. An exchange settles one of
-    /// them.
-    fn break_cycle(&mut self, moves: &mut [Move]) {
-        let Move {
-            to,
-            from: Source::Reg(from),
-            ..
-        } = moves[0]
-        else {
-            unreachable!("a cycle is made of registers")
-        };
-        if to.is_vector() {
-            let size = if self.uses_ymm {
-                Size::S256
-            } else {
-                Size::S128
-            };
-            for (a, b) in [(VECTOR_SCRATCH, to), (to, from), (from, VECTOR_SCRATCH)] {
-                self.asm.vec(MOVAPS, size, a, b);
-            }
-        } else {
-            self.asm.op(XCHG, Size::S64, to, from);
-        }
-        for entry in moves {
-            if let Source::Reg(reg) = &mut entry.from {
-                *reg = if *reg == to {
-                    from
-                } else if *reg == from {
-                    to
-                } else {
-                    *reg
-                };
-            }
-        }
     }
 
     #[inline]

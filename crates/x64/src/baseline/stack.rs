@@ -4,6 +4,7 @@
 //! Each has a fixed distance from `rbp` from the moment that it is allocated. So the body is
 //! emitted first, and the prologue, which needs the totals, is put in front of it afterwards.
 
+use crate::CodeBuffer;
 use crate::forms::*;
 use crate::frame::{Frame, RED_ZONE, Release, Stored, THREAD_GUARD, local};
 use crate::registers::*;

@@ -1,7 +1,6 @@
 //! The `llvm.x86.*` intrinsics, from the table that both tiers share.
 
 use super::Emitter;
-use super::values::Tracker;
 use super::values::VECTOR_SCRATCH;
 use crate::forms::*;
 use crate::intrinsics::{self, Misfit, Usage};
@@ -9,6 +8,7 @@ use crate::registers::*;
 use crate::types::{Class, Repr};
 use crate::{Form, Shape, Size};
 use crate::{Result, unsupported};
+use irmill_codegen::baseline::prelude::*;
 use irmill_ir::{Call, Diagnostic, InstId, Type, Value};
 use irmill_target::x86::Features;
 

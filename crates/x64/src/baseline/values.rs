@@ -6,6 +6,7 @@ use crate::frame::local;
 use crate::registers::*;
 use crate::types::Repr;
 use crate::{Mem, Reg, RegSet, Rm, Size};
+use irmill_codegen::baseline::moves::Moves;
 use irmill_codegen::baseline::values::Values;
 pub use irmill_codegen::baseline::values::{Home, Slots, State, Tracker};
 use irmill_ir::{Type, Value};
@@ -69,8 +70,8 @@ impl<'a> Tracker<'a> for Emitter<'a> {
 
     #[inline]
     fn note_spilled(&mut self, index: usize) {
-        if self.log.is_on() {
-            self.log.spilled(self.asm, index);
+        if self.flow.log.is_on() {
+            self.flow.log.spilled(self.asm, index);
         }
     }
 

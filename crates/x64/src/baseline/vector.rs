@@ -5,7 +5,6 @@
 
 use super::Emitter;
 use super::moves::Source;
-use super::values::Tracker;
 use super::values::{SCRATCH, VECTOR_SCRATCH};
 use crate::forms::*;
 use crate::lane_forms::{
@@ -14,6 +13,7 @@ use crate::lane_forms::{
 };
 use crate::types::{Class, Lanes, Repr};
 use crate::{Cond, Form, Mem, Reg, Shape, Size};
+use irmill_codegen::baseline::prelude::*;
 use irmill_ir::{
     BinaryOp, CastOp, FloatPredicate, InstId, IntPredicate, Op, POISON_LANE, Type, Value,
 };
@@ -76,6 +76,7 @@ impl Emitter<'_> {
         let mut right = self.reg(rhs);
         if !predicate.is_equality() && !predicate.is_signed() {
             let signs = self
+                .output
                 .pool
                 .lanes(lanes.size, size, |_| 1 << (lanes.size.bits() - 1));
             self.asm.vec3(PXOR, size, mask, mask, signs);
@@ -180,11 +181,15 @@ impl Emitter<'_> {
             _ => self.asm.vec_imm(PSHUFD, size, mask, mask, 0),
         }
         if (size, lane) == (Size::S256, Size::S8) {
-            let owners = self.pool.lanes(lane, size, |index| u64::from(index / 8));
+            let owners = self
+                .output
+                .pool
+                .lanes(lane, size, |index| u64::from(index / 8));
             self.asm.vec3(PSHUFB, size, mask, mask, owners);
         }
         let both_halves = if lane == Size::S64 { 1 << 32 | 1 } else { 1 };
         let own_bit = self
+            .output
             .pool
             .lanes(lane, size, |index| both_halves << (index % lane.bits()));
         self.asm.vec3(PAND, size, mask, mask, own_bit);
@@ -315,6 +320,7 @@ impl Emitter<'_> {
             self.asm.vec_imm(PSHUFD, size, reg, reg, 0);
         } else {
             let control = self
+                .output
                 .pool
                 .lanes(Size::S8, size, |index| source(1, index).into());
             self.asm.vec3(PSHUFB, size, reg, reg, control);

@@ -1,6 +1,7 @@
 //! Turns a form and its operands into bytes: prefixes, REX or VEX, opcode, ModRM, SIB,
 //! displacement, immediate.
 
+use crate::CodeBuffer;
 use crate::encoding::assembler::WINDOW;
 use crate::forms::{MOV, MOV_IMM, MOVAPS};
 use crate::relocations::TLS_GENERAL_DYNAMIC;
@@ -143,7 +144,7 @@ impl Assembler {
             };
             self.relocate(length - to_end, kind, target, i64::from(disp) - bias);
         }
-        self.length += length;
+        self.code.advance(length);
     }
 
     fn legacy(&mut self, form: Form, size: Size, reg: u8, rm: &Rm, immediate: Immediate) {
@@ -161,7 +162,7 @@ impl Assembler {
                 && matches!(rm, Rm::Reg(other) if low_byte(other.number()));
         let rex = u8::from(size == Size::S64 || form.is(Form::WIDE)) << 3 | extension_bits(reg, rm);
         let mut out = Writer {
-            window: self.window(),
+            window: self.code.window(),
             length: 0,
         };
         out.segment(rm);
@@ -185,7 +186,7 @@ impl Assembler {
         let last = (!source & 15) << 3 | u8::from(size == Size::S256) << 2 | prefix;
         let inverted = !extension_bits(reg, rm) << 5;
         let mut out = Writer {
-            window: self.window(),
+            window: self.code.window(),
             length: 0,
         };
         out.segment(rm);
@@ -209,7 +210,7 @@ impl Assembler {
         let rm = Rm::Mem(mem);
         let inverted = !extension_bits(reg.number(), &rm) << 5;
         let mut out = Writer {
-            window: self.window(),
+            window: self.code.window(),
             length: 0,
         };
         out.segment(&rm);
@@ -256,7 +257,7 @@ impl Assembler {
             ]);
         }
         let mut out = Writer {
-            window: self.window(),
+            window: self.code.window(),
             length: 0,
         };
         out.byte_if(form.prefix != 0, form.prefix);
@@ -264,7 +265,8 @@ impl Assembler {
         out.escape(form.map);
         out.byte(form.opcode);
         out.byte_if(form.digit != 0, form.digit);
-        self.length += out.length;
+        let length = out.length;
+        self.code.advance(length);
     }
 
     /// An x87 form on `st(index)`.
@@ -296,13 +298,14 @@ impl Assembler {
         let rm = Rm::Mem(Mem::at(base, disp));
         let rex = u8::from(wide) << 3 | extension_bits(reg.number(), &rm);
         let mut out = Writer {
-            window: self.window(),
+            window: self.code.window(),
             length: 0,
         };
         out.byte_if(rex != 0, 0x40 | rex);
         out.byte(opcode);
         out.modrm(reg.number(), &rm);
-        self.length += out.length;
+        let length = out.length;
+        self.code.advance(length);
     }
 
     #[inline]
@@ -398,13 +401,14 @@ impl Assembler {
     fn with_register(&mut self, wide: bool, map: u8, opcode: u8, reg: Reg) {
         let rex = u8::from(wide) << 3 | reg.number() >> 3;
         let mut out = Writer {
-            window: self.window(),
+            window: self.code.window(),
             length: 0,
         };
         out.byte_if(rex != 0, 0x40 | rex);
         out.escape(map);
         out.byte(opcode + (reg.number() & 7));
-        self.length += out.length;
+        let length = out.length;
+        self.code.advance(length);
     }
 
     pub fn push(&mut self, reg: Reg) {

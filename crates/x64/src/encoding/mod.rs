@@ -10,6 +10,6 @@ mod form;
 pub mod forms;
 mod operand;
 
-pub use assembler::{Assembler, push_nops};
+pub use assembler::{Assembler, Jump, push_nops};
 pub use form::{Form, Shape};
 pub use operand::{Cond, Mem, Rm, Segment};

@@ -9,6 +9,16 @@ pub enum Segment {
     Gs = 0x65,
 }
 
+impl Segment {
+    pub fn of_prefix(prefix: u8) -> Segment {
+        if prefix == Segment::Fs as u8 {
+            Segment::Fs
+        } else {
+            Segment::Gs
+        }
+    }
+}
+
 /// `segment:[base + index << shift + disp]`, or an address relative to a symbol.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Mem {

@@ -41,16 +41,17 @@ fn in_slot(slot: Option<u32>) -> Operand {
 
 impl MachineInst for Inst {
     type Mask = u16;
-    type Constant = Constant;
 
     const REGISTERS: RegisterFile = RegisterFile {
         orders: [&GENERAL_ORDER, &VECTOR_ORDER],
         callee_saved: CALLEE_SAVED.union(RegSet::of(&[RBP])),
+        half_saved: RegSet::EMPTY,
         stack_pointer: RSP,
         frame_pointer: RBP,
         clobbered_by_call: 9,
         dwarf_number,
         widest_vector: Size::S256,
+        name: |reg| crate::assembly::spelling::register_name(reg, Size::S64),
     };
 
     #[inline(always)]

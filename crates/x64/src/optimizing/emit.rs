@@ -1,6 +1,5 @@
 //! Writes the bytes of allocated code.
 
-use super::late_frame::LateFrame;
 use super::machine::{Anchor, Constant, Function, Inst, Kind, Operand, Var, span, traits};
 use super::stack::Stack;
 use crate::RegSet;
@@ -10,170 +9,69 @@ use crate::optimizing::machine::MachineInst;
 use crate::scalar_forms::NO_TRACK;
 use crate::settings::Settings;
 use crate::types::Class;
-use crate::{Assembler, Form, Label, Mem, Reg, RelocKind, Rm, Shape, Size, Target};
-use irmill_codegen::optimizing::layout::{Layout, is_worth_copying};
-use irmill_object::{Cfi, Reloc};
-
-const LOOP_ALIGNMENT: u32 = 16;
+use crate::{Assembler, CodeBuffer, Form, Mem, Reg, Rm, Shape, Size};
+use irmill_codegen::optimizing::emit::{Emit, Labels, Parts};
 
 pub struct Emitter<'a> {
     pub function: &'a mut Function,
     pub stack: &'a Stack,
+    pub settings: &'a Settings,
     pub asm: &'a mut Assembler,
     pub output: &'a mut Output,
+    pub labels: Labels,
     pub protects_branches: bool,
-    pub aligns_loops: bool,
     /// What a return pops.
     pub popped_bytes: u32,
-    /// The label of the block numbered 0. The others follow.
-    pub first_label: Label,
-    /// While blocks without the frame are emitted, the labels that stand for some others. The last is the prologue's.
-    pub frameless: Option<Vec<(u32, Label)>>,
 }
 
-impl Emitter<'_> {
-    /// Returns the label of each block whose address is taken.
-    pub fn run(
-        &mut self,
-        layout: &Layout,
-        late_frame: Option<&LateFrame>,
-        settings: &Settings,
-    ) -> Vec<Label> {
-        match late_frame {
-            Some(late_frame) => self.blocks_around_prologue(layout, late_frame, settings),
-            None => self.blocks(layout, &layout.order, None),
-        }
-        // Selection may have cut blocks off, when it found that a case cannot be.
-        let mut is_placed = Vec::new();
-        if !self.function.tables.is_empty() || !self.function.address_taken.is_empty() {
-            is_placed.resize(self.function.blocks.len(), false);
-            layout
-                .order
-                .iter()
-                .for_each(|&block| is_placed[block as usize] = true);
-        }
-        for table in &self.function.tables {
-            if !table.blocks.iter().all(|&block| is_placed[block as usize]) {
-                continue;
-            }
-            self.output
-                .pool
-                .tables
-                .push(table.at..table.at + 4 * table.blocks.len() as u32);
-            self.output
-                .pool
-                .relocs
-                .extend((0..).step_by(4).zip(&table.blocks).map(|(at, &block)| {
-                    let target = Target::Label(self.first_label.plus(block));
-                    Reloc {
-                        offset: table.at + at,
-                        kind: RelocKind::Pc32,
-                        target,
-                        addend: 0,
-                    }
-                }));
-        }
-        let trap = self.asm.here();
-        let taken = self
-            .function
-            .address_taken
-            .iter()
-            .map(|block| block.filter(|&block| is_placed[block as usize]));
-        if taken.clone().any(|block| block.is_none()) {
-            self.asm.plain(UD2);
-        }
-        taken
-            .map(|block| block.map_or(trap, |block| self.first_label.plus(block)))
-            .collect()
-    }
+impl Emit for Emitter<'_> {
+    type Inst = Inst;
+    type Code = Assembler;
 
-    fn blocks(&mut self, layout: &Layout, order: &[u32], after: Option<u32>) {
-        for (place, &block) in order.iter().enumerate() {
-            if self.aligns_loops && layout.is_aligned[block as usize] {
-                self.asm.align(LOOP_ALIGNMENT);
-            }
-            self.asm.bind(self.label(block));
-            if self.protects_branches && self.function.blocks[block as usize].is_marked {
-                self.asm.plain(ENDBR64);
-            }
-            self.block(block, order.get(place + 1).copied().or(after));
-        }
-    }
-
-    /// The early tests, the prologue, the blocks with the frame, and then the early exits.
-    fn blocks_around_prologue(&mut self, layout: &Layout, late: &LateFrame, settings: &Settings) {
-        let shared = late.exits.iter().filter(|exit| exit.1).map(|exit| exit.0);
-        self.frameless = Some(
-            shared
-                .chain([late.start])
-                .map(|block| (block, self.asm.new_label()))
-                .collect(),
-        );
-        self.blocks(layout, &late.tests, Some(late.start));
-
-        self.asm.bind(self.label(late.start));
-        let labels = self.frameless.take();
-        let Output { steps, unit, .. } = &mut *self.output;
-        steps.push((self.asm.here(), Cfi::RememberState));
-        self.stack.frame.prologue(self.asm, steps, settings, unit);
-        let mut framed: Vec<u32> = layout
-            .order
-            .iter()
-            .copied()
-            .filter(|&block| late.has_frame(block))
-            .collect();
-        // A return that was laid out after an early test need not stand in the way.
-        let is_end =
-            |&&block: &&u32| block != late.start && self.function.successors(block).is_empty();
-        let ends = framed.iter().take_while(is_end).count();
-        framed.rotate_left(ends);
-        self.jump(late.start, framed.first().copied());
-        self.blocks(layout, &framed, None);
-
-        self.output.steps.push((self.asm.here(), Cfi::RestoreState));
-        self.frameless = labels;
-        let exits: Vec<u32> = late.exits.iter().map(|exit| exit.0).collect();
-        self.blocks(layout, &exits, None);
-    }
-
-    fn label(&self, block: u32) -> Label {
-        let other = self
-            .frameless
-            .iter()
-            .flatten()
-            .find(|other| other.0 == block);
-        other.map_or(self.first_label.plus(block), |other| other.1)
-    }
-
-    /// Tells the debug info that an instruction starts here.
     #[inline]
-    fn mark(&mut self, index: usize) {
-        self.output
-            .debug
-            .mark(self.asm, self.function.insts[index].location);
-        if let Some(variables) = &mut self.output.debug.variables {
-            variables.emitted.push((index as u32, self.asm.here()));
+    fn parts(&mut self) -> Parts<'_, Inst, Assembler> {
+        Parts {
+            function: self.function,
+            asm: self.asm,
+            output: self.output,
+            labels: &mut self.labels,
         }
     }
 
-    /// Likewise, that the current instruction's call returns here.
-    fn mark_return(&mut self) {
-        if let Some(variables) = &mut self.output.debug.variables
-            && let Some(&(index, _)) = variables.emitted.last()
-        {
-            variables.returns.push((index, self.asm.here()));
+    fn aligns_loops(&self) -> bool {
+        self.settings.align >= 16
+    }
+
+    fn has_short_exit(&self) -> bool {
+        self.stack.has_short_exit()
+    }
+
+    fn prologue(&mut self) {
+        let Output { steps, unit, .. } = &mut *self.output;
+        self.stack
+            .frame
+            .prologue(self.asm, steps, self.settings, unit);
+    }
+
+    fn mark_jump_target(&mut self) {
+        if self.protects_branches {
+            self.asm.plain(ENDBR64);
         }
+    }
+
+    fn trap(&mut self) {
+        self.asm.plain(UD2);
     }
 
     fn block(&mut self, block: u32, next: Option<u32>) {
         let insts = span(&self.function.blocks[block as usize].insts);
         for index in insts.start..insts.end - 1 {
             let inst = self.function.insts[index];
-            self.mark(index);
+            self.mark(index, inst.location);
             self.instruction(&inst, self.function.insts[index + 1].kind);
         }
         let terminator = self.function.insts[insts.end - 1];
-        self.mark(insts.end - 1);
+        self.mark(insts.end - 1, terminator.location);
         let successors = self.function.successors(block);
         let [first, second] =
             [0, 1].map(|position| successors.get(position).map_or(0, |edge| edge.to));
@@ -181,14 +79,9 @@ impl Emitter<'_> {
             Kind::Jump => self.jump(first, next),
             Kind::Branch(_) if first == second => self.jump(first, next),
             Kind::Branch(cond) => {
-                let is_likelier = successors[1].frequency > successors[0].frequency;
-                let flips = next == Some(first) || next != Some(second) && is_likelier;
-                let (cond, taken, other) = if flips {
-                    (cond.negated(), second, first)
-                } else {
-                    (cond, first, second)
-                };
-                self.asm.jump_if(cond, self.label(taken));
+                let (flips, taken, other) = self.branch_order(block, next);
+                self.asm
+                    .jump_if(if flips { cond.negated() } else { cond }, taken);
                 self.jump(other, next);
             }
             Kind::JumpIndirect => {
@@ -200,7 +93,7 @@ impl Emitter<'_> {
                 let start = self.asm.here();
                 self.call(&terminator);
                 let code = (start, self.asm.here());
-                let pad = self.first_label.plus(second);
+                let pad = self.labels.of(second);
                 self.output
                     .exceptions
                     .site(code, pad, terminator.imm as u32, after_plain_call);
@@ -215,9 +108,9 @@ impl Emitter<'_> {
                     Anchor::Symbol(_, target) => asm.tail_call(target),
                     _ => asm.unary(JMP, Size::S64, terminator.right.base.reg()),
                 };
-                match self.frameless {
-                    Some(_) => leave(self.asm),
-                    None => self.stack.frame.exit(
+                match self.labels.is_frameless() {
+                    true => leave(self.asm),
+                    false => self.stack.frame.exit(
                         self.asm,
                         &mut self.output.steps,
                         RegSet::EMPTY,
@@ -236,23 +129,9 @@ impl Emitter<'_> {
             _ => self.asm.plain(UD2),
         }
     }
+}
 
-    fn jump(&mut self, to: u32, next: Option<u32>) {
-        let enters_frame = self
-            .frameless
-            .iter()
-            .flatten()
-            .last()
-            .is_some_and(|start| start.0 == to);
-        let has_short_exit = self.frameless.is_some() || self.stack.has_short_exit();
-        if next != Some(to) && !enters_frame && is_worth_copying(self.function, to, has_short_exit)
-        {
-            self.block(to, None);
-        } else if next != Some(to) {
-            self.asm.jump(self.label(to));
-        }
-    }
-
+impl Emitter<'_> {
     fn skip_tracking(&mut self, inst: &Inst) {
         if self.protects_branches && inst.has(traits::NO_TRACK) {
             self.asm.bytes(&[NO_TRACK]);
@@ -411,8 +290,8 @@ impl Emitter<'_> {
                 let load = Inst::load(inst.to, Class::of(to), place, inst.size);
                 self.encode(load.form, load.size, to, self.rm(&place), 0);
             }
-            Constant::Zeros => self.asm.vec3(XORPS, Size::S128, to, to, to),
-            Constant::Ones => self
+            Constant::ZEROS => self.asm.vec3(XORPS, Size::S128, to, to, to),
+            Constant::Splat(_) => self
                 .asm
                 .vec3(PCMPEQD, inst.size.max(Size::S128), to, to, to),
         }

@@ -6,119 +6,25 @@
 use crate::forms::*;
 use crate::scalar_forms::Arithmetic;
 use crate::types::Class;
-use crate::{Cond, Form, Mem, RegSet, RelocKind, Segment, Shape, Size, Target};
+use crate::{Cond, Form, Mem, RegSet, Shape, Size};
 use irmill_codegen::optimizing::machine as shared;
 pub use irmill_codegen::optimizing::machine::{
-    Block, Edge, MachineInst, Table, Var, VarInfo, span,
+    Anchor, Constant, MachineInst, Operand, Var, VarInfo, span,
 };
 use irmill_ir::NodeId;
 
 pub type Function = shared::Function<Inst>;
-
-/// What the registers and displacement of an operand are added to.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub enum Anchor {
-    /// The operand is no memory, but the register `base`.
-    Register,
-    Zero,
-    Slot(u32),
-    /// The first argument on the stack.
-    Incoming,
-    /// The end of the area for outgoing arguments.
-    AboveOutgoing,
-    Segment(Segment),
-    Symbol(RelocKind, Target),
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub struct Operand {
-    pub anchor: Anchor,
-    pub base: Var,
-    pub index: Var,
-    pub shift: u8,
-    pub disp: i32,
-}
-
-impl Operand {
-    pub const NONE: Operand = Operand::anchored(Anchor::Register);
-
-    pub const fn anchored(anchor: Anchor) -> Operand {
-        Operand {
-            anchor,
-            base: Var::NONE,
-            index: Var::NONE,
-            shift: 0,
-            disp: 0,
-        }
-    }
-
-    pub fn at(base: Var) -> Operand {
-        Operand {
-            base,
-            ..Operand::anchored(Anchor::Zero)
-        }
-    }
-
-    pub fn symbol(kind: RelocKind, target: Target) -> Operand {
-        Operand::anchored(Anchor::Symbol(kind, target))
-    }
-
-    pub fn offset(self, bytes: i32) -> Operand {
-        Operand {
-            disp: self.disp.wrapping_add(bytes),
-            ..self
-        }
-    }
-
-    pub fn indexed(self, index: Var, shift: u8) -> Operand {
-        Operand {
-            index,
-            shift,
-            ..self
-        }
-    }
-
-    #[inline]
-    pub fn is_memory(&self) -> bool {
-        self.anchor != Anchor::Register
-    }
-
-    pub fn is_constant(&self) -> bool {
-        self.base == Var::NONE && self.index == Var::NONE
-    }
-}
-
-impl From<Var> for Operand {
-    #[inline]
-    fn from(base: Var) -> Operand {
-        Operand {
-            base,
-            ..Operand::NONE
-        }
-    }
-}
 
 /// For an address without registers: in the pool, or in the thread's control block.
 impl From<Mem> for Operand {
     fn from(mem: Mem) -> Operand {
         let anchor = match (mem.symbol, mem.segment) {
             (Some((kind, target)), _) => Anchor::Symbol(kind, target),
-            (_, Some(segment)) => Anchor::Segment(segment),
+            (_, Some(segment)) => Anchor::Space(segment as u8),
             _ => Anchor::Zero,
         };
         Operand::anchored(anchor).offset(mem.disp)
     }
-}
-
-/// A value that one instruction makes from nothing.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub enum Constant {
-    Int(u64),
-    Address(Operand),
-    /// From memory that never changes, and is aligned for a vector.
-    Load(Operand),
-    Zeros,
-    Ones,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -15,6 +15,7 @@ mod upper_halves;
 
 use crate::settings::Settings;
 use crate::{Assembler, Compiler, Mem, abi};
+use irmill_codegen::optimizing::emit::{Emit, Labels};
 use irmill_codegen::optimizing::layout::Layout;
 use irmill_codegen::optimizing::{Allocation, Declined};
 use irmill_ir::{Body, GlobalId};
@@ -59,7 +60,13 @@ pub fn compile(
         function,
         &mut output,
     )?;
-    allocation.run(compiler, id, &mut output, function, &mut selection.hoisted)?;
+    allocation.run(
+        compiler,
+        id,
+        &mut output,
+        function,
+        &mut selection.shared.hoisted,
+    )?;
     if function.needs.uses_wide_vectors {
         upper_halves::mark_exits(function);
     }
@@ -70,15 +77,15 @@ pub fn compile(
     }
     asm.restart(settings.features.has(Features::AVX));
     prologue.restart(asm.avx);
-    let first_label = asm.new_labels(function.blocks.len());
+    let labels = Labels::new(asm, function.blocks.len());
     let protects_branches = compiler.flags.protects_branches;
-    let aligns_loops = settings.align >= 16;
+
     let module = compiler.module;
     let pops = abi::pops_arguments(
         module.function(id).convention,
         module.cx.signature(module[id].ty).varargs,
     );
-    let late_frame = late_frame::LateFrame::find(function, &stack.frame, settings, &layout.order);
+    let late_frame = late_frame::find(function, &stack.frame, settings, &layout.order);
     let labels = emit::Emitter {
         popped_bytes: if pops { abi::LEAST_POPPED_BYTES } else { 0 },
         function,
@@ -86,11 +93,10 @@ pub fn compile(
         asm,
         output: &mut output,
         protects_branches,
-        aligns_loops,
-        first_label,
-        frameless: None,
+        settings,
+        labels,
     }
-    .run(layout, late_frame.as_ref(), settings);
+    .run(layout, late_frame.as_ref());
     let blocks = body.address_taken().iter().map(|entry| entry.0).zip(labels);
     let finished = output.finish(
         compiler,

@@ -4,12 +4,12 @@
 //! From the top come the stack protector's guard, large slots and small slots. They are addressed
 //! from `rsp`, or from `rbp` if there are dynamic allocas.
 
-use super::machine::{Anchor, Function, Kind, Operand};
+use super::machine::{Anchor, Function, Operand};
 use crate::abi::{self, CALLEE_SAVED};
 use crate::frame::{self, Frame, Release};
 use crate::registers::*;
 use crate::settings::Settings;
-use crate::{Mem, RegSet};
+use crate::{Mem, RegSet, Segment};
 use irmill_codegen::Probe;
 use irmill_codegen::debug::Base;
 use irmill_codegen::optimizing::Declined;
@@ -32,18 +32,7 @@ impl Stack {
         convention: Convention,
     ) -> Result<Stack, Declined> {
         let needs = function.needs;
-        let mut changed = RegSet::EMPTY;
-        for inst in function
-            .insts
-            .iter()
-            .filter(|inst| inst.kind != Kind::TailCall)
-        {
-            changed = changed.union(inst.writes).union(
-                inst.to
-                    .physical()
-                    .map_or(RegSet::EMPTY, |reg| RegSet::of(&[reg])),
-            );
-        }
+        let changed = function.changed_registers();
         let base = if needs.frame_pointer || convention == Convention::GHC {
             RegSet::EMPTY
         } else {
@@ -54,21 +43,10 @@ impl Stack {
                 .intersection(CALLEE_SAVED)
                 .union(base),
         );
-        let slots = &function.slots;
-        let mut leaders: Vec<usize> = (0..slots.len())
-            .filter(|&slot| slots[slot].leader as usize == slot)
-            .collect();
-        leaders.sort_by_key(|&slot| (needs.guard == Some(slot as u32), slots[slot].bytes));
         let outgoing = needs
             .outgoing
             .next_multiple_of(if needs.is_dynamic { 16 } else { 8 });
-        let mut offsets = vec![0; slots.len()];
-        let mut top = u64::from(outgoing);
-        for &slot in &leaders {
-            top = top.next_multiple_of(slots[slot].align.into());
-            offsets[slot] = top as i32;
-            top += u64::from(slots[slot].bytes);
-        }
+        let (mut offsets, top) = function.place_slots(outgoing);
         let realignment = (needs.align > 16 || settings.realigns).then_some(needs.align.max(16));
         if top > LARGEST_FRAME || realignment.is_some() && needs.is_dynamic {
             return Err(Declined(
@@ -106,10 +84,9 @@ impl Stack {
         } else {
             0
         };
-        let offsets = slots
-            .iter()
-            .map(|slot| offsets[slot.leader as usize] - below as i32)
-            .collect();
+        for offset in &mut offsets {
+            *offset -= below as i32;
+        }
         Ok(Stack {
             frame,
             is_dynamic: needs.is_dynamic,
@@ -160,8 +137,8 @@ impl Stack {
             Anchor::Incoming if self.frame.has_frame_pointer => from(RBP, frame::FIRST_ARGUMENT),
             Anchor::Incoming => from(RSP, (self.frame.size + self.frame.pushed_bytes()) as i32),
             Anchor::AboveOutgoing => from(RSP, self.outgoing as i32),
-            Anchor::Segment(segment) => Mem {
-                segment: Some(segment),
+            Anchor::Space(prefix) => Mem {
+                segment: Some(Segment::of_prefix(prefix)),
                 ..mem
             },
             Anchor::Symbol(kind, target) => Mem {

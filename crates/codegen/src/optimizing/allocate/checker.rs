@@ -7,7 +7,7 @@
 use super::rewrite::{Move, Phase, Rewriter};
 use crate::optimizing::machine::*;
 
-use crate::Reg;
+use crate::{Reg, Size};
 
 /// The work is quadratic.
 pub const MOST_INSTRUCTIONS: usize = 5000;
@@ -24,14 +24,22 @@ type State = Vec<(Place, Var)>;
 
 struct Checker<'c, I: MachineInst> {
     original: &'c [I],
+    sizes: &'c [Size],
     function: &'c Function<I>,
     rewriter: &'c Rewriter<I>,
 }
 
-/// The function has its registers, but not yet its moves, which are sorted.
-pub fn check<I: MachineInst>(original: &[I], function: &Function<I>, rewriter: &Rewriter<I>) {
+/// The function has its registers, but not yet its moves, which are sorted. `sizes` are those of the
+/// variables before any were merged.
+pub fn check<I: MachineInst>(
+    original: &[I],
+    sizes: &[Size],
+    function: &Function<I>,
+    rewriter: &Rewriter<I>,
+) {
     let checker = Checker {
         original,
+        sizes,
         function,
         rewriter,
     };
@@ -137,6 +145,13 @@ impl<I: MachineInst> Checker<'_, I> {
         for reg in before.writes().iter() {
             state.retain(|fact| fact.0 != Place::Reg(reg) && fact.1 != Var::of(reg));
             state.push((Place::Reg(reg), Var::of(reg)));
+        }
+        if matches!(before.role(), Role::Call | Role::Invoke) {
+            let is_halved =
+                |place| matches!(place, Place::Reg(reg) if I::REGISTERS.half_saved.contains(reg));
+            state.retain(|&(place, var)| {
+                !is_halved(place) || !var.is_virtual() || self.sizes[var.index()] <= Size::S64
+            });
         }
         state.retain(|fact| fact.1 != before.to());
         if before.role() == Role::Copy {

@@ -45,7 +45,7 @@ pub mod trace;
 
 use super::Declined;
 use super::machine::*;
-use crate::Reg;
+use crate::{Reg, Size};
 use irmill_ir::refill;
 use liveness::{Liveness, Use};
 pub use ranges::Mask;
@@ -141,11 +141,20 @@ impl<I: MachineInst> Allocator<I> {
         slots::share_variables(function, &mut self.liveness, self.allowance);
         let original = (cfg!(debug_assertions)
             && function.insts.len() <= checker::MOST_INSTRUCTIONS)
-            .then(|| function.insts.clone());
+            .then(|| {
+                (
+                    function.insts.clone(),
+                    Vec::from_iter(function.vars.iter().map(|info| info.size)),
+                )
+            });
+        let keeps_wide_values = self.keeps_wide_values(function);
         self.coalescer
             .run(function, &mut self.lives, &self.liveness.block_of);
         self.liveness.index_uses(function);
         liveness::occupy_physical(function, &mut self.fixed);
+        if keeps_wide_values {
+            self.clobber_half_saved(function);
+        }
         self.regions.forget();
         self.count_calls(function);
         self.pieces.clear();
@@ -156,11 +165,37 @@ impl<I: MachineInst> Allocator<I> {
             self.assign_class(function, is_vector)?;
         }
         self.settle(function);
-        if let Some(original) = original {
-            checker::check(&original, function, &self.rewriter);
+        if let Some((original, sizes)) = original {
+            checker::check(&original, &sizes, function, &self.rewriter);
         }
         self.rewriter.run(function, trace);
         Ok(())
+    }
+
+    /// Whether a value that a half-saved register would not keep lives across a call.
+    fn keeps_wide_values(&self, function: &Function<I>) -> bool {
+        if I::REGISTERS.half_saved.is_empty() {
+            return false;
+        }
+        let calls: Segments = calls(function).collect();
+        let is_after_call = |life: &Segments| {
+            life.iter().any(|segment| {
+                ranges::within(&calls, segment.start + 1, segment.end)
+                    .next()
+                    .is_some()
+            })
+        };
+        function
+            .vars
+            .iter()
+            .zip(&self.lives)
+            .any(|(info, life)| info.size > Size::S64 && is_after_call(life))
+    }
+
+    fn clobber_half_saved(&mut self, function: &Function<I>) {
+        for call in calls(function) {
+            self.fixed[1].take(I::REGISTERS.half_saved.numbers()[1], call);
+        }
     }
 
     fn count_calls(&mut self, function: &Function<I>) {
@@ -497,6 +532,17 @@ impl<I: MachineInst> Allocator<I> {
         self.pieces[parent as usize].location = Location::Split;
         self.add_piece(function, web, segments, first, regions_left)
     }
+}
+
+/// The positions at which calls change registers.
+fn calls<I: MachineInst>(function: &Function<I>) -> impl Iterator<Item = Segment> {
+    let calls = (0..)
+        .zip(&function.insts)
+        .filter(|(_, inst)| matches!(inst.role(), Role::Call | Role::Invoke));
+    calls.map(|(index, _): (u32, _)| Segment {
+        start: 2 * index + 1,
+        end: 2 * index + 2,
+    })
 }
 
 fn length(segments: &[Segment]) -> u32 {

@@ -2,13 +2,13 @@
 //! operands.
 
 use super::Selector;
-use super::values::Held;
 use crate::Size;
 use crate::forms::*;
 use crate::optimizing::machine::{Anchor, Constant, Operand, Var};
 use crate::types::{Class, segment_of};
 use irmill_codegen::data::FARTHEST_FROM_SYMBOL;
-use irmill_ir::{BinaryOp, CastOp, Flags, GepStep, InstId, Op, Type, Value};
+use irmill_codegen::optimizing::select::*;
+use irmill_ir::{BinaryOp, GepStep, InstId, Op, Type, Value};
 
 /// Leaves room in a displacement for the frame, and for the offsets within a value.
 const FARTHEST_DISPLACEMENT: u64 = 1 << 29;
@@ -17,7 +17,7 @@ impl Selector<'_> {
     /// The memory that a pointer points at.
     pub fn address(&mut self, pointer: Value) -> Operand {
         let anchor = match segment_of(self.type_of(pointer)) {
-            Some(segment) => Anchor::Segment(segment),
+            Some(segment) => Anchor::Space(segment as u8),
             None if self.repr_of(pointer).bits == 64 => return self.flat_address(pointer),
             None => {
                 self.decline("it has a narrow pointer");
@@ -58,25 +58,12 @@ impl Selector<'_> {
                 disp: 0,
                 base,
                 index,
+                ..
             } if base.is_virtual() => self.combine(ADD, Size::S64, base, index),
             _ if place.is_constant() => {
                 self.constant(Constant::Address(place), Class::General, Size::S64)
             }
             _ => self.produce(LEA, Size::S64, place),
-        }
-    }
-
-    /// The slot of a variable that may share its place.
-    pub fn slot_of(&self, pointer: Value) -> Option<u32> {
-        let inst = pointer
-            .as_inst()
-            .filter(|&inst| matches!(self.body[inst].op, Op::Alloca { .. }))?;
-        match self.tables.held[inst.index()] {
-            Held::Address(Operand {
-                anchor: Anchor::Slot(slot),
-                ..
-            }) => Some(slot),
-            _ => None,
         }
     }
 
@@ -161,7 +148,7 @@ impl Selector<'_> {
         };
         // Arrays of one element size are often indexed alike.
         let known = self
-            .tables
+            .own_tables
             .scaled
             .iter()
             .rev()
@@ -171,45 +158,9 @@ impl Selector<'_> {
             .map(|known| known.1)
             .unwrap_or_else(|| self.multiply_by(index, Size::S64, factor));
         if factor != 1 {
-            self.tables.scaled.push(((index, factor), scaled));
+            self.own_tables.scaled.push(((index, factor), scaled));
         }
         self.with_index(place, scaled, shift as u8)
-    }
-
-    /// Whether a value is a sum, if only because its operands share no bit.
-    pub fn is_addition(&self, value: Value) -> bool {
-        self.body.def(value).is_some_and(|def| match def.op {
-            Op::Binary {
-                op: BinaryOp::Or, ..
-            } => def.flags.has(Flags::DISJOINT),
-            op => matches!(
-                op,
-                Op::Binary {
-                    op: BinaryOp::Add,
-                    ..
-                }
-            ),
-        })
-    }
-
-    /// The pointer of a load that the current instruction may do itself, if that reads at least so
-    /// many bytes.
-    pub fn foldable_load(&self, value: Value, bytes: u32) -> Option<Value> {
-        match self.tree(value)? {
-            Op::Load { ptr, .. }
-                if self.repr_of(value).bits >= 8 * bytes
-                    && self.repr_of(value).bits.is_multiple_of(8) =>
-            {
-                Some(ptr)
-            }
-            Op::Cast {
-                op: CastOp::Trunc | CastOp::PtrToInt,
-                value: whole,
-            } if self.type_of(value).int_bits() >= Some(8 * bytes) => {
-                self.foldable_load(whole, bytes)
-            }
-            _ => None,
-        }
     }
 
     /// A value as a register or memory, of which `size` bytes are read.

@@ -3,7 +3,6 @@
 //! memory of ours, are declined.
 
 use super::Selector;
-use super::values::{Held, Parts};
 use crate::assembly::constraints::{self, Bound, Registers, Role};
 use crate::assembly::spelling::Operand as Spelling;
 use crate::optimizing::machine::{Anchor, Inst, Kind, Operand};
@@ -11,8 +10,8 @@ use crate::registers::*;
 use crate::types::{Class, Repr};
 use crate::{Mem, Reg, RegSet};
 use irmill_codegen::embedded::SpelledConstant;
+use irmill_codegen::optimizing::select::*;
 use irmill_ir::{Call, InlineAsm, InstId, Type, Value};
-use irmill_target::x86::Features;
 
 /// Where the operands are before and after the text.
 struct Placement {
@@ -67,19 +66,21 @@ impl Selector<'_> {
             inputs,
             outputs,
             clobbered,
+            ..
         } = placement.registers;
         let writes = outputs.union(clobbered).without(RegSet::of(&[RSP]));
         placement.inputs.retain(|input| input.0 != RSP);
         if inputs.union(outputs).contains(RBP) {
             return None;
         }
-        self.entry.loses_frame_pointer |= clobbered.contains(RBP);
+        self.loses_frame_pointer |= clobbered.contains(RBP);
         let assembly = self
+            .state
             .output
             .assembly
             .assemble(
-                self.compiler,
-                self.id,
+                self.state.compiler,
+                self.state.id,
                 asm,
                 &crate::assembly::constraints::speller(&operands),
             )
@@ -187,7 +188,7 @@ impl Selector<'_> {
             placement
                 .registers
                 .for_value(
-                    constraint.registers_for(repr, self.has(Features::AVX))?,
+                    constraint.registers_for(repr, self.types.vector_bits)?,
                     operand,
                 )
                 .ok()?

@@ -2,7 +2,6 @@
 //! nothing here.
 
 use super::Selector;
-use super::values::{Held, Parts};
 use crate::forms::*;
 use crate::optimizing::machine::MachineInst;
 use crate::optimizing::machine::{Inst, Operand, Var, traits};
@@ -10,6 +9,7 @@ use crate::registers::*;
 use crate::scalar_forms::Arithmetic;
 use crate::types::Class;
 use crate::{Cond, Form, RegSet, Size};
+use irmill_codegen::optimizing::select::*;
 use irmill_ir::{AtomicOrdering, InstId, RmwOp, SyncScope, Value};
 
 const CHANCE_OF_RETRY: f32 = 0.1;

@@ -1,19 +1,15 @@
-//! Calls. All arguments are computed first, then those on the stack are stored, and then the
-//! registers are filled.
+//! Calls under the conventions of x86-64.
 
 use super::Selector;
-use super::values::{Held, Parts, Shape};
-use crate::abi::{self, CALLEE_SAVED, Caller, Extension, HIDDEN_RESULT, Piece, Place};
-use crate::optimizing::Output;
+use crate::abi::{self, CALLEE_SAVED, Caller, Piece};
 use crate::optimizing::machine::MachineInst;
 use crate::optimizing::machine::{Inst, Kind, Operand, Var, traits};
 use crate::registers::*;
-use crate::types::{Class, Repr, low_bits};
+use crate::types::Repr;
 use crate::{Reg, RegSet, RelocKind, Size};
-use irmill_codegen::data::Linear;
-use irmill_codegen::optimizing::plan::Timing;
+use irmill_codegen::optimizing::select::*;
 use irmill_codegen::symbols::Callee;
-use irmill_ir::{AttrKind, Block, Call, Const, Convention, InstId, Op, TailKind, Type, Value};
+use irmill_ir::{AttrKind, Call, Const, Convention, InstId, Op, TailKind};
 use smallvec::SmallVec;
 use std::borrow::Cow;
 
@@ -21,28 +17,6 @@ const CLOBBERED: RegSet = GENERAL_REGS
     .union(VECTOR_REGS)
     .without(CALLEE_SAVED)
     .without(RegSet::of(&[RSP, RBP]));
-
-/// How many instructions that emit nothing may stand between a tail call and the return.
-const FARTHEST_RETURN: usize = 16;
-
-/// Values that are ready to go where a calling convention wants them.
-#[derive(Default)]
-pub struct Transfer {
-    pub registers: SmallVec<[(Reg, Held, Repr); 8]>,
-    pub on_x87: Vec<(Parts, Repr)>,
-    on_stack: Vec<(u32, Held, Repr)>,
-    copied: Vec<(u32, Operand, u32)>,
-    /// Each `x86_fp80` that is a whole argument, and where it goes.
-    extended: Vec<(u32, Value)>,
-}
-
-/// A call whose arguments are in place.
-struct Prepared {
-    inst: Inst,
-    results: SmallVec<[Piece; 2]>,
-    /// Where the callee puts a result that is too large for registers.
-    result_area: Option<Operand>,
-}
 
 impl Selector<'_> {
     pub fn call(&mut self, inst: InstId, call: &Call) -> Held {
@@ -59,154 +33,11 @@ impl Selector<'_> {
         }
     }
 
-    /// A call such as `setjmp`. Its second return brings back the saved registers, and expects the
-    /// frame as it was. So nothing may take the place of a value that is still needed there.
-    fn call_returning_twice(&mut self, inst: InstId, call: &Call) -> Held {
-        let repeats = self
-            .entry
-            .repeats
-            .get_or_insert_with(|| self.cfg.may_repeat());
-        if repeats[self.block.index()] || self.compiler.flags.protects_branches {
-            return self.decline(
-                "it calls a function such as setjmp in a loop, or with branch protection",
-            );
-        }
-        self.function.needs.returns_twice = true;
-        self.plain_call(inst, call)
-    }
-
-    fn plain_call(&mut self, inst: InstId, call: &Call) -> Held {
-        match self.prepare(inst, call) {
-            Some(prepared) if prepared.inst.kind == Kind::TailCall => {
-                self.end(prepared.inst, &[]);
-                Held::Nothing
-            }
-            Some(prepared) => {
-                self.push(prepared.inst);
-                self.receive_result(self.body[inst].ty, &prepared)
-            }
-            None => self
-                .decline("a call's arguments need converting, or a tail call's are on the stack"),
-        }
-    }
-
-    /// Computes the pieces in which a value travels.
-    pub fn send(&mut self, value: Value, pieces: &[Piece], transfer: &mut Transfer) {
-        let mut deliver = |place, held, repr| match place {
-            Place::Reg(reg) => transfer.registers.push((reg, held, repr)),
-            Place::Stack(at) => transfer.on_stack.push((at, held, repr)),
-            _ => unreachable!("the piece is in a register or on the stack"),
-        };
-        match *pieces {
-            [
-                Piece {
-                    place: Place::Copied { at, bytes },
-                    ..
-                },
-            ] => {
-                return transfer.copied.push((at, self.address(value), bytes));
-            }
-            [
-                Piece {
-                    place: Place::Stack(at),
-                    ..
-                },
-            ] if self.type_of(value) == Type::X86_FP80 => {
-                if !value.is_constant() {
-                    self.held(value);
-                }
-                return transfer.extended.push((at, value));
-            }
-            [
-                Piece {
-                    place,
-                    repr,
-                    whole: true,
-                    extension,
-                    ..
-                },
-            ] if repr.class != Class::Memory && place != Place::X87 => {
-                let extends = repr.class == Class::General
-                    && repr.bits < repr.word().bits()
-                    && (extension != Extension::None || repr.bits == 1);
-                let held = match self.number(value) {
-                    Some(number) if extends && extension == Extension::Sign => {
-                        Held::Int(number as u64 & low_bits(repr.word().bits()))
-                    }
-                    None if extends => self
-                        .extended(value, extension == Extension::Sign, repr.word())
-                        .into(),
-                    _ => self.sources(value)[0],
-                };
-                return deliver(
-                    place,
-                    held,
-                    if extends {
-                        Repr::general(repr.word().bits())
-                    } else {
-                        repr
-                    },
-                );
-            }
-            _ => {}
-        }
-        let shapes: SmallVec<[Shape; 2]> =
-            pieces.iter().map(|piece| self.piece_shape(piece)).collect();
-        let parts = self.parts(value);
-        let from = self.shape(self.type_of(value));
-        let mut parts = self
-            .recut(
-                &parts,
-                &from,
-                &shapes.iter().flatten().copied().collect::<Shape>(),
-            )
-            .into_iter();
-        for (piece, shape) in pieces.iter().zip(shapes) {
-            if piece.place == Place::X87 {
-                transfer
-                    .on_x87
-                    .push((parts.by_ref().take(shape.len()).collect(), piece.repr));
-                continue;
-            }
-            for ((offset, repr), part) in shape.into_iter().zip(parts.by_ref()) {
-                let place = if let Place::Stack(at) = piece.place {
-                    Place::Stack(at + offset - piece.offset)
-                } else {
-                    piece.place
-                };
-                let (part, repr) = match piece.extension {
-                    _ if repr.class != Class::General => (part, repr),
-                    Extension::Sign => {
-                        (self.sign_extend(part, repr.bits, Size::S64), Repr::POINTER)
-                    }
-                    Extension::None if repr.bits > 1 => (part, repr),
-                    _ => (self.zero_extend(part, repr.bits), Repr::POINTER),
-                };
-                deliver(place, part.into(), repr);
-            }
-        }
-    }
-
     /// Fills registers for an instruction, and returns it with them among what it reads.
     pub fn fill_registers(&mut self, mut inst: Inst, registers: &[(Reg, Held, Repr)]) -> Inst {
-        // Constants go last, when the registers of the other sources are free.
-        for is_variable in [true, false] {
-            let reads_variable = |held: &Held| {
-                matches!(held, Held::Var(_))
-                    || matches!(held, Held::Address(place) if !place.is_constant())
-            };
-            for &(reg, held, repr) in registers
-                .iter()
-                .filter(|entry| reads_variable(&entry.1) == is_variable)
-            {
-                self.assign(Var::of(reg), held, repr);
-                inst.reads.insert(reg);
-                inst.traits |= if repr.bits > 128 {
-                    traits::PASSES_YMM
-                } else {
-                    0
-                };
-            }
+        inst.reads = inst.reads.union(self.load_registers(registers));
+        if registers.iter().any(|entry| entry.2.bits > 128) {
+            inst.traits |= traits::PASSES_YMM;
         }
         inst
     }
@@ -216,7 +47,7 @@ impl Selector<'_> {
     pub fn as_call(&mut self, inst: Inst) -> Inst {
         self.function.needs.uses_stack = true;
         self.tables.recent.clear();
-        self.tables.scaled.clear();
+        self.own_tables.scaled.clear();
         self.empty_x87_stack();
         Inst {
             writes: CLOBBERED,
@@ -238,14 +69,8 @@ impl Selector<'_> {
         self.push(inst);
     }
 
-    fn is_refused(&self, inst: InstId, call: &Call) -> bool {
-        self.compiler
-            .check_call(call, self.body.source(inst))
-            .is_err()
-    }
-
     /// Puts the arguments of a `call` or an `invoke` in place. `None` if this tier cannot.
-    fn prepare(&mut self, inst: InstId, call: &Call) -> Option<Prepared> {
+    pub fn prepare(&mut self, inst: InstId, call: &Call) -> Option<Prepared<Inst>> {
         let body = self.body;
         let module = self.compiler.module;
         let ty = self.body[inst].ty;
@@ -291,29 +116,7 @@ impl Selector<'_> {
         {
             return None;
         }
-        let mut transfer = Transfer::default();
-        let mut result_area = None;
-        for same in pieces.chunk_by(|a, b| a.owner == b.owner) {
-            match (same[0].owner, same[0].place) {
-                (HIDDEN_RESULT, Place::Reg(reg)) if jumps => {
-                    transfer
-                        .registers
-                        .push((reg, self.entry.result_pointer?.into(), Repr::POINTER))
-                }
-                (HIDDEN_RESULT, Place::Reg(reg)) => {
-                    let area = self.variable(
-                        self.types.layout.size_of(ty),
-                        self.types.layout.align_of(ty).bytes(),
-                    );
-                    transfer.registers.push((
-                        reg,
-                        Held::Address(*result_area.insert(area)),
-                        Repr::POINTER,
-                    ));
-                }
-                (owner, _) => self.send(*args.get(owner as usize)?, same, &mut transfer),
-            }
-        }
+        let (mut transfer, result_area) = self.send_arguments(args, &pieces, ty, jumps)?;
         if varargs {
             transfer
                 .registers
@@ -383,21 +186,8 @@ impl Selector<'_> {
     /// An instruction of some kind that goes to the callee. The target of an indirect jump joins
     /// the transfer.
     fn with_callee(&mut self, kind: Kind, call: &Call, transfer: &mut Transfer) -> Option<Inst> {
-        let known = call
-            .callee
-            .is_constant()
-            .then(|| self.compiler.linear(call.callee))
-            .flatten();
-        if let Some(Linear {
-            plus: Some(base),
-            constant: 0,
-            ..
-        }) = known
-        {
-            let right = Operand::symbol(
-                RelocKind::Plt32,
-                self.compiler.target(base, &mut self.output.unit),
-            );
+        if let Some(target) = self.direct_callee(call.callee) {
+            let right = Operand::symbol(RelocKind::Plt32, target);
             return Some(Inst {
                 right,
                 ..Inst::new(kind)
@@ -434,140 +224,26 @@ impl Selector<'_> {
     }
 
     fn store_arguments(&mut self, transfer: &Transfer) {
-        let outgoing = |at: u32| Operand::at(Var::of(RSP)).offset(at as i32);
         for &(at, from, bytes) in transfer.copied.iter() {
-            self.copy_memory(outgoing(at), from, bytes);
+            self.copy_memory(Self::outgoing(at), from, bytes);
         }
-        for &(at, value) in &transfer.extended {
-            self.store_extended(outgoing(at), value);
+        for &(at, value) in &transfer.own {
+            self.store_extended(Self::outgoing(at), value);
             self.empty_x87_stack();
         }
-        for &(at, held, repr) in &transfer.on_stack {
-            let repr = if repr.class == Class::General {
-                Repr::general(repr.word().bits())
-            } else {
-                repr
-            };
-            match held {
-                Held::Nothing => {}
-                Held::Int(number) => self.write_number(outgoing(at), number as i64, repr.size()),
-                _ => {
-                    let var = self.materialize(held, repr);
-                    self.store_part(outgoing(at), var, repr);
-                }
-            }
-        }
-    }
-
-    fn receive_result(&mut self, ty: Type, call: &Prepared) -> Held {
-        if let Some(area) = call.result_area {
-            return self.load_value(area, ty);
-        }
-        let take = |piece: &Piece| {
-            if let Place::Reg(reg) = piece.place {
-                self.take(reg, piece.repr.size())
-            } else {
-                Var::NONE
-            }
-        };
-        let arrived: Parts = call.results.iter().map(take).collect();
-        if ty == Type::VOID {
-            Held::Nothing
-        } else {
-            self.receive(ty, &call.results, &arrived)
-        }
-    }
-
-    /// Whether nothing happens after a call but the return of its result, in its block or in the
-    /// next.
-    fn returns_next(&self, call: InstId) -> bool {
-        let body = self.body;
-        let mut result = Value::from(call);
-        let mut at = call;
-        let mut may_leave = true;
-        for _ in 0..FARTHEST_RETURN {
-            at = match (body.next_inst(at), body[at].op) {
-                (Some(next), _) => next,
-                (_, Op::Br(to)) if std::mem::take(&mut may_leave) => {
-                    let moves = self.plan.phi_moves.on(self.block, to);
-                    result = moves
-                        .iter()
-                        .find(|entry| entry.value == result)
-                        .map_or(result, |entry| entry.phi.into());
-                    body.first_non_phi(to)
-                }
-                _ => return false,
-            };
-            match body[at].op {
-                Op::Ret(value) => return value.is_none_or(|value| value == result),
-                Op::Br(_) => {}
-                _ if self.plan.usages[at.index()].timing == Timing::Never => {}
-                _ => return false,
-            }
-        }
-        false
+        self.store_stack_arguments(transfer);
     }
 
     /// Whether the callee can return straight to our caller.
     fn is_sibling_call(&self, inst: InstId, call: &Call) -> bool {
         let own = self.compiler.module.function(self.id).convention;
-        let agrees = |(ours, theirs): (&Piece, &Piece)| {
-            ours.place == theirs.place
-                && (ours.extension == Extension::None || ours.extension == theirs.extension)
-        };
         call.tail == TailKind::Tail
             && self.settings.tail_calls
             && !self.function.needs.returns_twice
             && abi::preserved(own) == abi::preserved(call.convention)
             && self.entry.result_pointer.is_none()
             && !self.callee.hidden_result
-            && self.own.results.len() <= self.callee.results.len()
-            && self
-                .own
-                .results
-                .iter()
-                .zip(&self.callee.results)
-                .all(agrees)
-            && self
-                .callee
-                .results
-                .iter()
-                .skip(self.own.results.len())
-                .all(|piece| piece.place != Place::X87)
+            && irmill_codegen::abi::results_agree(&self.own.results, &self.callee.results)
             && self.returns_next(inst)
-    }
-
-    pub fn invoke(&mut self, inst: InstId, call: &Call, normal: Block, unwind: Block) {
-        let pad = self.body.first_non_phi(unwind);
-        let is_plain =
-            self.compiler.callee(call.callee) == Callee::Function && !self.is_refused(inst, call);
-        let prepared = (is_plain && call.bundles.is_none() && !self.compiler.returns_twice(call))
-            .then(|| self.prepare(inst, call));
-        let (Op::LandingPad(clauses), Some(prepared)) = (self.body[pad].op, prepared.flatten())
-        else {
-            self.decline("it invokes something other than a plain function");
-            return;
-        };
-        let Output {
-            exceptions, unit, ..
-        } = &mut *self.output;
-        let action = exceptions.action(self.compiler, unit, &self.body[pad], &self.body[clauses]);
-        let returned = self.new_block();
-        let landing = self.edge(unwind);
-        let shares = [
-            (returned, self.frequencies.of_edge(self.block, 0)),
-            (landing, self.frequencies.of_edge(self.block, 1)),
-        ];
-        self.end(
-            Inst {
-                imm: action as i32,
-                ..prepared.inst
-            },
-            &shares,
-        );
-        self.start(returned);
-        self.tables.held[inst.index()] = self.receive_result(self.body[inst].ty, &prepared);
-        self.move_phis(normal);
-        self.jump(normal.index() as u32);
     }
 }

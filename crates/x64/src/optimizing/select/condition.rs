@@ -1,19 +1,50 @@
 //! Conditions: comparisons that leave their answer in the flags, and the selections that read it.
 
 use super::Selector;
-use super::values::{Held, Parts};
 use crate::forms::*;
 use crate::optimizing::machine::MachineInst;
 use crate::optimizing::machine::{Inst, Kind, Operand, Var, traits};
 use crate::scalar_forms::{Arithmetic, condition_code};
 use crate::types::{Class, Repr, low_bits};
 use crate::{Cond, Size};
-use irmill_ir::{BinaryOp, CastOp, InstId, IntPredicate, Op, Type, Value};
+use irmill_codegen::optimizing::select::*;
+use irmill_ir::{BinaryOp, CastOp, FloatPredicate, InstId, IntPredicate, Op, Type, Value};
 
 /// How far back the instruction that set the flags is looked for.
 const MOST_MOVES_SKIPPED: usize = 4;
 
+const CHANCE_OF_NAN: f32 = 0.001;
+
 impl Selector<'_> {
+    /// Goes to the first target if the condition holds, which it does with some chance.
+    pub fn branch_on(&mut self, condition: Value, [if_true, if_false]: [u32; 2], chance: f32) {
+        let cond = match self.tree(condition) {
+            Some(Op::FCmp {
+                predicate: predicate @ (FloatPredicate::Oeq | FloatPredicate::Une),
+                lhs,
+                rhs,
+            }) => {
+                self.float_test(predicate, lhs, rhs);
+                let is_equal = predicate == FloatPredicate::Oeq;
+                let ([equal, unequal], chance) = if is_equal {
+                    ([if_true, if_false], 1.0 - chance)
+                } else {
+                    ([if_false, if_true], chance)
+                };
+                self.leave_if(Cond::NotEqual, unequal, chance);
+                return self.end(
+                    Inst::new(Kind::Branch(Cond::Parity)),
+                    &[(unequal, CHANCE_OF_NAN), (equal, 1.0)],
+                );
+            }
+            _ => self.condition(condition),
+        };
+        self.end(
+            Inst::new(Kind::Branch(cond)),
+            &[(if_true, chance), (if_false, 1.0 - chance)],
+        );
+    }
+
     /// A comparison that is not left to its user. Unless that keeps two operands alive for long,
     /// each user repeats it.
     pub fn comparison(&mut self, inst: InstId) -> Held {
@@ -32,14 +63,14 @@ impl Selector<'_> {
                     .load_part(test.right, Repr::general(test.size.bits()))
                     .into();
             }
-            self.tables.comparisons.push((test, cond));
-            return Held::Comparison(self.tables.comparisons.len() as u32 - 1);
+            self.own_tables.comparisons.push((test, cond));
+            return Held::Comparison(self.own_tables.comparisons.len() as u32 - 1);
         }
         self.boolean_of(self.body[inst].op).into()
     }
 
     pub fn repeat_comparison(&mut self, index: u32) -> Cond {
-        let (test, cond) = self.tables.comparisons[index as usize];
+        let (test, cond) = self.own_tables.comparisons[index as usize];
         self.run_test(test, cond)
     }
 
@@ -354,15 +385,5 @@ impl Selector<'_> {
         };
         let parts: Parts = pairs.map(choose).collect();
         self.hold(&parts)
-    }
-
-    /// Whether a selection is an `and` or an `or` with its condition, and of what.
-    pub fn as_logic(&self, ty: Type, if_true: Value, if_false: Value) -> Option<(bool, Value)> {
-        match (if_true, if_false) {
-            _ if ty != Type::I1 => None,
-            (other, Value::FALSE) => Some((true, other)),
-            (Value::TRUE, other) => Some((false, other)),
-            _ => None,
-        }
     }
 }

@@ -2,12 +2,12 @@
 //! a call or `rep`.
 
 use super::Selector;
-use super::values::{Held, Parts};
 use crate::forms::*;
 use crate::optimizing::machine::{Constant, Inst, Kind, Operand, Var};
 use crate::registers::*;
 use crate::types::{Class, Repr, cover, is_special_pointer};
 use crate::{RegSet, Size};
+use irmill_codegen::optimizing::select::*;
 use irmill_ir::{Intrinsic, Value};
 use irmill_target::x86::Features;
 use smallvec::SmallVec;
@@ -149,7 +149,7 @@ impl Selector<'_> {
         });
         let widest = Size::within(length.max(1)).min(self.widest_access());
         let vector = (widest > Size::S64).then(|| match (known, word) {
-            (Some(0), _) => self.constant(Constant::Zeros, Class::Vector, widest),
+            (Some(0), _) => self.constant(Constant::ZEROS, Class::Vector, widest),
             (_, Some(word)) => self.splat(word, Size::S64, widest),
             _ => self.every_lane(Size::S8, widest, known.unwrap_or(0).into()),
         });

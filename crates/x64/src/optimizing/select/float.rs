@@ -1,7 +1,6 @@
 //! `float` and `double` in SSE registers. What is done on `x86_fp80` is handed to [`super::x87`].
 
 use super::Selector;
-use super::values::Held;
 use crate::forms::*;
 use crate::optimizing::machine::{Constant, Inst, Var};
 use crate::registers::*;
@@ -10,6 +9,7 @@ use crate::scalar_forms::{
 };
 use crate::types::{Class, Repr};
 use crate::{Cond, Reg, Size};
+use irmill_codegen::optimizing::select::*;
 use irmill_ir::{BinaryOp, FloatPredicate, Op, Type, Value};
 
 impl Selector<'_> {
@@ -188,7 +188,7 @@ impl Selector<'_> {
         }
         // The conversion keeps the register's other lanes, and would wait for them.
         let zeros = self.new_var(Class::Vector, repr.size());
-        let clear = self.constant_inst(Constant::Zeros, zeros, Size::S128);
+        let clear = self.constant_inst(Constant::ZEROS, zeros, Size::S128);
         self.push(clear);
         let inst = self.combination(
             by_width(repr, [CVTSI2SS, CVTSI2SD]),

@@ -1,13 +1,13 @@
 //! Arithmetic and casts for integers of up to 64 bits. Everything is computed in 32 or 64 bits.
 
 use super::Selector;
-use super::values::Held;
 use crate::forms::*;
 use crate::optimizing::machine::{Anchor, Inst, Operand, Var};
 use crate::registers::*;
 use crate::scalar_forms::Arithmetic;
 use crate::types::{Class, Repr, low_bits};
 use crate::{Form, RegSet, Size};
+use irmill_codegen::optimizing::select::*;
 use irmill_ir::{BinaryOp, CastOp, InstId, IntPredicate, Op, Value};
 use irmill_target::x86::Features;
 
@@ -172,7 +172,7 @@ impl Selector<'_> {
             (lhs, rhs)
         };
         if op == BinaryOp::Mul
-            && let Some((factors, low)) = self.tables.product
+            && let Some((factors, low)) = self.own_tables.product
             && factors == [lhs, rhs]
         {
             return low;
@@ -367,17 +367,6 @@ impl Selector<'_> {
             }
         };
         self.bounded(masked, bits.min(self.significant(var)))
-    }
-
-    /// The operand of a tree that is `value op constant`.
-    pub fn with_constant(&self, tree: Value, wanted: BinaryOp, constant: i64) -> Option<Value> {
-        let Op::Binary { op, lhs, rhs } = self.tree(tree)? else {
-            return None;
-        };
-        (op == wanted
-            && rhs.is_constant()
-            && self.number(self.cx.splat_lane(rhs)) == Some(constant))
-        .then_some(lhs)
     }
 
     fn and(&mut self, size: Size, lhs: Value, rhs: Value) -> Var {

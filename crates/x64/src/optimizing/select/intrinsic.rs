@@ -2,7 +2,6 @@
 
 use super::Selector;
 use super::multiply_add::SCALAR_MULTIPLY_ADD;
-use super::values::Held;
 use crate::abi::VA_LIST_BYTES;
 use crate::forms::*;
 use crate::frame::THREAD_GUARD;
@@ -17,6 +16,7 @@ use crate::scalar_forms::{
 };
 use crate::types::{Class, Repr};
 use crate::{Cond, Form, Mem, Size, Target};
+use irmill_codegen::optimizing::select::*;
 use irmill_codegen::symbols::{Callee, Reach};
 use irmill_codegen::tier::is_word;
 use irmill_ir::{BinaryOp, Body, InstId, Intrinsic, Op, TlsModel, Type, Value};
@@ -84,7 +84,7 @@ impl Selector<'_> {
                 let left = self.var(args[0]);
                 let right = self.operand(args[1], Size::S64);
                 self.wide_operation(MUL, Size::S64, left, right);
-                self.tables.product = Some(([args[0], args[1]], self.take(RAX, Size::S64)));
+                self.own_tables.product = Some(([args[0], args[1]], self.take(RAX, Size::S64)));
                 self.take(RDX, Size::S64)
             }
             UCmp | SCmp => self.three_way(intrinsic == SCmp, repr, args),

@@ -1,25 +1,27 @@
 //! Loads and stores.
 
 use super::Selector;
-use super::values::{Held, Parts};
 use crate::Size;
 use crate::forms::*;
-use crate::optimizing::machine::{Anchor, Inst, Operand, Var, traits};
+use crate::optimizing::machine::{Inst, Operand, Var};
 use crate::scalar_forms::Arithmetic;
-use crate::types::{Class, Repr, low_bits};
-use irmill_codegen::tier::is_ordered;
+use crate::types::{Class, Repr};
+use irmill_codegen::optimizing::select::*;
 use irmill_ir::{Access, AtomicOrdering, InstId, Op, Type, Value};
 
 impl Selector<'_> {
-    /// Memory for one short sequence, during which no operand may be computed.
-    pub fn scratch(&mut self, bytes: u32) -> Operand {
-        let slot = *self
-            .entry
-            .scratch
-            .get_or_insert_with(|| self.function.new_slot(0, 16));
-        let room = &mut self.function.slots[slot as usize].bytes;
-        *room = (*room).max(bytes);
-        Operand::anchored(Anchor::Slot(slot))
+    /// The low bits of a variable in the class that a representation has.
+    pub fn in_class(&mut self, var: Var, repr: Repr) -> Var {
+        let size = repr.word().min(self.info(var).size);
+        match (self.info(var).class, repr.class) {
+            (Class::General, Class::Vector) => {
+                self.define(Class::Vector, repr.size(), Inst::produce(MOVD, size, var))
+            }
+            (Class::Vector, Class::General | Class::Memory) => {
+                self.define(Class::General, size, Inst::extract(MOVD_TO, size, var))
+            }
+            _ => var,
+        }
     }
 
     /// Reads exactly the bytes of a part.
@@ -90,42 +92,12 @@ impl Selector<'_> {
         }
     }
 
-    pub fn store_parts(&mut self, to: Operand, parts: &[Var], ty: Type) {
-        let shape = self.shape(ty);
-        for (&part, (offset, repr)) in parts.iter().zip(shape) {
-            self.store_part(to.offset(offset as i32), part, repr);
-        }
-    }
-
-    pub fn load_value(&mut self, from: Operand, ty: Type) -> Held {
-        let repr = self.types.repr(ty);
-        if repr.class != Class::Memory {
-            return self.load_part(from, repr).into();
-        }
-        let parts = self.load_parts(from, ty);
-        self.hold(&parts)
-    }
-
-    pub fn load_parts(&mut self, from: Operand, ty: Type) -> Parts {
-        let shape = self.shape(ty).into_iter();
-        shape
-            .map(|(offset, repr)| self.load_part(from.offset(offset as i32), repr))
-            .collect()
-    }
-
     pub fn load(&mut self, inst: InstId, pointer: Value, access: Access) -> Held {
         let from = self.address(pointer);
         if self.body[inst].ty == Type::X86_FP80 {
             return self.load_extended(FLD_80, from);
         }
-        let first = self.function.insts.len();
-        let held = self.load_value(from, self.body[inst].ty);
-        if is_ordered(&self.body[inst], access) {
-            for inst in self.function.insts[first..].iter_mut() {
-                inst.traits |= traits::PINNED;
-            }
-        }
-        held
+        self.load_from(from, inst, access)
     }
 
     pub fn store(&mut self, value: Value, pointer: Value, access: Access) -> Held {
@@ -141,36 +113,10 @@ impl Selector<'_> {
     }
 
     pub fn write(&mut self, to: Operand, value: Value) {
-        let ty = self.type_of(value);
-        let repr = self.repr_of(value);
-        if ty == Type::X86_FP80 {
+        if self.type_of(value) == Type::X86_FP80 {
             return self.store_extended(to, value);
         }
-        let number = (value.is_constant() && repr.fills_access())
-            .then(|| self.compiler.linear(value))
-            .flatten();
-        match number
-            .filter(|number| number.plus.is_none())
-            .map(|number| number.constant)
-        {
-            Some(number) => self.write_number(
-                to,
-                if repr.is_exact() {
-                    number
-                } else {
-                    number & low_bits(repr.bits) as i64
-                },
-                repr.size(),
-            ),
-            None if repr.class != Class::Memory => {
-                let var = self.var(value);
-                self.store_part(to, var, repr);
-            }
-            None => {
-                let parts = self.parts(value);
-                self.store_parts(to, &parts, ty);
-            }
-        }
+        self.write_parts(to, value);
     }
 
     pub fn write_number(&mut self, to: Operand, number: i64, size: Size) {

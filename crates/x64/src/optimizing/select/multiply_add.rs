@@ -8,6 +8,7 @@ use crate::optimizing::machine::{Inst, Kind, Var, traits};
 use crate::scalar_forms::by_width;
 use crate::types::{Class, Repr};
 use crate::{Form, Size};
+use irmill_codegen::optimizing::select::*;
 use irmill_ir::{Op, Value};
 use irmill_target::x86::Features;
 

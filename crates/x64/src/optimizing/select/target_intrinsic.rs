@@ -1,7 +1,6 @@
 //! The `llvm.x86.*` intrinsics, from the table that both tiers share.
 
 use super::Selector;
-use super::values::Held;
 use super::vector::Format;
 use crate::forms::*;
 use crate::intrinsics::{self, Usage};
@@ -10,6 +9,7 @@ use crate::optimizing::machine::{Inst, Kind, Operand, Var, traits};
 use crate::registers::*;
 use crate::types::{Class, Repr};
 use crate::{Form, RegSet, Shape, Size};
+use irmill_codegen::optimizing::select::*;
 use irmill_ir::{Call, InstId, Type, Value};
 use irmill_target::x86::Features;
 

@@ -9,12 +9,12 @@
 //! mostly a sum. Every edge into that loop leaves it alone there.
 
 use super::Selector;
-use super::values::{Held, Parts};
 use crate::forms::*;
 use crate::optimizing::machine::{Inst, Kind, Operand, Var};
 use crate::scalar_forms::{ROUND_TOWARD_ZERO, x87_load_form, x87_store_form};
 use crate::types::Repr;
 use crate::{Form, Size};
+use irmill_codegen::optimizing::select::*;
 use irmill_ir::{BinaryOp, Block, InstId, Op, Type, Value};
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -96,22 +96,22 @@ impl Selector<'_> {
 
     /// Changes no flags and no other register.
     pub fn empty_x87_stack(&mut self) {
-        while !self.tables.x87.stack.is_empty() {
+        while !self.own_tables.x87.stack.is_empty() {
             self.put_top_away();
         }
     }
 
     fn put_top_away(&mut self) {
-        let Some(index) = self.tables.x87.stack.pop() else {
+        let Some(index) = self.own_tables.x87.stack.pop() else {
             return;
         };
         if let Extended {
             home: None,
             uses: 1..,
-        } = self.tables.x87.values[index as usize]
+        } = self.own_tables.x87.values[index as usize]
         {
             let home = self.variable(16, 16);
-            self.tables.x87.values[index as usize].home = Some(home);
+            self.own_tables.x87.values[index as usize].home = Some(home);
             self.x87_memory(FSTP_80, home);
         } else {
             self.x87_register(FSTP, 0);
@@ -119,13 +119,13 @@ impl Selector<'_> {
     }
 
     pub fn resident_phi(&self, block: Block) -> Option<InstId> {
-        self.tables.x87.residents.get(&block).copied()
+        self.own_tables.x87.residents.get(&block).copied()
     }
 
     /// Decides whether a block starts with a phi on the stack.
     pub fn choose_resident(&mut self, block: Block) {
         if let Some(phi) = self.possible_resident(block) {
-            self.tables.x87.residents.insert(block, phi);
+            self.own_tables.x87.residents.insert(block, phi);
         }
     }
 
@@ -165,14 +165,13 @@ impl Selector<'_> {
             }
         }
         let Op::Phi(edges) = body[phi].op else { return };
-        let Some(Held::Extended(next)) =
-            body.incoming(edges, self.block).map(|next| self.held(next))
+        let Some(Held::Own(next)) = body.incoming(edges, self.block).map(|next| self.held(next))
         else {
             self.decline("an x87 value is not held as one");
             return;
         };
-        while !matches!(self.tables.x87.stack[..], [] | [_]) {
-            let stack = &mut self.tables.x87.stack;
+        while !matches!(self.own_tables.x87.stack[..], [] | [_]) {
+            let stack = &mut self.own_tables.x87.stack;
             let top = stack.len() - 1;
             if stack[top] == next {
                 stack.swap(top, top - 1);
@@ -180,25 +179,25 @@ impl Selector<'_> {
             }
             self.put_top_away();
         }
-        if self.tables.x87.stack != [next] {
+        if self.own_tables.x87.stack != [next] {
             self.empty_x87_stack();
             self.push_copy(Source::Held(next, Value::NULL));
         }
-        self.tables.x87.stack.clear();
-        self.tables.x87.leaving = Some(next);
+        self.own_tables.x87.stack.clear();
+        self.own_tables.x87.leaving = Some(next);
     }
 
     /// At the start of the block of an edge.
     pub fn take_resident(&mut self, to: Block) {
         if to != self.block
-            && let Some(next) = self.tables.x87.leaving.take()
+            && let Some(next) = self.own_tables.x87.leaving.take()
         {
-            self.tables.x87.stack.push(next);
+            self.own_tables.x87.stack.push(next);
         }
     }
 
     pub fn is_resident_leaving(&self) -> bool {
-        self.tables.x87.leaving.is_some()
+        self.own_tables.x87.leaving.is_some()
     }
 
     /// On an edge into such a loop from outside.
@@ -206,32 +205,32 @@ impl Selector<'_> {
         let source = self.source(value);
         self.empty_x87_stack();
         self.push_copy(source);
-        self.tables.x87.stack.clear();
+        self.own_tables.x87.stack.clear();
     }
 
     /// Says which instruction a new value is the result of.
     pub fn name_extended(&mut self, index: u32, inst: InstId) {
-        self.tables.x87.values[index as usize].uses = self.plan.usages[inst.index()].count;
+        self.own_tables.x87.values[index as usize].uses = self.plan.usages[inst.index()].count;
     }
 
     pub fn extended_at(&mut self, home: Operand) -> Held {
-        Held::Extended(self.tables.x87.add(Some(home)))
+        Held::Own(self.own_tables.x87.add(Some(home)))
     }
 
     /// Holds what has just been pushed.
     pub fn extended_on_top(&mut self) -> Held {
-        let x87 = &mut self.tables.x87;
+        let x87 = &mut self.own_tables.x87;
         let index = x87.add(None);
         x87.stack.pop_if(|top| *top == TEMPORARY);
         x87.stack.push(index);
-        Held::Extended(index)
+        Held::Own(index)
     }
 
     pub fn home_of(&mut self, index: u32) -> Operand {
-        if self.tables.x87.values[index as usize].home.is_none() {
+        if self.own_tables.x87.values[index as usize].home.is_none() {
             self.empty_x87_stack();
         }
-        self.tables.x87.values[index as usize]
+        self.own_tables.x87.values[index as usize]
             .home
             .unwrap_or_else(|| {
                 self.decline("an x87 value is used more often than was planned");
@@ -244,7 +243,7 @@ impl Selector<'_> {
         if let Some(bits) = self.cx.as_float(value) {
             return self.pooled(&bits.to_le_bytes());
         }
-        if let Held::Extended(index) = self.held(value) {
+        if let Held::Own(index) = self.held(value) {
             return self.home_of(index);
         }
         let (limbs, place) = (self.parts(value), self.variable(16, 16));
@@ -262,7 +261,7 @@ impl Selector<'_> {
             Some((_, Some(double))) => Source::Memory(FLD_64, self.pooled(&double.to_le_bytes())),
             Some(_) => Source::Memory(FLD_80, self.in_memory(value)),
             None => match self.held(value) {
-                Held::Extended(index) => Source::Held(index, value),
+                Held::Own(index) => Source::Held(index, value),
                 _ => Source::Memory(FLD_80, self.in_memory(value)),
             },
         }
@@ -271,7 +270,7 @@ impl Selector<'_> {
     /// Computes operands, and makes room for an operation on them.
     fn sources_of<const N: usize>(&mut self, values: [Value; N]) -> [Source; N] {
         let sources = values.map(|value| self.source(value));
-        if self.tables.x87.stack.len() > MOST_CACHED {
+        if self.own_tables.x87.stack.len() > MOST_CACHED {
             self.empty_x87_stack();
         }
         sources
@@ -279,12 +278,12 @@ impl Selector<'_> {
 
     /// Counts a use, and tells whether the stack need keep the value no longer.
     fn is_last_use(&mut self, index: u32, value: Value) -> bool {
-        let (body, module) = (self.body, self.compiler.module);
-        let x87 = &mut self.tables.x87;
-        if x87.counted.replace(self.block) != Some(self.block) {
+        let (body, module) = (self.state.body, self.compiler.module);
+        let x87 = &mut self.own_tables.x87;
+        if x87.counted.replace(self.state.block) != Some(self.state.block) {
             x87.nearby.clear();
             for inst in body
-                .insts(self.block)
+                .insts(self.state.block)
                 .filter(|&inst| !body[inst].op.is_phi())
             {
                 body.for_each_operand(inst, |operand| {
@@ -311,15 +310,15 @@ impl Selector<'_> {
             Source::Memory(form, place) => self.x87_memory(form, place),
             Source::Constant(form) => self.plain(form),
             Source::Held(index, _) => match (
-                self.tables.x87.depth_of(index),
-                self.tables.x87.values[index as usize].home,
+                self.own_tables.x87.depth_of(index),
+                self.own_tables.x87.values[index as usize].home,
             ) {
                 (Some(depth), _) => self.x87_register(FLD, depth),
                 (_, Some(home)) => self.x87_memory(FLD_80, home),
                 _ => _ = self.decline("an x87 value is used more often than was planned"),
             },
         }
-        self.tables.x87.stack.push(TEMPORARY);
+        self.own_tables.x87.stack.push(TEMPORARY);
     }
 
     /// Puts the first operand of an operation on top, to be consumed.
@@ -327,20 +326,20 @@ impl Selector<'_> {
         if let Source::Held(index, value) = source {
             match (
                 self.is_last_use(index, value),
-                self.tables.x87.depth_of(index),
+                self.own_tables.x87.depth_of(index),
             ) {
                 (true, Some(depth)) => {
                     if depth > 0 {
                         self.x87_register(FXCH, depth);
                     }
-                    let stack = &mut self.tables.x87.stack;
+                    let stack = &mut self.own_tables.x87.stack;
                     stack.swap_remove(stack.len() - 1 - depth);
                     return stack.push(TEMPORARY);
                 }
                 (false, None) => {
                     self.push_copy(source);
-                    self.tables.x87.stack.pop();
-                    self.tables.x87.stack.push(index);
+                    self.own_tables.x87.stack.pop();
+                    self.own_tables.x87.stack.push(index);
                 }
                 _ => {}
             }
@@ -355,7 +354,7 @@ impl Selector<'_> {
 
     fn pop_to(&mut self, form: Form, place: Operand) {
         self.x87_memory(form, place);
-        self.tables.x87.stack.pop();
+        self.own_tables.x87.stack.pop();
     }
 
     pub fn extended_binary(&mut self, op: BinaryOp, lhs: Value, rhs: Value) -> Held {
@@ -368,7 +367,8 @@ impl Selector<'_> {
             _ => ([FDIVP, FDIVRP], [FDIV, FDIVR]),
         };
         let [mut first, mut second] = self.sources_of([lhs, rhs]);
-        if matches!(second, Source::Held(index, _) if self.tables.x87.depth_of(index) == Some(0)) {
+        if matches!(second, Source::Held(index, _) if self.own_tables.x87.depth_of(index) == Some(0))
+        {
             (first, second) = (second, first);
             popping.reverse();
             keeping.reverse();
@@ -377,15 +377,15 @@ impl Selector<'_> {
         if let Source::Held(index, value) = second {
             match (
                 self.is_last_use(index, value),
-                self.tables.x87.depth_of(index),
+                self.own_tables.x87.depth_of(index),
             ) {
                 (true, Some(depth)) => {
                     self.x87_register(popping[1], depth);
-                    let x87 = &mut self.tables.x87;
+                    let x87 = &mut self.own_tables.x87;
                     let (result, place) = (x87.add(None), x87.stack.len() - 1 - depth);
                     x87.stack[place] = result;
                     x87.stack.pop();
-                    return Held::Extended(result);
+                    return Held::Own(result);
                 }
                 (false, Some(depth)) => {
                     self.x87_register(keeping[0], depth);
@@ -396,7 +396,7 @@ impl Selector<'_> {
         }
         self.push_copy(second);
         self.x87_register(popping[0], 1);
-        self.tables.x87.stack.pop();
+        self.own_tables.x87.stack.pop();
         self.extended_on_top()
     }
 
@@ -416,7 +416,7 @@ impl Selector<'_> {
         self.push_copy(left);
         self.x87_register(FUCOMIP, 1);
         self.x87_register(FSTP, 0);
-        let stack = &mut self.tables.x87.stack;
+        let stack = &mut self.own_tables.x87.stack;
         stack.truncate(stack.len() - 2);
     }
 
@@ -441,10 +441,36 @@ impl Selector<'_> {
     }
 
     /// Stores into the homes of phis as if all stores happened at once.
-    pub fn move_extended_phis(&mut self, moves: &[(u32, Value)]) {
+    /// Moves the values of the phis of type `x86_fp80` on the edge to a block.
+    pub fn move_x87_phis(&mut self, to: Block) {
+        let plan = self.plan;
+        let mut extended = Vec::new();
+        let mut resident = None;
+        for entry in plan.phi_moves.on(self.block, to) {
+            let Held::Own(phi) = self.tables.held[entry.phi.index()] else {
+                continue;
+            };
+            if plan.usages[entry.phi.index()].count == 0 {
+                continue;
+            }
+            if self.resident_phi(to) == Some(entry.phi) {
+                resident = Some(entry.value).filter(|_| to != self.block);
+            } else if entry.value != entry.phi.into() && !self.cx.is_undef_or_poison(entry.value) {
+                extended.push((phi, entry.value));
+            }
+        }
+        if !extended.is_empty() {
+            self.move_extended_phis(&extended);
+        }
+        if let Some(value) = resident {
+            self.push_resident(value);
+        }
+    }
+
+    fn move_extended_phis(&mut self, moves: &[(u32, Value)]) {
         let homes: Vec<Operand> = moves.iter().map(|&(phi, _)| self.home_of(phi)).collect();
         let home_of = |&(_, value): &(u32, Value)| match value.as_inst().map(|_| self.held(value)) {
-            Some(Held::Extended(index)) => self.tables.x87.values[index as usize].home,
+            Some(Held::Own(index)) => self.own_tables.x87.values[index as usize].home,
             _ => None,
         };
         let read: Vec<Option<Operand>> = moves.iter().map(home_of).collect();
@@ -475,12 +501,12 @@ impl Selector<'_> {
     /// Leaves a function's result alone on the stack.
     pub fn return_extended(&mut self, value: Value) {
         let source = self.source(value);
-        if !matches!((source, &self.tables.x87.stack[..]), (Source::Held(index, _), &[only]) if index == only)
+        if !matches!((source, &self.own_tables.x87.stack[..]), (Source::Held(index, _), &[only]) if index == only)
         {
             self.empty_x87_stack();
             self.push_copy(source);
         }
-        self.tables.x87.stack.clear();
+        self.own_tables.x87.stack.clear();
     }
 
     /// Pushes a part of a result, beyond what the cache knows.

@@ -2,7 +2,6 @@
 
 use super::super::Selector;
 use super::super::multiply_add::VECTOR_MULTIPLY_ADD;
-use super::super::values::Held;
 use super::{Format, is_mask, splat_source};
 use crate::forms::*;
 use crate::lane_forms::{
@@ -13,6 +12,7 @@ use crate::optimizing::machine::{Inst, Var, traits};
 use crate::scalar_forms::{by_width, rounding_mode};
 use crate::types::{Class, Repr};
 use crate::{Form, Shape, Size};
+use irmill_codegen::optimizing::select::*;
 use irmill_ir::{BinaryOp, CastOp, IntPredicate, Intrinsic, Op, Type, Value};
 use irmill_target::x86::Features;
 

@@ -1,13 +1,13 @@
 //! Conversions of every lane.
 
 use super::super::Selector;
-use super::super::values::Held;
 use super::{Format, is_mask};
 use crate::Size;
 use crate::forms::*;
 use crate::lane_forms::{COMPARE_GREATER, UNPACK_LOW, extensions};
 use crate::optimizing::machine::{Inst, Operand, Var};
 use crate::types::Class;
+use irmill_codegen::optimizing::select::*;
 use irmill_ir::{BinaryOp, CastOp, Type, Value};
 use irmill_target::x86::Features;
 

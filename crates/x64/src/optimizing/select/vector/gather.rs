@@ -1,13 +1,13 @@
 //! Vectors that are built from scalars, and loads and stores of only some lanes.
 
 use super::super::Selector;
-use super::super::values::Held;
 use super::Format;
 use crate::Size;
 use crate::forms::*;
 use crate::lane_forms::{BROADCAST, UNPACK_LOW};
 use crate::optimizing::machine::{Inst, MachineInst, Var, traits};
 use crate::types::{Class, Repr};
+use irmill_codegen::optimizing::select::*;
 use irmill_ir::{Op, Type, Value};
 use irmill_target::x86::Features;
 use smallvec::SmallVec;

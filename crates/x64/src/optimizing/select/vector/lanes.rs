@@ -2,13 +2,13 @@
 //! goes through memory.
 
 use super::super::Selector;
-use super::super::values::{Held, Parts, Shape};
 use super::is_mask;
 use super::permute::Source;
 use crate::forms::*;
 use crate::optimizing::machine::{Inst, Kind, Var};
 use crate::types::Class;
 use crate::{Cond, Size};
+use irmill_codegen::optimizing::select::*;
 use irmill_ir::{POISON_LANE, Type, Value};
 use irmill_target::x86::Features;
 
@@ -175,7 +175,7 @@ impl Selector<'_> {
             }
             return self.load_value(result, ty);
         }
-        let register = self.types.vector_bits() / 8;
+        let register = self.types.vector_bits / 8;
         let source = |byte: u32| -> Source {
             let pick = picks[(byte / bytes) as usize];
             let at = pick % count * bytes + byte % bytes;

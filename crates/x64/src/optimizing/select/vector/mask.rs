@@ -5,8 +5,8 @@
 //! users convert it to what they need.
 
 use super::super::Selector;
-use super::super::values::Held;
 use crate::types::{Class, Repr};
+use irmill_codegen::optimizing::select::*;
 
 use super::{Format, is_mask};
 use crate::Size;

@@ -17,6 +17,7 @@ use crate::native::Native;
 use crate::optimizing::machine::{Inst, Operand, Var};
 use crate::types::{Class, Repr, Types};
 use crate::{Form, Size};
+use irmill_codegen::optimizing::select::*;
 use irmill_codegen::pool::bytes_of_lanes;
 use irmill_codegen::symbols::Callee;
 use irmill_ir::{BinaryOp, Body, CastOp, FloatPredicate, Intrinsic, Op, Type, Value};

@@ -11,6 +11,7 @@ use crate::forms::*;
 use crate::lane_forms::{BROADCAST, UNPACK_HIGH, UNPACK_LOW};
 use crate::optimizing::machine::{Constant, Inst, Var};
 use crate::types::{Class, Repr};
+use irmill_codegen::optimizing::select::*;
 use irmill_target::x86::Features;
 use smallvec::SmallVec;
 use std::array::from_fn;
@@ -302,7 +303,7 @@ impl Selector<'_> {
             let is_zeros = self
                 .info(var)
                 .constant
-                .is_some_and(|index| self.function.constants[index as usize] == Constant::Zeros);
+                .is_some_and(|index| self.function.constants[index as usize] == Constant::ZEROS);
             let placed = if is_zeros {
                 var
             } else {

@@ -3,17 +3,7 @@
 //! A value that no one register holds is a list of *parts*, which follow its layout in memory: the
 //! members of an aggregate, the registers of a long vector, the 64-bit limbs of anything else.
 
-use super::Selector;
-use irmill_codegen::optimizing::plan::Timing;
-
-use crate::optimizing::machine::{Constant, Inst, Kind, Operand, Var};
-use crate::types::{Class, Repr};
-
-use irmill_ir::{Op, Type, Value, ValueKind};
-
-use crate::Size;
-use crate::forms::*;
-use smallvec::{SmallVec, smallvec};
+use super::*;
 
 const MOST_PARTS: usize = 128;
 
@@ -30,12 +20,12 @@ pub enum Held {
     /// What this memory holds for as long as the function runs.
     Unchanging(Operand),
     Int(u64),
-    /// An entry of the table of comparisons.
+    /// An entry of the target's table of comparisons.
     Comparison(u32),
     /// A vector of `i1` with all bits of each lane of this size set or clear.
     Mask(Var, Size),
-    /// An `x86_fp80` on the x87 stack or in its home.
-    Extended(u32),
+    /// An entry of another table of the target's, which says where the value is.
+    Own(u32),
 }
 
 impl From<Var> for Held {
@@ -46,10 +36,11 @@ impl From<Var> for Held {
 }
 
 pub type Parts = SmallVec<[Var; 4]>;
+
 /// Where each part starts in its value, and what it is.
 pub type Shape = SmallVec<[(u32, Repr); 4]>;
 
-impl Selector<'_> {
+impl<I: Instruction> State<'_, I> {
     #[inline]
     pub fn repr_of(&self, value: Value) -> Repr {
         self.types.repr(self.type_of(value))
@@ -85,7 +76,7 @@ impl Selector<'_> {
             }
         } else {
             let (class, step) = match self.types.lanes(ty) {
-                Some(_) => (Class::Vector, self.types.vector_bits()),
+                Some(_) => (Class::Vector, self.types.vector_bits),
                 None => (Class::General, 64),
             };
             let chunk = |bit: u32| {
@@ -110,26 +101,6 @@ impl Selector<'_> {
         Held::Parts(first, first + parts.len() as u32)
     }
 
-    /// Computes a value, if that is still to be done.
-    #[inline]
-    pub fn held(&mut self, value: Value) -> Held {
-        match value.kind() {
-            ValueKind::Inst(inst) => {
-                if matches!(self.tables.held[inst.index()], Held::Pending) {
-                    let outer = std::mem::replace(&mut self.location, self.body.location(inst));
-                    self.tables.held[inst.index()] = self.compute(inst);
-                    self.location = outer;
-                    if let Held::Extended(index) = self.tables.held[inst.index()] {
-                        self.name_extended(index, inst);
-                    }
-                }
-                self.tables.held[inst.index()]
-            }
-            ValueKind::Param(index) => self.tables.held[self.body.inst_capacity() + index as usize],
-            _ => self.held_constant(value),
-        }
-    }
-
     /// The instruction of a value that has been left to the current one to compute.
     #[inline]
     pub fn tree(&self, value: Value) -> Option<Op> {
@@ -139,9 +110,128 @@ impl Selector<'_> {
         .then(|| self.body[inst].op)
     }
 
+    /// Whether every lane of a mask comes from a comparison, and so is whole whatever was compared.
+    fn is_compared(&self, mask: Value, depth: u32) -> bool {
+        let is_whole = |part: Value| depth > 0 && self.is_compared(part, depth - 1);
+        match self.body.def(mask).map(|def| def.op) {
+            Some(Op::ICmp { .. } | Op::FCmp { .. }) => true,
+            Some(Op::Binary { lhs, rhs, .. }) => is_whole(lhs) && is_whole(rhs),
+            Some(Op::Freeze(inner)) => is_whole(inner),
+            Some(_) => false,
+            None => mask.is_constant(),
+        }
+    }
+
+    /// The parts of an aggregate that a member has.
+    fn member_parts(&mut self, aggregate: Type, indices: &[u32]) -> std::ops::Range<usize> {
+        let (offset, member) = self.types.member_at(aggregate, indices);
+        let first = self
+            .shape(aggregate)
+            .iter()
+            .take_while(|part| part.0 < offset)
+            .count();
+        first..first + self.shape(member).len()
+    }
+
+    /// The operand of a tree that is `value op constant`.
+    pub fn with_constant(&self, tree: Value, wanted: BinaryOp, constant: i64) -> Option<Value> {
+        let Op::Binary { op, lhs, rhs } = self.tree(tree)? else {
+            return None;
+        };
+        (op == wanted
+            && rhs.is_constant()
+            && self.number(self.cx.splat_lane(rhs)) == Some(constant))
+        .then_some(lhs)
+    }
+
+    /// Whether a selection is an `and` or an `or` with its condition, and of what.
+    pub fn as_logic(&self, ty: Type, if_true: Value, if_false: Value) -> Option<(bool, Value)> {
+        match (if_true, if_false) {
+            _ if ty != Type::I1 => None,
+            (other, Value::FALSE) => Some((true, other)),
+            (Value::TRUE, other) => Some((false, other)),
+            _ => None,
+        }
+    }
+
+    /// The slot of a variable that may share its place.
+    pub fn slot_of(&self, pointer: Value) -> Option<u32> {
+        let inst = pointer
+            .as_inst()
+            .filter(|&inst| matches!(self.body[inst].op, Op::Alloca { .. }))?;
+        match self.tables.held[inst.index()] {
+            Held::Address(Operand {
+                anchor: Anchor::Slot(slot),
+                ..
+            }) => Some(slot),
+            _ => None,
+        }
+    }
+
+    /// Whether a value is a sum, if only because its operands share no bit.
+    pub fn is_addition(&self, value: Value) -> bool {
+        self.body.def(value).is_some_and(|def| match def.op {
+            Op::Binary {
+                op: BinaryOp::Or, ..
+            } => def.flags.has(Flags::DISJOINT),
+            op => matches!(
+                op,
+                Op::Binary {
+                    op: BinaryOp::Add,
+                    ..
+                }
+            ),
+        })
+    }
+
+    /// The pointer of a load that the current instruction may do itself, if that reads at least so
+    /// many bytes.
+    pub fn foldable_load(&self, value: Value, bytes: u32) -> Option<Value> {
+        match self.tree(value)? {
+            Op::Load { ptr, .. }
+                if self.repr_of(value).bits >= 8 * bytes
+                    && self.repr_of(value).bits.is_multiple_of(8) =>
+            {
+                Some(ptr)
+            }
+            Op::Cast {
+                op: CastOp::Trunc | CastOp::PtrToInt,
+                value: whole,
+            } if self.type_of(value).int_bits() >= Some(8 * bytes) => {
+                self.foldable_load(whole, bytes)
+            }
+            _ => None,
+        }
+    }
+}
+
+/// Computes values, and cuts them into parts.
+pub trait Values<'a>: Select<'a> {
+    /// Computes a value, if that is still to be done.
+    #[inline]
+    fn held(&mut self, value: Value) -> Held {
+        match value.kind() {
+            ValueKind::Inst(inst) => {
+                if matches!(self.tables.held[inst.index()], Held::Pending) {
+                    let location = self.body.location(inst);
+                    let outer = std::mem::replace(&mut self.location, location);
+                    let held = self.compute(inst);
+                    self.location = outer;
+                    self.tables.held[inst.index()] = held;
+                    if let Held::Own(index) = held {
+                        self.name_own(index, inst);
+                    }
+                }
+                self.tables.held[inst.index()]
+            }
+            ValueKind::Param(index) => self.tables.held[self.body.inst_capacity() + index as usize],
+            _ => self.held_constant(value),
+        }
+    }
+
     /// Puts something that is held in one part into a variable.
     #[inline]
-    pub fn materialize(&mut self, held: Held, repr: Repr) -> Var {
+    fn materialize(&mut self, held: Held, repr: Repr) -> Var {
         match held {
             Held::Var(var) => var,
             Held::Int(value) => self.int(value),
@@ -151,36 +241,28 @@ impl Selector<'_> {
                 repr.class,
                 repr.size().max(Size::S32),
             ),
-            Held::Comparison(index) => {
-                let cond = self.repeat_comparison(index);
-                self.set(cond)
-            }
+            Held::Comparison(index) => self.comparison_var(index),
             Held::Mask(mask, lane) => self.mask_bits(mask, lane, repr.bits),
-            Held::Pending | Held::Nothing | Held::Parts(..) | Held::Extended(_) => {
-                self.undefined(repr)
-            }
+            Held::Pending | Held::Nothing | Held::Parts(..) | Held::Own(_) => self.undefined(repr),
         }
     }
 
     /// A value that one register holds.
     #[inline]
-    pub fn var(&mut self, value: Value) -> Var {
+    fn var(&mut self, value: Value) -> Var {
         match self.held(value) {
             Held::Var(var) => var,
             held => self.materialize(held, self.repr_of(value)),
         }
     }
 
-    pub fn parts(&mut self, value: Value) -> Parts {
+    fn parts(&mut self, value: Value) -> Parts {
         match self.held(value) {
             Held::Var(var) => smallvec![var],
             Held::Parts(first, end) => {
                 Parts::from_slice(&self.tables.parts[first as usize..end as usize])
             }
-            Held::Extended(index) => {
-                let home = self.home_of(index);
-                self.load_parts(home, Type::X86_FP80)
-            }
+            Held::Own(index) => self.own_parts(index),
             held => {
                 let shape = self.shape(self.type_of(value));
                 shape
@@ -192,23 +274,13 @@ impl Selector<'_> {
     }
 
     /// Makes a variable, which may be physical, hold something.
-    pub fn assign(&mut self, to: Var, held: Held, repr: Repr) {
+    fn assign(&mut self, to: Var, held: Held, repr: Repr) {
         let constant = match held {
             Held::Int(value) => Constant::Int(value),
             Held::Unchanging(place) => Constant::Load(place),
             Held::Address(place) if place.is_constant() => Constant::Address(place),
-            Held::Address(place) => {
-                return self.push(Inst {
-                    to,
-                    ..Inst::produce(LEA, Size::S64, place)
-                });
-            }
-            Held::Nothing => {
-                return self.push(Inst {
-                    to,
-                    ..Inst::new(Kind::Undefined)
-                });
-            }
+            Held::Address(place) => return self.assign_address(to, place),
+            Held::Nothing => return self.push(Self::Inst::default().with_var(field::TO, to)),
             _ => {
                 let from = self.materialize(held, repr);
                 return self.copy(to, from);
@@ -219,7 +291,7 @@ impl Selector<'_> {
     }
 
     /// The parts of a value, ready for [`Self::assign`] to move without touching anything else.
-    pub fn sources(&mut self, value: Value) -> SmallVec<[Held; 4]> {
+    fn sources(&mut self, value: Value) -> SmallVec<[Held; 4]> {
         if value.is_constant() && self.cx.is_undef_or_poison(value) {
             return smallvec![Held::Nothing; self.shape(self.type_of(value)).len()];
         }
@@ -232,7 +304,7 @@ impl Selector<'_> {
     }
 
     /// The same bits in other parts. Any that the old parts lack are arbitrary.
-    pub fn recut(&mut self, parts: &[Var], from: &[(u32, Repr)], to: &[(u32, Repr)]) -> Parts {
+    fn recut(&mut self, parts: &[Var], from: &[(u32, Repr)], to: &[(u32, Repr)]) -> Parts {
         let direct: Option<Parts> = to
             .iter()
             .map(|&(offset, repr)| self.cut_out(parts, from, offset, repr))
@@ -290,32 +362,18 @@ impl Selector<'_> {
                         },
                     )
                 });
-                Some(self.combine(PUNPCKLQDQ, Size::S128, low, high))
+                Some(self.join_words(low, high))
             }
             _ => None,
         }
     }
 
-    /// The low bits of a variable in the class that a representation has.
-    pub fn in_class(&mut self, var: Var, repr: Repr) -> Var {
-        let size = repr.word().min(self.info(var).size);
-        match (self.info(var).class, repr.class) {
-            (Class::General, Class::Vector) => {
-                self.define(Class::Vector, repr.size(), Inst::produce(MOVD, size, var))
-            }
-            (Class::Vector, Class::General | Class::Memory) => {
-                self.define(Class::General, size, Inst::extract(MOVD_TO, size, var))
-            }
-            _ => var,
-        }
-    }
-
     /// The bits of a value as another type.
-    pub fn reinterpret(&mut self, value: Value, ty: Type) -> Held {
+    fn reinterpret(&mut self, value: Value, ty: Type) -> Held {
         let from = self.repr_of(value);
         let to = self.types.repr(ty);
         if from.class == to.class && to.class != Class::Memory {
-            if let Some(bits) = self.sign_bits(value) {
+            if let Some(bits) = self.bits_at_once(value) {
                 return bits.into();
             }
             return match self.held(value) {
@@ -338,21 +396,9 @@ impl Selector<'_> {
         self.hold(&parts)
     }
 
-    /// Whether every lane of a mask comes from a comparison, and so is whole whatever was compared.
-    fn is_compared(&self, mask: Value, depth: u32) -> bool {
-        let is_whole = |part: Value| depth > 0 && self.is_compared(part, depth - 1);
-        match self.body.def(mask).map(|def| def.op) {
-            Some(Op::ICmp { .. } | Op::FCmp { .. }) => true,
-            Some(Op::Binary { lhs, rhs, .. }) => is_whole(lhs) && is_whole(rhs),
-            Some(Op::Freeze(inner)) => is_whole(inner),
-            Some(_) => false,
-            None => mask.is_constant(),
-        }
-    }
-
     /// A frozen value has a variable of its own size, so that a spill loses none of its arbitrary
     /// bits.
-    pub fn freeze(&mut self, value: Value) -> Held {
+    fn freeze(&mut self, value: Value) -> Held {
         if let held @ (Held::Comparison(_) | Held::Mask(..)) = self.held(value) {
             return if matches!(held, Held::Mask(..)) && !self.is_compared(value, 4) {
                 self.var(value).into()
@@ -371,30 +417,14 @@ impl Selector<'_> {
         self.hold(&parts)
     }
 
-    /// The parts of an aggregate that a member has.
-    fn member_parts(&mut self, aggregate: Type, indices: &[u32]) -> std::ops::Range<usize> {
-        let (offset, member) = self.types.member_at(aggregate, indices);
-        let first = self
-            .shape(aggregate)
-            .iter()
-            .take_while(|part| part.0 < offset)
-            .count();
-        first..first + self.shape(member).len()
-    }
-
-    pub fn extract_value(&mut self, aggregate: Value, indices: &[u32]) -> Held {
+    fn extract_value(&mut self, aggregate: Value, indices: &[u32]) -> Held {
         let parts = self.parts(aggregate);
-        let range = self.member_parts(self.type_of(aggregate), indices);
+        let ty = self.type_of(aggregate);
+        let range = self.member_parts(ty, indices);
         self.hold(parts.get(range).unwrap_or_default())
     }
 
-    pub fn insert_value(
-        &mut self,
-        ty: Type,
-        aggregate: Value,
-        value: Value,
-        indices: &[u32],
-    ) -> Held {
+    fn insert_value(&mut self, ty: Type, aggregate: Value, value: Value, indices: &[u32]) -> Held {
         let mut parts = self.parts(aggregate);
         let member = self.parts(value);
         let range = self.member_parts(ty, indices);
@@ -404,3 +434,5 @@ impl Selector<'_> {
         self.hold(&parts)
     }
 }
+
+impl<'a, S: Select<'a>> Values<'a> for S {}

@@ -6,20 +6,7 @@
 //! one indirect edge. Where several `indirectbr` meet that cannot be: their copies come before the
 //! jumps, into variables that only the phi reads.
 
-use super::Selector;
-use super::values::{Held, Parts};
-use crate::optimizing::machine::{self, Inst, Kind, Var};
-use crate::registers::*;
-use crate::types::{Class, Repr};
-use crate::{Cond, Reg, RegSet, Size};
-use irmill_codegen::optimizing::plan::Timing;
-use irmill_ir::{BinaryOp, Block, Body, CastOp, FloatPredicate, InstId, Op, Type, Value, refill};
-use rustc_hash::FxHashMap;
-use smallvec::SmallVec;
-
-/// What the unwinder hands to a landing pad.
-const EXCEPTION: [Reg; 2] = [RAX, RDX];
-const CHANCE_OF_NAN: f32 = 0.001;
+use super::*;
 
 #[derive(Default)]
 pub struct Edges {
@@ -41,23 +28,79 @@ impl Edges {
     }
 }
 
-impl Selector<'_> {
+impl<I: Instruction> State<'_, I> {
+    fn new_parts(&mut self, ty: Type) -> Parts {
+        self.shape(ty)
+            .into_iter()
+            .map(|(_, repr)| self.var_for(repr))
+            .collect()
+    }
+
+    /// A guess that the value will have zeros above its bits. The edge extends it if not.
+    fn is_likely_extended(&self, value: Value, repr: Repr) -> bool {
+        match self.body.def(value).map(|def| def.op) {
+            None => value.as_small_int().is_some(),
+            Some(Op::Load { .. }) => repr.is_exact(),
+            Some(Op::Cast { op, .. }) => op == CastOp::ZExt,
+            Some(Op::Binary { op, .. }) => repr.bits == 32 && !op.is_division(),
+            Some(Op::Select { .. }) => repr.bits == 32,
+            Some(Op::ICmp { .. }) => true,
+            Some(Op::Phi(_)) => {
+                value
+                    .as_inst()
+                    .is_some_and(|phi| match self.tables.held[phi.index()] {
+                        Held::Var(var) => self.significant(var) <= repr.bits,
+                        _ => self.plan.usages[phi.index()].is_zero_extended(),
+                    })
+            }
+            _ => false,
+        }
+    }
+
+    /// The two sides of an `and` or an `or`, if each is better tested by a branch of its own.
+    fn sides(&self, condition: Value) -> Option<(bool, Value, Value)> {
+        let (is_and, first, second) = match self.tree(condition)? {
+            Op::Binary {
+                op: op @ (BinaryOp::And | BinaryOp::Or),
+                lhs,
+                rhs,
+            } => (op == BinaryOp::And, lhs, rhs),
+            Op::Select {
+                condition,
+                if_true,
+                if_false,
+            } => self
+                .as_logic(Type::I1, if_true, if_false)
+                .map(|(is_and, other)| (is_and, condition, other))?,
+            _ => return None,
+        };
+        let is_pending = |value: Value| {
+            value
+                .as_inst()
+                .is_some_and(|inst| self.plan.usages[inst.index()].timing == Timing::AtUse)
+        };
+        (is_pending(first) || is_pending(second)).then_some((is_and, first, second))
+    }
+}
+
+/// Selects blocks, edges and terminators.
+pub trait Control<'a>: Select<'a> {
     /// Makes the blocks, and the variables of all phis.
-    pub fn declare_blocks(&mut self) {
-        let body = self.body;
-        self.function
-            .blocks
-            .resize(body.block_capacity(), machine::Block::default());
+    fn declare_blocks(&mut self) {
+        let (body, plan) = (self.body, self.plan);
+        self.function.blocks.resize(
+            body.block_capacity(),
+            crate::optimizing::machine::Block::default(),
+        );
         for &block in self.cfg.reverse_postorder() {
             self.function.blocks[block.index()].frequency = self.frequencies.of(block);
-            self.choose_resident(block);
+            self.declare_own_phis(block);
             for (phi, edges) in body
                 .phis(block)
-                .filter(|&(phi, _)| self.plan.usages[phi.index()].count > 0)
+                .filter(|&(phi, _)| plan.usages[phi.index()].count > 0)
             {
-                if body[phi].ty == Type::X86_FP80 && body.address_taken().is_empty() {
-                    let home = self.variable(16, 16);
-                    self.tables.held[phi.index()] = self.extended_at(home);
+                if let Some(held) = self.own_phi(phi) {
+                    self.tables.held[phi.index()] = held;
                     continue;
                 }
                 let parts = self.new_parts(body[phi].ty);
@@ -97,9 +140,8 @@ impl Selector<'_> {
                 .indirect
                 .extend((is_shared == Some(false)).then_some((block, arrival)));
             self.function.blocks[arrival as usize].is_marked = true;
-            self.function
-                .address_taken
-                .push(self.cfg.is_reachable(block).then_some(arrival));
+            let arrival = self.cfg.is_reachable(block).then_some(arrival);
+            self.function.address_taken.push(arrival);
             if is_shared == Some(true) {
                 for (phi, _) in body.phis(block) {
                     let inbox = self.new_parts(body[phi].ty);
@@ -109,50 +151,17 @@ impl Selector<'_> {
         }
     }
 
-    fn new_parts(&mut self, ty: Type) -> Parts {
-        self.shape(ty)
-            .into_iter()
-            .map(|(_, repr)| self.var_for(repr))
-            .collect()
-    }
-
-    /// A guess that the value will have zeros above its bits. The edge extends it if not.
-    fn is_likely_extended(&self, value: Value, repr: Repr) -> bool {
-        match self.body.def(value).map(|def| def.op) {
-            None => value.as_small_int().is_some(),
-            Some(Op::Load { .. }) => repr.is_exact(),
-            Some(Op::Cast { op, .. }) => op == CastOp::ZExt,
-            Some(Op::Binary { op, .. }) => repr.bits == 32 && !op.is_division(),
-            Some(Op::Select { .. }) => repr.bits == 32,
-            Some(Op::ICmp { .. }) => true,
-            Some(Op::Phi(_)) => {
-                value
-                    .as_inst()
-                    .is_some_and(|phi| match self.tables.held[phi.index()] {
-                        Held::Var(var) => self.significant(var) <= repr.bits,
-                        _ => self.plan.usages[phi.index()].is_zero_extended(),
-                    })
-            }
-            _ => false,
-        }
-    }
-
-    pub fn begin_block(&mut self, block: Block) {
+    fn begin_block(&mut self, block: Block) {
         self.block = block;
         self.use_variables_of(block);
         if block != self.body.entry() {
             self.start(block.index() as u32);
         }
-        if let Some(phi) = self.resident_phi(block) {
-            self.tables.held[phi.index()] = self.extended_on_top();
-            if let Held::Extended(index) = self.tables.held[phi.index()] {
-                self.name_extended(index, phi);
-            }
-        }
+        self.enter_own_phis(block);
         let pad = self.body.first_non_phi(block);
         if let Op::LandingPad(_) = self.body[pad].op {
             self.function.blocks[block.index()].is_marked = true;
-            let arrived = EXCEPTION.map(|reg| self.take(reg, Size::S64));
+            let arrived = Self::EXCEPTION.map(|reg| self.take(reg, Size::S64));
             let shape = if self.body[pad].ty == Type::TOKEN {
                 Default::default()
             } else {
@@ -190,25 +199,19 @@ impl Selector<'_> {
     }
 
     /// Copies into the phis of a block as if all copies happened at once.
-    pub fn move_phis(&mut self, to: Block) {
+    fn move_phis(&mut self, to: Block) {
         let plan = self.plan;
+        let mut has_own = false;
         let mut moves = SmallVec::<[(Var, Held, Repr); 8]>::new();
-        let mut extended = Vec::new();
-        let mut resident = None;
+
         for entry in plan
             .phi_moves
             .on(self.block, to)
             .iter()
             .filter(|entry| plan.usages[entry.phi.index()].count > 0)
         {
-            if let Held::Extended(phi) = self.tables.held[entry.phi.index()] {
-                if self.resident_phi(to) == Some(entry.phi) {
-                    resident = Some(entry.value).filter(|_| to != self.block);
-                    continue;
-                }
-                let is_change =
-                    entry.value != entry.phi.into() && !self.cx.is_undef_or_poison(entry.value);
-                extended.extend(is_change.then_some((phi, entry.value)));
+            if let Held::Own(_) = self.tables.held[entry.phi.index()] {
+                has_own = true;
                 continue;
             }
             let targets = self
@@ -228,11 +231,8 @@ impl Selector<'_> {
                 moves.extend((from != to.into()).then_some((to, from, repr)));
             }
         }
-        if !extended.is_empty() {
-            self.move_extended_phis(&extended);
-        }
-        if let Some(value) = resident {
-            self.push_resident(value);
+        if has_own {
+            self.move_own_phis(to);
         }
         let mut written: SmallVec<[Var; 8]> = moves.iter().map(|entry| entry.0).collect();
         written.sort_unstable();
@@ -253,9 +253,9 @@ impl Selector<'_> {
     }
 
     /// Where to go to take an edge from the current block.
-    pub fn edge(&mut self, to: Block) -> u32 {
+    fn edge(&mut self, to: Block) -> u32 {
         let has_moves = self.body.phis(to).next().is_some()
-            || self.is_resident_leaving()
+            || self.has_own_edge_moves()
             || self.enters_rest(to);
         // Landing pads are rare enough for their edges to agree on registers.
         let is_pad = self.body[self.body.first_non_phi(to)].op.is_pad();
@@ -278,27 +278,24 @@ impl Selector<'_> {
     fn finish_edges(&mut self) {
         while let Some((middle, to)) = self.tables.edges.pending.pop() {
             self.start(middle);
-            self.take_resident(to);
+            self.start_own_edge(to);
             self.move_phis(to);
             if self.enters_rest(to) {
                 self.rename_for_rest();
             }
             let reads = if self.body[self.body.first_non_phi(to)].op.is_pad() {
-                RegSet::of(&EXCEPTION)
+                RegSet::of(&Self::EXCEPTION)
             } else {
                 RegSet::EMPTY
             };
             self.end(
-                Inst {
-                    reads,
-                    ..Inst::new(Kind::Jump)
-                },
+                Self::Inst::of_role(Role::Jump).reading(reads),
                 &[(to.index() as u32, 1.0)],
             );
         }
     }
 
-    pub fn terminator(&mut self, inst: InstId) {
+    fn terminator(&mut self, inst: InstId) {
         let body = self.body;
         match body[inst].op {
             Op::Br(to) => {
@@ -312,9 +309,7 @@ impl Selector<'_> {
             } => {
                 let chance = self.frequencies.of_edge(self.block, 0)
                     / self.frequencies.of(self.block).max(f32::MIN_POSITIVE);
-                if let Some(phi) = self.resident_phi(self.block) {
-                    self.leave_resident(phi, condition);
-                }
+                self.before_branch(condition);
                 let targets = [self.edge(if_true), self.edge(if_false)];
                 self.branch(condition, targets, chance.clamp(0.0, 1.0));
             }
@@ -336,38 +331,16 @@ impl Selector<'_> {
                     .first()
                     .copied()
                     .unwrap_or(Held::Nothing);
-                self.call_runtime("_Unwind_Resume", &[(RDI, pointer, Repr::POINTER)]);
-                self.end(Inst::new(Kind::Unreachable), &[]);
+                self.call_runtime(
+                    "_Unwind_Resume",
+                    &[(Self::FIRST_ARGUMENT, pointer, Repr::POINTER)],
+                );
+                self.end(Self::Inst::of_role(Role::Leave), &[]);
             }
-            Op::Unreachable => self.end(Inst::new(Kind::Unreachable), &[]),
+            Op::Unreachable => self.end(Self::Inst::of_role(Role::Leave), &[]),
             _ => _ = self.decline("it has a terminator that only the baseline tier takes"),
         }
         self.finish_edges();
-    }
-
-    /// The two sides of an `and` or an `or`, if each is better tested by a branch of its own.
-    fn sides(&self, condition: Value) -> Option<(bool, Value, Value)> {
-        let (is_and, first, second) = match self.tree(condition)? {
-            Op::Binary {
-                op: op @ (BinaryOp::And | BinaryOp::Or),
-                lhs,
-                rhs,
-            } => (op == BinaryOp::And, lhs, rhs),
-            Op::Select {
-                condition,
-                if_true,
-                if_false,
-            } => self
-                .as_logic(Type::I1, if_true, if_false)
-                .map(|(is_and, other)| (is_and, condition, other))?,
-            _ => return None,
-        };
-        let is_pending = |value: Value| {
-            value
-                .as_inst()
-                .is_some_and(|inst| self.plan.usages[inst.index()].timing == Timing::AtUse)
-        };
-        (is_pending(first) || is_pending(second)).then_some((is_and, first, second))
     }
 
     /// Goes to the first target if the condition holds, which it does with some chance.
@@ -394,31 +367,7 @@ impl Selector<'_> {
             self.start(middle);
             return self.branch(second, [if_true, if_false], each);
         }
-        let cond = match self.tree(condition) {
-            Some(Op::FCmp {
-                predicate: predicate @ (FloatPredicate::Oeq | FloatPredicate::Une),
-                lhs,
-                rhs,
-            }) => {
-                self.float_test(predicate, lhs, rhs);
-                let is_equal = predicate == FloatPredicate::Oeq;
-                let ([equal, unequal], chance) = if is_equal {
-                    ([if_true, if_false], 1.0 - chance)
-                } else {
-                    ([if_false, if_true], chance)
-                };
-                self.leave_if(Cond::NotEqual, unequal, chance);
-                return self.end(
-                    Inst::new(Kind::Branch(Cond::Parity)),
-                    &[(unequal, CHANCE_OF_NAN), (equal, 1.0)],
-                );
-            }
-            _ => self.condition(condition),
-        };
-        self.end(
-            Inst::new(Kind::Branch(cond)),
-            &[(if_true, chance), (if_false, 1.0 - chance)],
-        );
+        self.branch_on(condition, [if_true, if_false], chance);
     }
 
     fn indirect_br(&mut self, address: Value, targets: &[Block]) {
@@ -436,13 +385,12 @@ impl Selector<'_> {
             }
             successors.push((middle.unwrap_or(to.index() as u32), 1.0));
         }
-        let right = self.kept_apart(address).into();
+        let address = self.kept_apart(address);
         self.end(
-            Inst {
-                right,
-                ..Inst::new(Kind::JumpIndirect)
-            },
+            Self::Inst::of_role(Role::JumpIndirect).with_var(field::RIGHT, address),
             &successors,
         );
     }
 }
+
+impl<'a, S: Select<'a>> Control<'a> for S {}

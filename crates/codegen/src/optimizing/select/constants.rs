@@ -2,21 +2,14 @@
 //! before the loops around its use, or else shared with the latest uses in the same stretch of
 //! code.
 
-use super::Selector;
-use super::values::{Held, Parts};
-use crate::optimizing::machine::{Anchor, Constant, Inst, Kind, Operand, Var};
-use crate::relocations::GOT_PC32_LOAD;
-use crate::types::{Class, Repr, low_bits};
-use crate::{RelocKind, Size};
-use irmill_codegen::data::{Base, Linear};
-use irmill_ir::{Block, Type, Value};
-use irmill_target::x86::Features;
-use smallvec::SmallVec;
+use super::*;
+use crate::data::{Base, Linear};
 
 const MOST_RECENT_CONSTANTS: usize = 6;
+
 const MOST_LOOPS_LEFT: usize = 3;
 
-impl Selector<'_> {
+impl<I: Instruction> State<'_, I> {
     /// The sign-extended value of an integer constant or a null pointer.
     #[inline]
     pub fn number(&self, value: Value) -> Option<i64> {
@@ -33,7 +26,122 @@ impl Selector<'_> {
         self.number(value)?.try_into().ok()
     }
 
-    pub fn held_constant(&mut self, value: Value) -> Held {
+    /// A place in the pool that can be read as a whole register.
+    pub fn pooled(&mut self, bytes: &[u8]) -> Operand {
+        if let Some(&place) = self.tables.pooled.get(bytes) {
+            return place;
+        }
+        let mut padded = bytes.to_vec();
+        padded.resize(bytes.len().next_power_of_two(), 0);
+        let place = self.output.pool.vector(&padded).into();
+        self.tables.pooled.insert(bytes.to_vec(), place);
+        place
+    }
+
+    fn symbol(&mut self, base: Base, offset: i32) -> Held {
+        let target = self.compiler.target(base, &mut self.output.unit);
+
+        let entry = Operand::symbol(I::TABLE_ENTRY, target);
+        match offset {
+            _ if self.compiler.is_direct(base) => {
+                Held::Address(Operand::symbol(I::DIRECT_SYMBOL, target).offset(offset))
+            }
+            0 => self
+                .constant(Constant::Load(entry), Class::General, Size::S64)
+                .into(),
+            _ => Held::Address(
+                Operand::at(self.constant(Constant::Load(entry), Class::General, Size::S64))
+                    .offset(offset),
+            ),
+        }
+    }
+
+    /// The block before the loops around the current one at whose end a constant is made much less
+    /// often.
+    fn place_before_loops(&self) -> Option<Block> {
+        let mut best = None;
+        let mut inside = self.loops.innermost(self.block);
+        let mut limit = self.frequencies.of(self.block) / 2.0;
+        for _ in 0..MOST_LOOPS_LEFT {
+            let Some(id) = inside else { break };
+            let above = self.dominators.parent(self.loops[id].header)?;
+            if self.frequencies.of(above) < limit {
+                (best, limit) = (Some(above), self.frequencies.of(above) / 2.0);
+            }
+            inside = self.loops[id].parent;
+        }
+        best
+    }
+
+    pub fn constant_inst(&mut self, constant: Constant, to: Var, size: Size) -> I {
+        self.function.constants.push(constant);
+        I::constant(to, self.function.constants.len() as u32 - 1, size)
+    }
+
+    /// A variable with a constant. One that takes a long instruction is made outside loops, and
+    /// shared.
+    pub fn constant(&mut self, constant: Constant, class: Class, size: Size) -> Var {
+        let is_cheap = I::is_cheap(constant);
+        let above = if is_cheap {
+            None
+        } else {
+            self.place_before_loops()
+        };
+        let known = match above {
+            Some(above) => self
+                .tables
+                .invariants
+                .get(&(above, constant, size))
+                .copied(),
+            None if is_cheap => None,
+            None => self
+                .tables
+                .recent
+                .iter()
+                .find(|&&(key, _)| key == (constant, size))
+                .map(|&(_, var)| var),
+        };
+        if let Some(var) = known.filter(|&var| self.info(var).class == class) {
+            return var;
+        }
+        let var = self.new_var(class, size);
+        let inst = self.constant_inst(constant, var, size);
+        self.function.vars[var.index()].constant = Some(self.function.constants.len() as u32 - 1);
+        if let Some(above) = above {
+            self.tables.invariants.insert((above, constant, size), var);
+            self.hoisted.push((self.tables.exits[above.index()], inst));
+        } else {
+            if self.tables.recent.len() == MOST_RECENT_CONSTANTS {
+                self.tables.recent.remove(0);
+            }
+            if !is_cheap {
+                self.tables.recent.push(((constant, size), var));
+            }
+            self.push(inst);
+        }
+        if let Constant::Int(value) = constant {
+            self.bounded(var, 64 - value.leading_zeros())
+        } else {
+            var
+        }
+    }
+
+    pub fn int(&mut self, value: u64) -> Var {
+        self.constant(
+            Constant::Int(value),
+            Class::General,
+            if value >> 32 == 0 {
+                Size::S32
+            } else {
+                Size::S64
+            },
+        )
+    }
+}
+
+/// Holds the constants of the IR.
+pub trait Constants<'a>: Select<'a> {
+    fn held_constant(&mut self, value: Value) -> Held {
         let ty = self.type_of(value);
         let repr = self.repr_of(value);
         match self.compiler.linear(value) {
@@ -74,8 +182,7 @@ impl Selector<'_> {
         self.hold(&parts)
     }
 
-    pub fn held_bytes(&mut self, bytes: &[u8], repr: Repr) -> Held {
-        let size = repr.size().max(Size::S32);
+    fn held_bytes(&mut self, bytes: &[u8], repr: Repr) -> Held {
         if repr.class == Class::General {
             Held::Int(
                 bytes
@@ -83,137 +190,13 @@ impl Selector<'_> {
                     .rev()
                     .fold(0, |all, &byte| all << 8 | u64::from(byte)),
             )
-        } else if bytes.iter().all(|&byte| byte == 0) {
-            self.constant(Constant::Zeros, Class::Vector, size.max(Size::S128))
-                .into()
-        } else if bytes.iter().all(|&byte| byte == 0xff)
-            && (size != Size::S256 || self.has(Features::AVX2))
-        {
-            self.constant(Constant::Ones, Class::Vector, size.max(Size::S128))
+        } else if let Some(splat) = self.splat_constant(bytes, repr) {
+            self.constant(splat, Class::Vector, Self::splat_size(repr))
                 .into()
         } else {
             Held::Unchanging(self.pooled(bytes))
         }
     }
-
-    /// A place in the pool that can be read as a whole register.
-    pub fn pooled(&mut self, bytes: &[u8]) -> Operand {
-        if let Some(&place) = self.tables.pooled.get(bytes) {
-            return place;
-        }
-        let mut padded = bytes.to_vec();
-        padded.resize(bytes.len().next_power_of_two(), 0);
-        let place = self.output.pool.vector(&padded).into();
-        self.tables.pooled.insert(bytes.to_vec(), place);
-        place
-    }
-
-    fn symbol(&mut self, base: Base, offset: i32) -> Held {
-        let target = self.compiler.target(base, &mut self.output.unit);
-
-        let entry = Operand::symbol(GOT_PC32_LOAD, target);
-        match offset {
-            _ if self.compiler.is_direct(base) => {
-                Held::Address(Operand::symbol(RelocKind::Pc32, target).offset(offset))
-            }
-            0 => self
-                .constant(Constant::Load(entry), Class::General, Size::S64)
-                .into(),
-            _ => Held::Address(
-                Operand::at(self.constant(Constant::Load(entry), Class::General, Size::S64))
-                    .offset(offset),
-            ),
-        }
-    }
-
-    /// The block before the loops around the current one at whose end a constant is made much less
-    /// often.
-    fn place_before_loops(&self) -> Option<Block> {
-        let mut best = None;
-        let mut inside = self.loops.innermost(self.block);
-        let mut limit = self.frequencies.of(self.block) / 2.0;
-        for _ in 0..MOST_LOOPS_LEFT {
-            let Some(id) = inside else { break };
-            let above = self.dominators.parent(self.loops[id].header)?;
-            if self.frequencies.of(above) < limit {
-                (best, limit) = (Some(above), self.frequencies.of(above) / 2.0);
-            }
-            inside = self.loops[id].parent;
-        }
-        best
-    }
-
-    pub fn constant_inst(&mut self, constant: Constant, to: Var, size: Size) -> Inst {
-        self.function.constants.push(constant);
-        Inst {
-            to,
-            size,
-            imm: self.function.constants.len() as i32 - 1,
-            ..Inst::new(Kind::Constant)
-        }
-    }
-
-    /// A variable with a constant. One that takes a long instruction is made outside loops, and
-    /// shared.
-    pub fn constant(&mut self, constant: Constant, class: Class, size: Size) -> Var {
-        let is_cheap = match constant {
-            Constant::Int(value) => value >> 32 == 0 || i32::try_from(value as i64).is_ok(),
-            Constant::Address(place) => !matches!(place.anchor, Anchor::Symbol(..)),
-            _ => false,
-        };
-        let above = if is_cheap {
-            None
-        } else {
-            self.place_before_loops()
-        };
-        let known = match above {
-            Some(above) => self
-                .tables
-                .invariants
-                .get(&(above, constant, size))
-                .copied(),
-            None if is_cheap => None,
-            None => self
-                .tables
-                .recent
-                .iter()
-                .find(|&&(key, _)| key == (constant, size))
-                .map(|&(_, var)| var),
-        };
-        if let Some(var) = known.filter(|&var| self.info(var).class == class) {
-            return var;
-        }
-        let var = self.new_var(class, size);
-        let inst = self.constant_inst(constant, var, size);
-        self.function.vars[var.index()].constant = Some(inst.imm as u32);
-        if let Some(above) = above {
-            self.tables.invariants.insert((above, constant, size), var);
-            self.hoisted.push((self.tables.exits[above.index()], inst));
-        } else {
-            if self.tables.recent.len() == MOST_RECENT_CONSTANTS {
-                self.tables.recent.remove(0);
-            }
-            if !is_cheap {
-                self.tables.recent.push(((constant, size), var));
-            }
-            self.push(inst);
-        }
-        if let Constant::Int(value) = constant {
-            self.bounded(var, 64 - value.leading_zeros())
-        } else {
-            var
-        }
-    }
-
-    pub fn int(&mut self, value: u64) -> Var {
-        self.constant(
-            Constant::Int(value),
-            Class::General,
-            if value >> 32 == 0 {
-                Size::S32
-            } else {
-                Size::S64
-            },
-        )
-    }
 }
+
+impl<'a, S: Select<'a>> Constants<'a> for S {}

@@ -2,11 +2,7 @@
 //! values of that part get new variables on the edge into the rest. The old ones then never cross a
 //! call, and so stay out of the registers that must be saved.
 
-use super::Selector;
-use super::values::Held;
-use crate::optimizing::machine::Var;
-use irmill_codegen::symbols::Callee;
-use irmill_ir::{Block, InstId, Op, TailKind};
+use super::*;
 
 const MOST_TESTS: usize = 4;
 const LONGEST_BLOCK: usize = 12;
@@ -20,7 +16,7 @@ pub struct EarlyExit {
     renamed: Vec<(usize, [Var; 2])>,
 }
 
-impl Selector<'_> {
+impl<I: Instruction> State<'_, I> {
     fn is_call(&self, inst: InstId) -> bool {
         self.body[inst]
             .op

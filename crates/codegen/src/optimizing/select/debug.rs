@@ -1,19 +1,9 @@
 //! Tells the debug info how selection holds values, and what it passes to calls.
 
-use super::Selector;
-use super::values::Held;
-use crate::optimizing::machine::{Anchor, Constant, Inst, Kind, MachineInst, Operand, Var};
-use crate::registers::dwarf_number;
-use crate::types::Class;
-use crate::{RegSet, Target};
-use irmill_codegen::debug::{
-    self, Base, Call, Detail, Holder, Point, ValuePart, ValueParts, Variables,
-};
-use irmill_ir::{GlobalId, InstId, Value};
-use rustc_hash::FxHashMap;
-use smallvec::smallvec;
+use super::*;
+use crate::debug::{self, Base, Call, Detail, Holder, ValuePart, ValueParts, Variables};
 
-impl Selector<'_> {
+impl<I: Instruction> State<'_, I> {
     pub fn start_debug_info(&mut self) {
         let detail = self.compiler.debug_detail(self.id);
         if detail == Detail::Calls || detail == Detail::Variables && self.body.may_have_records() {
@@ -69,11 +59,7 @@ impl Selector<'_> {
         }
     }
 
-    fn value_parts(
-        &self,
-        value: Value,
-        shapes: &FxHashMap<irmill_ir::Type, super::values::Shape>,
-    ) -> ValueParts {
+    fn value_parts(&self, value: Value, shapes: &FxHashMap<irmill_ir::Type, Shape>) -> ValueParts {
         let index = match (value.as_inst(), value.as_param()) {
             (Some(inst), _) => inst.index(),
             (_, Some(param)) => self.body.inst_capacity() + param as usize,
@@ -153,50 +139,41 @@ impl Selector<'_> {
 
     fn describe_call(&self, position: usize) -> Option<Call> {
         let inst = &self.function.insts[position];
-        if !matches!(inst.kind, Kind::Call | Kind::Invoke | Kind::TailCall) {
-            return None;
-        }
-        let callee = match inst.right.anchor {
-            Anchor::Symbol(_, Target::Symbol(index))
-                if !inst.has(crate::optimizing::machine::traits::INDIRECT) =>
-            {
-                Some(GlobalId::from_index(index as usize))
-            }
+        let callee = match inst.callee()? {
+            Some(Target::Symbol(index)) => Some(GlobalId::from_index(index as usize)),
             _ => None,
         };
-        let mut unknown = inst.reads;
+        let mut unknown = inst.reads();
         let mut arguments = Vec::new();
-        let is_filling = |earlier: &&Inst| {
-            earlier.kind != Kind::Label
-                && earlier.writes == RegSet::EMPTY
-                && earlier.to != Var::NONE
-        };
+        let is_filling =
+            |earlier: &&I| earlier.writes() == RegSet::EMPTY && earlier.to() != Var::NONE;
         for earlier in self.function.insts[..position]
             .iter()
             .rev()
             .take_while(is_filling)
         {
             let Some(reg) = earlier
-                .to
+                .to()
                 .physical()
                 .filter(|&reg| unknown.contains(reg) && !reg.is_vector())
             else {
                 continue;
             };
             unknown.remove(reg);
-            let holder = match earlier.kind {
-                Kind::Copy if earlier.right.base.is_virtual() => {
-                    Some(self.holder(earlier.right.base))
-                }
-                Kind::Constant => self.constant_holder(earlier.imm as usize),
-                _ => None,
+            let holder = if earlier.role() == Role::Copy && earlier.right().is_virtual() {
+                Some(self.holder(earlier.right()))
+            } else {
+                earlier
+                    .constant_number()
+                    .and_then(|number| self.constant_holder(number as usize))
             };
-            arguments.extend(holder.map(|holder| (dwarf_number(reg).into(), holder)));
+            arguments
+                .extend(holder.map(|holder| ((I::REGISTERS.dwarf_number)(reg).into(), holder)));
         }
         Some(Call {
             position: position as u32,
             callee,
-            is_tail_call: inst.kind == Kind::TailCall,
+            is_tail_call: inst.role() == Role::Leave,
             arguments,
         })
     }

@@ -1,14 +1,12 @@
 //! Values of several limbs. Lowering does their arithmetic, and joins limbs through a vector, which
 //! is seen through here.
 
-use super::Selector;
-use super::values::{Held, Parts, Shape};
-use crate::types::Repr;
-use irmill_ir::{CastOp, Op, Type, Value};
+use super::*;
 
-impl Selector<'_> {
+/// Makes and takes apart integers of more than 64 bits.
+pub trait Limbs<'a>: Select<'a> {
     /// Extends with zeros to more than 64 bits.
-    pub fn widen(&mut self, value: Value, ty: Type) -> Held {
+    fn widen(&mut self, value: Value, ty: Type) -> Held {
         let mut limbs = self.parts(value);
         let from = self.shape(self.type_of(value));
         if let Some((top, (_, repr))) = limbs.last_mut().zip(from.last()) {
@@ -22,7 +20,7 @@ impl Selector<'_> {
 
     /// The limbs of a vector of `i64` that a tree of insertions fills from the last lane down to
     /// the first.
-    pub fn inserted_limbs(&mut self, mut vector: Value) -> Option<(Parts, Shape)> {
+    fn inserted_limbs(&mut self, mut vector: Value) -> Option<(Parts, Shape)> {
         let (_, count) = self
             .cx
             .vector_of(self.type_of(vector))
@@ -52,7 +50,7 @@ impl Selector<'_> {
     }
 
     /// A limb of a wide integer, if a vector is only that integer's bits.
-    pub fn limb_of(&mut self, vector: Value, lane: usize) -> Option<Held> {
+    fn limb_of(&mut self, vector: Value, lane: usize) -> Option<Held> {
         let Op::Cast {
             op: CastOp::Bitcast,
             value,
@@ -67,3 +65,5 @@ impl Selector<'_> {
             .then(|| self.parts(value).get(lane).map(|&limb| limb.into()))?
     }
 }
+
+impl<'a, S: Select<'a>> Limbs<'a> for S {}
