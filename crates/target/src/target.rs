@@ -4,7 +4,7 @@
 //! applied after the chosen ones.
 
 use crate::atomics::AtomicRules;
-use crate::{Triple, VectorUnit, x86};
+use crate::{Platform, Triple, VectorUnit, aarch64, x86};
 use irmill_ir::{AttrSet, Context, Layout, Module};
 use std::borrow::Cow;
 
@@ -71,34 +71,43 @@ impl Triple {
 impl Target {
     /// What the vectors of a function can do, if it has any that we know.
     pub fn vector_unit(&self, cx: &Context, attrs: AttrSet) -> Option<VectorUnit> {
-        if !self.triple.is_native() {
-            return None;
+        match self.triple.platform()? {
+            Platform::X86_64 => {
+                let prefers_narrow = cx.string_attr(attrs, "prefer-vector-width") == Some(b"128");
+                let features = x86::Features::of_function(&self.cpu, cx, attrs);
+                x86::Vectors::new(features, prefers_narrow).map(VectorUnit::X86)
+            }
+            Platform::Aarch64 => {
+                let features = aarch64::Features::of_function(&self.cpu, cx, attrs);
+                aarch64::Vectors::new(features).map(VectorUnit::Neon)
+            }
         }
-        let prefers_narrow = cx.string_attr(attrs, "prefer-vector-width") == Some(b"128");
-        let features = x86::Features::of_function(&self.cpu, cx, attrs);
-        x86::Vectors::new(features, prefers_narrow).map(VectorUnit::X86)
     }
 
     /// Whether a function has a feature that it does not list, from its CPU or by implication.
     pub fn implies_feature(&self, cx: &Context, attrs: AttrSet, name: &[u8]) -> bool {
-        self.is_certain_of(cx, attrs, |features| features.has_named(name))
+        self.is_certain_of(|platform, cpu| match platform {
+            Platform::X86_64 => x86::Features::of_function(cpu, cx, attrs).has_named(name),
+            Platform::Aarch64 => aarch64::Features::of_function(cpu, cx, attrs).has_named(name),
+        })
     }
 
     /// Whether a function has every feature of a CPU.
     pub fn implies_cpu(&self, cx: &Context, attrs: AttrSet, cpu: &[u8]) -> bool {
-        let wanted = x86::Features::of_cpu(&String::from_utf8_lossy(cpu));
-        wanted.is_some_and(|wanted| self.is_certain_of(cx, attrs, |features| features.has(wanted)))
+        let name = String::from_utf8_lossy(cpu);
+        self.is_certain_of(|platform, cpu| match platform {
+            Platform::X86_64 => x86::Features::of_cpu(&name)
+                .is_some_and(|wanted| x86::Features::of_function(cpu, cx, attrs).has(wanted)),
+            Platform::Aarch64 => aarch64::Features::of_cpu(&name)
+                .is_some_and(|wanted| aarch64::Features::of_function(cpu, cx, attrs).has(wanted)),
+        })
     }
 
     /// Optimized IR may be compiled without the chosen CPU, so a test must also pass without it.
-    fn is_certain_of(
-        &self,
-        cx: &Context,
-        attrs: AttrSet,
-        test: impl Fn(x86::Features) -> bool,
-    ) -> bool {
-        let passes = |cpu| test(x86::Features::of_function(cpu, cx, attrs));
-        self.triple.is_native() && passes(&self.cpu) && passes(&Cpu::default())
+    fn is_certain_of(&self, test: impl Fn(Platform, &Cpu) -> bool) -> bool {
+        self.triple
+            .platform()
+            .is_some_and(|platform| test(platform, &self.cpu) && test(platform, &Cpu::default()))
     }
 
     /// Fails for an architecture or a CPU whose atomics we do not know.

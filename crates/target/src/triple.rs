@@ -1,6 +1,8 @@
 //! Target triples. Front ends spell them loosely, so each component is recognized by its prefix,
 //! wherever it stands.
 
+use crate::Platform;
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Arch {
     /// Left out or spelled `unknown`, which means this machine.
@@ -27,7 +29,7 @@ pub enum Os {
 pub struct Triple {
     pub arch: Arch,
     pub os: Os,
-    /// The x32 ABI: 64-bit registers with 32-bit pointers.
+    /// The x32 and ILP32 ABIs: 64-bit registers with 32-bit pointers.
     pub narrow_pointers: bool,
 }
 
@@ -73,9 +75,8 @@ impl Arch {
 
 impl Triple {
     /// The triple of the code that the back end emits.
-    pub const NATIVE_NAME: &str = "x86_64-unknown-linux-gnu";
-    pub const NATIVE_DATA_LAYOUT: &str =
-        "e-m:e-p270:32:32-p271:32:32-p272:64:64-i64:64-i128:128-f80:128-n8:16:32:64-S128";
+    pub const NATIVE_NAME: &str = Platform::X86_64.triple();
+    pub const NATIVE_DATA_LAYOUT: &str = Platform::X86_64.data_layout();
 
     pub fn parse(text: &str) -> Triple {
         let mut components = text.split('-');
@@ -92,7 +93,7 @@ impl Triple {
         Triple {
             arch,
             os,
-            narrow_pointers: text.ends_with("x32"),
+            narrow_pointers: text.ends_with("x32") || text.ends_with("ilp32"),
         }
     }
 
@@ -115,13 +116,12 @@ impl Triple {
             (Arch::X86_64, Os::Windows) => {
                 "e-m:w-p270:32:32-p271:32:32-p272:64:64-i64:64-i128:128-f80:128-n8:16:32:64-S128"
             }
-            (Arch::X86_64 | Arch::Unspecified, _) => Triple::NATIVE_DATA_LAYOUT,
+            (Arch::X86_64, _) => Platform::X86_64.data_layout(),
+            (Arch::Unspecified, _) => Platform::DEFAULT.data_layout(),
             (Arch::X86, Os::Linux | Os::Unspecified) => {
                 "e-m:e-p:32:32-p270:32:32-p271:32:32-p272:64:64-i128:128-f64:32:64-f80:32-n8:16:32-S128"
             }
-            (Arch::Aarch64, Os::Linux | Os::Unspecified) => {
-                "e-m:e-p270:32:32-p271:32:32-p272:64:64-i8:8:32-i16:16:32-i64:64-i128:128-n32:64-S128-Fn32"
-            }
+            (Arch::Aarch64, _) => self.platform()?.data_layout(),
             (Arch::Amdgcn, _) => concat!(
                 "e-m:e-p:64:64-p1:64:64-p2:32:32-p3:32:32-p4:64:64-p5:32:32-p6:32:32-p7:160:256:256:32-",
                 "p8:128:128:128:48-p9:192:256:256:32-i64:64-v16:16-v24:32-v32:32-v48:64-v96:128-v192:256-",

@@ -1,6 +1,6 @@
 //! What operations on vectors cost, in machine instructions for one register.
 
-use crate::x86;
+use crate::{aarch64, x86};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum ShiftCount {
@@ -52,6 +52,7 @@ pub enum LaneOp {
 #[derive(Clone, Copy)]
 pub enum VectorUnit {
     X86(x86::Vectors),
+    Neon(aarch64::Vectors),
 }
 
 impl VectorUnit {
@@ -59,6 +60,7 @@ impl VectorUnit {
     pub fn register_bits(self) -> (u32, u32) {
         match self {
             Self::X86(vectors) => vectors.register_bits(),
+            Self::Neon(vectors) => vectors.register_bits(),
         }
     }
 
@@ -66,6 +68,7 @@ impl VectorUnit {
     pub fn cost(self, op: LaneOp, lane: u32) -> Option<u32> {
         match self {
             Self::X86(vectors) => vectors.cost(op, lane),
+            Self::Neon(vectors) => vectors.cost(op, lane),
         }
     }
 }

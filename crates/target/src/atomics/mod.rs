@@ -2,8 +2,8 @@
 
 mod gpu;
 
-use crate::Arch;
 use crate::x86::Features;
+use crate::{Arch, Platform, aarch64};
 pub use gpu::{GLOBAL, Gpu, PRIVATE, SHARED};
 use irmill_ir::{RmwOp, Type};
 
@@ -67,6 +67,8 @@ pub enum AtomicRules {
     X86 {
         widest: u64,
     },
+    /// The integer operations on up to 8 bytes, and compare-and-swap on up to 16.
+    Aarch64,
     /// Compare-and-swap and the integer operations, on 32 bits and up to `widest` bytes.
     WordOnly {
         widest: u64,
@@ -86,6 +88,11 @@ impl AtomicRules {
         }
     }
 
+    /// Every CPU has the same operations. Its features only choose the instructions for them.
+    pub fn aarch64(_: aarch64::Features) -> Self {
+        Self::Aarch64
+    }
+
     /// The rules of a CPU, which may be left out, after a list such as `+cx16`. An error says what
     /// is known.
     pub fn of(arch: Arch, cpu: &str, features: &str) -> Result<Self, String> {
@@ -96,6 +103,13 @@ impl AtomicRules {
             )
         };
         match arch {
+            Arch::Unspecified if Platform::DEFAULT == Platform::Aarch64 => {
+                Self::of(Arch::Aarch64, cpu, features)
+            }
+            Arch::Aarch64 if cpu.is_empty() || aarch64::Features::of_cpu(cpu).is_some() => {
+                Ok(Self::Aarch64)
+            }
+            Arch::Aarch64 => Err(unknown(Platform::Aarch64.cpu_names())),
             Arch::X86_64 | Arch::Unspecified => {
                 let own = if cpu.is_empty() {
                     Some(Features::BASELINE)
@@ -115,7 +129,7 @@ impl AtomicRules {
             }
             Arch::PowerPc => Err(unknown(POWER_PCS.split(' ').collect())),
             _ => Err(
-                "atomics are expanded for x86-64, AMD GPUs and 32-bit PowerPC; \
+                "atomics are expanded for x86-64, AArch64, AMD GPUs and 32-bit PowerPC; \
                       `atomic-expand<word-only>` takes any target"
                     .into(),
             ),
@@ -126,6 +140,7 @@ impl AtomicRules {
     pub fn widest(self) -> u64 {
         match self {
             Self::X86 { widest } | Self::WordOnly { widest } => widest,
+            Self::Aarch64 => 16,
             Self::Gpu(_) => 8,
         }
     }
@@ -175,6 +190,17 @@ impl AtomicRules {
                     "x86 has this operation only if its result is unused",
                 )),
                 Update(_) => Some((Expansion::Loop, "x86 has no such operation")),
+            },
+            Self::Aarch64 => match atomic.kind {
+                CompareExchange => None,
+                _ if atomic.bytes > 8 => Some((
+                    Expansion::Loop,
+                    "compare-and-swap is the only atomic of 16 bytes",
+                )),
+                Update(op) if op > RmwOp::UMin => {
+                    Some((Expansion::Loop, "AArch64 has no such operation"))
+                }
+                Load | Store | Update(_) => None,
             },
             Self::WordOnly { .. } => matches!(atomic.kind, Update(op) if op > RmwOp::UMin)
                 .then_some((Expansion::Loop, "this target has no such operation")),

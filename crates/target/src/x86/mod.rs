@@ -1,36 +1,12 @@
 //! The x86 features that change the code we emit, and the CPUs that have them.
-//!
-//! A set is always closed under implication: enabling a feature enables what it builds on, and
-//! disabling one disables what builds on it. Features that we never use are accepted and dropped.
 
 mod vectors;
 
 pub use vectors::Vectors;
 
 use crate::Cpu;
+use crate::features::features;
 use irmill_ir::{AttrSet, Context};
-use std::ops::BitOr;
-
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
-pub struct Features(u32);
-
-macro_rules! features {
-    ($($bit:literal $constant:ident $name:literal [$($implied:ident)*],)*) => {
-        impl Features {
-            $(pub const $constant: Features = Features(1 << $bit $(| Features::$implied.0)*);)*
-        }
-        const FEATURES: &[Feature] = &[
-            $(Feature { name: $name, bit: 1 << $bit, closure: Features::$constant }),*
-        ];
-    };
-}
-
-struct Feature {
-    name: &'static str,
-    bit: u32,
-    /// The feature with all that it implies.
-    closure: Features,
-}
 
 features! {
     0 X87 "x87" [],
@@ -131,37 +107,11 @@ const CPUS: &[(Features, &str)] = &[
 ];
 
 impl Features {
-    pub const NONE: Features = Features(0);
     /// What every x86-64 CPU has.
     pub const BASELINE: Features = V1;
 
     /// No feature of a CPU: the function passes vectors of 512 bits whole. See [`Self::for_calls`].
     pub const ZMM_ARGUMENTS: Features = Features(1 << 31);
-
-    pub const fn with(self, other: Features) -> Features {
-        Features(self.0 | other.0)
-    }
-
-    #[inline]
-    pub const fn has(self, other: Features) -> bool {
-        self.0 & other.0 == other.0
-    }
-
-    /// The features of a CPU as `-mcpu` names it.
-    pub fn of_cpu(name: &str) -> Option<Features> {
-        if name == "native" {
-            return Some(Features::of_host());
-        }
-        CPUS.iter()
-            .find(|(_, names)| names.split(' ').any(|known| known == name))
-            .map(|&(features, _)| features)
-    }
-
-    /// As in LLVM, a CPU that is not known means the baseline.
-    pub fn of_function(cpu: &Cpu, cx: &Context, attrs: AttrSet) -> Features {
-        let base = Features::of_cpu(&cpu.name_for(cx, attrs)).unwrap_or(Features::BASELINE);
-        base.adjusted(&cpu.features_for(cx, attrs))
-    }
 
     /// Adds [`Self::ZMM_ARGUMENTS`] if LLVM would use those registers: unless the function both
     /// prefers narrower vectors and promises that it needs no wider ones.
@@ -191,12 +141,6 @@ impl Features {
         }
     }
 
-    pub fn cpu_names() -> impl Iterator<Item = &'static str> {
-        CPUS.iter()
-            .flat_map(|(_, names)| names.split(' '))
-            .chain(["native"])
-    }
-
     fn of_host() -> Features {
         #[cfg(target_arch = "x86_64")]
         {
@@ -215,53 +159,13 @@ impl Features {
         #[cfg(not(target_arch = "x86_64"))]
         V1
     }
-
-    /// Applies a list such as `+avx2,-bmi`, from left to right.
-    pub fn adjusted(mut self, list: &str) -> Features {
-        for item in list.split(',').map(str::trim) {
-            let name = item.trim_start_matches(['+', '-']);
-            let known = FEATURES.iter().find(|feature| feature.name == name);
-            match (known, item.starts_with('-')) {
-                (Some(removed), true) => {
-                    for user in FEATURES
-                        .iter()
-                        .filter(|user| user.closure.0 & removed.bit != 0)
-                    {
-                        self.0 &= !user.bit;
-                    }
-                }
-                (Some(added), false) if added.closure == Features::SSE42 => {
-                    self = self | Features::SSE42 | Features::CRC32
-                }
-                (Some(added), false) => self = self | added.closure,
-                (None, false) => self = self | implied_by_unused(name),
-                (None, true) => {}
-            }
-        }
-        self
-    }
-
-    /// Whether a feature is one that we know, and in this set.
-    pub fn has_named(self, name: &[u8]) -> bool {
-        FEATURES
-            .iter()
-            .any(|feature| feature.name.as_bytes() == name && self.has(feature.closure))
-    }
-
-    /// The name of a feature of `wanted` that this set lacks.
-    pub fn missing(self, wanted: Features) -> Option<&'static str> {
-        FEATURES
-            .iter()
-            .rev()
-            .find(|feature| wanted.0 & !self.0 & feature.bit != 0)
-            .map(|feature| feature.name)
-    }
 }
 
 /// A feature that we never use may still bring in some that we do, and with them a different
 /// calling convention.
-fn implied_by_unused(name: &str) -> Features {
+fn also_enabled(name: &str) -> Features {
     match name {
+        "sse4.2" => Features::CRC32,
         "avx512vbmi" | "avx512vbmi2" | "avx512bitalg" | "avx512bf16" | "avx512fp16" => {
             Features::AVX512BW
         }
@@ -275,14 +179,6 @@ fn implied_by_unused(name: &str) -> Features {
         "gfni" | "kl" | "widekl" => Features::SSE2,
         "sse4a" => Features::SSE3,
         _ => Features::NONE,
-    }
-}
-
-impl BitOr for Features {
-    type Output = Features;
-
-    fn bitor(self, other: Features) -> Features {
-        self.with(other)
     }
 }
 
