@@ -53,7 +53,7 @@ impl Output {
     pub fn directive(&mut self, word: &str, operands: &str) -> Result<()> {
         let list = arguments(operands);
         match (word, &list[..]) {
-            _ if self.set.directive(self, word) => {}
+            _ if self.set.directive(self, word, operands)? => {}
             (
                 ".file" | ".loc" | ".line" | ".ident" | ".cfi_sections" | ".addrsig"
                 | ".addrsig_sym",
@@ -155,7 +155,7 @@ impl Output {
         self.data(&bytes, 1)
     }
 
-    fn align(&mut self, bytes: i64, fill_and_limit: &[&str]) -> Result<()> {
+    pub fn align(&mut self, bytes: i64, fill_and_limit: &[&str]) -> Result<()> {
         if bytes.count_ones() != 1 || bytes > LARGEST_ALIGNMENT {
             return Err(format!("cannot align to {bytes} bytes"));
         }

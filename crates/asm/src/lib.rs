@@ -6,6 +6,7 @@
 
 mod directive;
 mod expression;
+mod literals;
 mod output;
 mod source;
 mod template;
@@ -30,7 +31,12 @@ pub trait InstructionSet: Architecture {
     fn instruction(&self, out: &mut Output, statement: &str) -> Result<()>;
 
     /// Obeys a directive of this target's own. Returns whether it is one.
-    fn directive(&self, out: &mut Output, word: &str) -> bool;
+    fn directive(&self, out: &mut Output, word: &str, operands: &str) -> Result<bool>;
+
+    /// Completes the output after the last statement.
+    fn finish(&self, _out: &mut Output) -> Result<()> {
+        Ok(())
+    }
 
     /// What starts a comment, besides `//`.
     fn comment(&self) -> &'static str;
@@ -73,5 +79,6 @@ pub fn assemble(
 ) -> Result<Assembly> {
     let mut output = Output::new(set, dialect);
     source::Expander::default().run(&source::statements(text, set.comment()), &mut output)?;
+    set.finish(&mut output)?;
     output.finish()
 }

@@ -1,13 +1,14 @@
 //! What has been assembled so far: fragments, symbols, and the fields that wait for a value.
 
 use crate::expression::{Value, split_name};
+use crate::literals::Literal;
 use crate::source::split_word;
 use crate::{Assembly, Dialect, InstructionSet, Result};
 use irmill_object::*;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 /// Starts the names of numbered labels and of `.`, which no symbol can have.
-const ANONYMOUS: char = '\u{1}';
+pub(crate) const ANONYMOUS: char = '\u{1}';
 const LARGEST_FRAGMENT: usize = 1 << 28;
 
 /// How an instruction or a directive uses a field.
@@ -18,6 +19,12 @@ pub enum Usage {
     /// Relative to the end of the instruction, which is this far from the field.
     FromEnd(u32),
     Branch,
+    /// Some bits of an instruction, which the architecture patches.
+    Bits {
+        kind: RelocKind,
+        /// Whether they hold the plain distance from the instruction, which is known within a fragment.
+        is_distance: bool,
+    },
 }
 
 struct Fixup {
@@ -44,7 +51,12 @@ pub struct Output {
     /// The frame's offset at each `.cfi_remember_state` that is still open.
     pub remembered_offsets: Vec<i32>,
     pub loose_steps: Vec<(u32, Cfi)>,
-    labels: FxHashMap<String, (usize, u32)>,
+    /// The register that each name given by `.req` stands for.
+    pub register_aliases: FxHashMap<String, String>,
+    /// The constants that wait for a pool, and how many there have been.
+    pub(crate) literals: Vec<Literal>,
+    pub(crate) literal_count: usize,
+    pub(crate) labels: FxHashMap<String, (usize, u32)>,
     equates: FxHashMap<String, Value>,
     declared: FxHashMap<String, usize>,
     /// How often each numbered label has been defined.
@@ -74,6 +86,9 @@ impl Output {
             frame_offset: 0,
             remembered_offsets: Vec::new(),
             loose_steps: Vec::new(),
+            register_aliases: FxHashMap::default(),
+            literals: Vec::new(),
+            literal_count: 0,
             labels: FxHashMap::default(),
             equates: FxHashMap::default(),
             declared: FxHashMap::default(),
@@ -263,6 +278,9 @@ impl Output {
             };
         }
         let value = self.folded(value);
+        if let Usage::Bits { kind, is_distance } = usage {
+            return self.resolve_bits((fragment, offset), kind, is_distance, value);
+        }
         let to_end = match usage {
             Usage::Branch => Some(width as i64),
             Usage::FromEnd(distance) => Some(distance.into()),
@@ -293,13 +311,7 @@ impl Output {
                 addend += i64::from(at) - if known { i64::from(offset) } else { 0 };
                 (!known).then_some(Target::Fragment(home as u32))
             }
-            Some((name, _)) => match name
-                .strip_prefix(ANONYMOUS)
-                .and_then(|name| name.split_once(':'))
-            {
-                Some((number, _)) => return Err(format!("the label {number} is not defined")),
-                None => Some(self.unit.name(name.clone())),
-            },
+            Some((name, _)) => Some(self.named_target(name)?),
         };
         let fragment = &mut self.unit.fragments[fragment];
         let Some(target) = target else {
@@ -324,6 +336,63 @@ impl Output {
             addend,
         });
         Ok(())
+    }
+
+    fn named_target(&mut self, name: &str) -> Result<Target> {
+        let Some(anonymous) = name.strip_prefix(ANONYMOUS) else {
+            return Ok(self.unit.name(name.to_owned()));
+        };
+        Err(match anonymous.split_once(':') {
+            Some((number, _)) if !self.labels.contains_key(name) => {
+                format!("the label {number} is not defined")
+            }
+            _ => "this relocation needs a symbol with a name".into(),
+        })
+    }
+
+    fn resolve_bits(
+        &mut self,
+        (fragment, offset): (usize, u32),
+        kind: RelocKind,
+        is_distance: bool,
+        value: Value,
+    ) -> Result<()> {
+        if value.minus.is_some() || value.modifier.is_some() {
+            return Err("an instruction can refer only to a symbol plus a constant".into());
+        }
+        let info = self.set.reloc(kind);
+        let is_plain = matches!(info.route, Route::Direct | Route::Stub);
+        let mut addend = value.constant;
+        let target = match &value.plus {
+            None if info.is_relative || !is_plain => {
+                return Err("the operand needs a symbol".into());
+            }
+            None => None,
+            Some(name) => match self.local_place(name) {
+                Some((home, at)) if is_plain => {
+                    addend = addend.wrapping_add(at.into());
+                    let is_known = is_distance && home == fragment;
+                    (!is_known).then_some(Target::Fragment(home as u32))
+                }
+                _ => Some(self.named_target(name)?),
+            },
+        };
+        let fragment = &mut self.unit.fragments[fragment];
+        if let Some(target) = target {
+            fragment.relocs.push(Reloc {
+                offset,
+                kind,
+                target,
+                addend,
+            });
+            return Ok(());
+        }
+        let field = &mut fragment.bytes[offset as usize..];
+        if self.set.patch(kind, field, offset.into(), addend as u64) {
+            Ok(())
+        } else {
+            Err("a label or a constant is out of an instruction's range, or misaligned".into())
+        }
     }
 
     pub fn finish(mut self) -> Result<Assembly> {

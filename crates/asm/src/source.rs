@@ -18,7 +18,8 @@ pub fn statements(text: &str, comment: &str) -> Vec<String> {
             '\'' if rest.as_bytes().get(2) == Some(&b'\'') => 3,
             _ => next.len_utf8(),
         };
-        if rest.starts_with(comment) || rest.starts_with("//") {
+        let is_line_comment = next == '#' && current.trim_start().is_empty();
+        if is_line_comment || rest.starts_with(comment) || rest.starts_with("//") {
             rest = &rest[rest.find('\n').unwrap_or(rest.len())..];
         } else if rest.starts_with("/*") {
             rest = rest.split_once("*/").map_or("", |(_, after)| after);

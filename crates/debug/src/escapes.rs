@@ -15,7 +15,9 @@ pub fn decode(bytes: &[u8], unwinding: Unwinding) -> Result<Vec<Written>> {
     // The reader takes instructions only from an entry.
     let length = (EMPTY_ENTRY.len() + bytes.len()) as u32;
     let entry = [&length.to_le_bytes()[..], &EMPTY_ENTRY, bytes].concat();
-    let section = EhFrame::new(&entry, LittleEndian);
+    let mut section = EhFrame::new(&entry, LittleEndian);
+    // This only adds `DW_CFA_AARCH64_negate_ra_state`, whose number no other target uses.
+    section.set_vendor(gimli::Vendor::AArch64);
     let bases = BaseAddresses::default();
     let invalid = |_| Error::InvalidAttributeValue;
     let common = section

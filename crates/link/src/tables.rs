@@ -34,13 +34,18 @@ pub fn debug_sections(object: &Object, destination: Destination) -> Result<Debug
         .map_err(Error::System)
 }
 
+pub fn thread_local_offset(architecture: &dyn Architecture) -> RelocKind {
+    let kind = architecture.elf().thread_local_offset;
+    kind.expect("debug info locates a thread-local only if there is a relocation for that")
+}
+
 pub fn add_debug_info(layout: &mut Layout, destination: Destination) -> Result<(), Error> {
     let sections = debug_sections(&layout.object, destination)?.sections;
     let mut indices = [0; DebugSectionId::COUNT];
     for (index, &(id, ..)) in (layout.sections.len() as u32..).zip(&sections) {
         indices[id as usize] = index;
     }
-    let thread_local = layout.object.architecture.elf().thread_local_offset;
+    let architecture = layout.object.architecture;
     for (id, name, section) in sections {
         let place = |reloc: &DebugReloc| {
             let (kind, (anchor, distance)) = match reloc.target {
@@ -48,7 +53,10 @@ pub fn add_debug_info(layout: &mut Layout, destination: Destination) -> Result<(
                     (RelocKind::Abs64, layout.anchor(unit, Target::Fragment(0)))
                 }
                 DebugTarget::Symbol(index) => (RelocKind::Abs64, (Anchor::Symbol(index), 0)),
-                DebugTarget::ThreadLocal(index) => (thread_local, (Anchor::Symbol(index), 0)),
+                DebugTarget::ThreadLocal(index) => (
+                    thread_local_offset(architecture),
+                    (Anchor::Symbol(index), 0),
+                ),
                 DebugTarget::Section(id) => {
                     (RelocKind::Abs32, (Anchor::Section(indices[id as usize]), 0))
                 }

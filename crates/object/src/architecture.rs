@@ -41,6 +41,14 @@ pub trait Architecture: Sync {
     /// Lines that cover the fragment's bytes, in order.
     fn disassemble(&self, fragment: &Fragment, syntax: Syntax) -> Vec<Line>;
 
+    /// The directives with which a listing starts.
+    fn listing_header(&self, syntax: Syntax) -> &'static str;
+
+    /// Whether an assembler would take a symbol of this name for a register, unless it is quoted.
+    fn is_reserved(&self, _name: &[u8]) -> bool {
+        false
+    }
+
     /// `None` unless this process can run the code.
     fn outermost_call(&self) -> Option<OutermostCall>;
 }
@@ -52,8 +60,11 @@ pub struct ElfNumbers {
     pub unwind_section: u32,
     /// The GNU property that holds [`crate::Object::protection`].
     pub protection_property: u32,
-    /// Fills eight bytes with the offset of a thread-local in its executable or library.
-    pub thread_local_offset: RelocKind,
+    /// Fills eight bytes with the offset of a thread-local in its executable or library, if linkers
+    /// have such a relocation.
+    pub thread_local_offset: Option<RelocKind>,
+    /// Whether symbols named `$x` and `$d` mark where code and data start in executable sections.
+    pub has_mapping_symbols: bool,
 }
 
 /// What the unwind information of all functions starts from.

@@ -69,6 +69,7 @@ pub enum Route {
 
 #[derive(Clone, Copy, Debug)]
 pub struct RelocInfo {
+    /// Zero if the architecture has no such relocation.
     pub elf_type: u32,
     /// The bytes that hold the field.
     pub width: usize,
@@ -77,6 +78,20 @@ pub struct RelocInfo {
     pub route: Route,
     /// What follows the symbol in assembly.
     pub modifier: &'static str,
+}
+
+impl RelocInfo {
+    /// Patches a field of whole bytes, which is signed if it is relative. Returns whether it fits.
+    pub fn patch_bytes(self, field: &mut [u8], place: u64, address: u64) -> bool {
+        let origin = if self.is_relative { place } else { 0 };
+        let value = address.wrapping_sub(origin);
+        field[..self.width].copy_from_slice(&value.to_le_bytes()[..self.width]);
+        match self.width {
+            8 => true,
+            width if self.is_relative => matches!(value as i64 >> (8 * width - 1), -1 | 0),
+            width => value >> (8 * width) == 0,
+        }
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -19,7 +19,8 @@ impl Architecture for X64 {
             machine: elf::EM_X86_64.0,
             unwind_section: elf::SHT_X86_64_UNWIND.0,
             protection_property: elf::GNU_PROPERTY_X86_FEATURE_1_AND.0,
-            thread_local_offset: relocations::TLS_BLOCK_OFFSET,
+            thread_local_offset: Some(relocations::TLS_BLOCK_OFFSET),
+            has_mapping_symbols: false,
         }
     }
 
@@ -63,6 +64,13 @@ impl Architecture for X64 {
 
     fn disassemble(&self, fragment: &Fragment, syntax: Syntax) -> Vec<Line> {
         listing::disassemble(fragment, syntax)
+    }
+
+    fn listing_header(&self, syntax: Syntax) -> &'static str {
+        match syntax {
+            Syntax::Gnu => "",
+            Syntax::Intel => "\t.intel_syntax noprefix\n",
+        }
     }
 
     fn outermost_call(&self) -> Option<OutermostCall> {

@@ -55,17 +55,10 @@ pub fn info(kind: RelocKind) -> RelocInfo {
 }
 
 pub fn patch(kind: RelocKind, field: &mut [u8], place: u64, address: u64) -> bool {
-    let RelocInfo {
-        width, is_relative, ..
-    } = info(kind);
-    let value = if is_relative {
-        address.wrapping_sub(place)
-    } else {
-        address
-    };
-    field[..width].copy_from_slice(&value.to_le_bytes()[..width]);
+    let info = info(kind);
+    let fits = info.patch_bytes(field, place, address);
     match kind {
-        RelocKind::Abs8 | RelocKind::Abs16 | RelocKind::Abs32 => value >> (8 * width) == 0,
-        _ => width == 8 || i32::try_from(value as i64).is_ok(),
+        ABS32_SIGNED | TLS_LOCAL_EXEC => i32::try_from(address as i64).is_ok(),
+        _ => fits,
     }
 }

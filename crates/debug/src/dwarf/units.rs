@@ -207,7 +207,10 @@ impl Writer<'_> {
             SymbolKind::Indirect => None,
             // A debugger finds thread-locals through the dynamic linker, which knows only files.
             SymbolKind::ThreadLocal if self.program.destination == Destination::Memory => None,
-            SymbolKind::ThreadLocal => Some(DebugTarget::ThreadLocal(index)),
+            SymbolKind::ThreadLocal => {
+                let relocation = self.program.object.architecture.elf().thread_local_offset;
+                relocation.map(|_| DebugTarget::ThreadLocal(index))
+            }
             _ => Some(DebugTarget::Symbol(index)),
         }
     }

@@ -3,6 +3,7 @@
 //! Section headers come in this order: null, the groups, each section followed by its relocations,
 //! and the tables.
 
+mod mapping;
 mod numbers;
 
 use crate::layout::Layout;
@@ -283,6 +284,14 @@ impl<'a> Writer<'a> {
         for &(index, _) in &self.indices {
             table.add(b"", Entry::local(elf::STT_SECTION, Home::Section(index)));
         }
+        if self.layout.object.architecture.elf().has_mapping_symbols {
+            for (placed, &(index, _)) in self.layout.sections.iter().zip(&self.indices) {
+                for (value, name) in mapping::symbols(self.layout, placed) {
+                    let entry = Entry::local(elf::STT_NOTYPE, Home::Section(index));
+                    table.add(name, Entry { value, ..entry });
+                }
+            }
+        }
         // A group is named by a symbol: usually one that it defines, and otherwise one made for the
         // purpose.
         let mut signatures = vec![None; groups.len()];
@@ -547,6 +556,13 @@ impl<'a> Writer<'a> {
             self.layout.for_each_reloc(placed, |reloc| {
                 entries.push(self.reloc_entry(&symbols, reloc))
             });
+            if entries.iter().any(|entry| entry.r_info.get(LE) as u32 == 0) {
+                let name = &placed.section.name;
+                return Err(Error::System(format!(
+                    "a field in {name} is too narrow for an address"
+                ))
+                .into());
+            }
             write_padded(out, bytes_of_slice(&entries))?;
         }
         write_padded(out, bytes_of_slice(&symbols.entries))?;

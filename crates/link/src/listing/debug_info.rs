@@ -2,6 +2,7 @@
 //! code that a section mentions gets a label.
 
 use super::{Listing, label, line, quoted, sized_directive, with_addend};
+use crate::tables::thread_local_offset;
 use irmill_object::{DebugSectionId, DebugSections, DebugTarget, Row};
 use rustc_hash::FxHashMap;
 use std::fmt::Write;
@@ -86,7 +87,7 @@ impl Listing<'_> {
                     DebugTarget::ThreadLocal(index) => {
                         self.symbol_name(index)
                             + architecture
-                                .reloc(architecture.elf().thread_local_offset)
+                                .reloc(thread_local_offset(architecture))
                                 .modifier
                     }
                     DebugTarget::Section(id) => {

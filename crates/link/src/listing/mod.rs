@@ -80,9 +80,7 @@ pub fn write_listing_in(
         listing.out.clear();
         written
     };
-    if syntax == Syntax::Intel {
-        line!(listing, "\t.intel_syntax noprefix");
-    }
+    listing.out += layout.object.architecture.listing_header(syntax);
     line!(listing, "\t.file\t{}", quoted(layout.object.source_name));
     listing.source_files(&debug);
     let mut current = None;
@@ -160,6 +158,7 @@ impl Listing<'_> {
             Binding::Private if !symbol.name.starts_with(b".L") => {
                 identifier(&[b".L.", &*symbol.name].concat())
             }
+            _ if self.layout.object.architecture.is_reserved(&symbol.name) => quoted(&symbol.name),
             _ => identifier(&symbol.name),
         }
     }
@@ -208,6 +207,7 @@ impl Listing<'_> {
             .filter(|letter| letter.1)
             .map(|letter| letter.0)
             .collect();
+        let unwind_type = self.layout.object.architecture.elf().unwind_section;
         let kind = match section.kind {
             SectionKind::Bytes => "progbits",
             SectionKind::Note => "note",
@@ -215,6 +215,7 @@ impl Listing<'_> {
             SectionKind::Constructors => "init_array",
             SectionKind::Destructors => "fini_array",
             SectionKind::EarlyConstructors => "preinit_array",
+            SectionKind::Unwind if unwind_type == object::elf::SHT_PROGBITS.0 => "progbits",
             SectionKind::Unwind => "unwind",
         };
         let mut text = format!(
@@ -336,14 +337,13 @@ impl Listing<'_> {
             self.numbers(member, at..reloc.offset.into());
             let info = self.layout.object.architecture.reloc(reloc.kind);
             let directive = sized_directive(info.width);
-            let (modifier, minus_here) =
-                match (reloc.kind, reloc.offset - fragment.origin(reloc.offset)) {
-                    (RelocKind::Pc32 | RelocKind::Pc64, into_table) => {
-                        ("", with_addend("-.".into(), into_table.into()))
-                    }
-                    _ => (info.modifier, String::new()),
-                };
-            let value = self.expression(member.0, reloc.target, modifier, reloc.addend);
+            let minus_here = if info.is_relative && info.modifier.is_empty() {
+                let into_table = reloc.offset - fragment.origin(reloc.offset);
+                with_addend("-.".into(), into_table.into())
+            } else {
+                String::new()
+            };
+            let value = self.expression(member.0, reloc.target, info.modifier, reloc.addend);
             line!(self, "\t.{directive}\t{value}{minus_here}");
             at = u64::from(reloc.offset) + info.width as u64;
         }

@@ -25,14 +25,14 @@ impl InstructionSet for X64 {
         Parser { out }.instruction(statement)
     }
 
-    fn directive(&self, out: &mut Output, word: &str) -> bool {
+    fn directive(&self, out: &mut Output, word: &str, _: &str) -> Result<bool> {
         match word {
             ".att_syntax" => out.dialect = ATT,
             ".intel_syntax" => out.dialect = INTEL,
             ".code64" => {}
-            _ => return false,
+            _ => return Ok(false),
         }
-        true
+        Ok(true)
     }
 
     fn comment(&self) -> &'static str {
