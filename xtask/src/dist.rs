@@ -41,7 +41,7 @@ pub fn run() {
         .succeed()
         .trim()
         .replace(' ', "-")
-        + "-x86_64-linux";
+        + &format!("-{}-linux", std::env::consts::ARCH);
     let folder = target_folder().join("dist");
     let archive = format!("{name}.tar.gz");
     fill(&folder.join(&name), &binary).expect("the target folder is writable");

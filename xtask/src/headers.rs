@@ -80,7 +80,11 @@ const VERSION: &str = "#define LLVM_VERSION_MAJOR 22
 #define LLVM_VERSION_MINOR 1
 #define LLVM_VERSION_PATCH 0
 #define LLVM_VERSION_STRING \"22.1.0\"
+#ifdef __aarch64__
+#define LLVM_DEFAULT_TARGET_TRIPLE \"aarch64-unknown-linux-gnu\"
+#else
 #define LLVM_DEFAULT_TARGET_TRIPLE \"x86_64-unknown-linux-gnu\"
+#endif
 ";
 
 fn declarations() -> PathBuf {

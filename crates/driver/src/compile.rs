@@ -6,9 +6,9 @@
 use crate::{Input, Level, Object, Result, Session};
 use irmill_codegen::{Backend, Compiler, Phase, Reports, Worker};
 use irmill_ir::verify::{BodyVerifier, verify_globals};
-use irmill_ir::{Body, DataLayout, Diagnostic, GlobalId, Module, parallel};
+use irmill_ir::{Body, Diagnostic, GlobalId, Module, parallel};
 use irmill_object::Unit;
-use irmill_target::Triple;
+use irmill_target::Platform;
 use irmill_text::{Reader, UnreadBody};
 use irmill_x64::X64;
 
@@ -53,9 +53,8 @@ impl Session<'_> {
 
     /// Optimizes a whole, verified module to the chosen level.
     pub fn prepare_module<'i>(&self, input: &'i Input, mut module: Module) -> Result<Prepared<'i>> {
-        if self.options.retargets() {
-            module.triple = Some(module.cx.symbol(Triple::NATIVE_NAME));
-            module.data_layout = Some(module.cx.symbol(Triple::NATIVE_DATA_LAYOUT));
+        if let Some(platform) = self.options.chosen_platform()? {
+            crate::platform::move_to(&mut module, platform);
         }
         if self.options.level.is_some_and(|level| level != Level::Zero)
             && !self.options.watch.shows_values()
@@ -95,9 +94,16 @@ impl Session<'_> {
             .map_err(|fault| input.error(&fault))
     }
 
+    /// What a module is compiled for.
+    pub fn platform_of(&self, prepared: &Prepared) -> Result<Platform> {
+        self.check_module(prepared.input, &prepared.module)
+    }
+
     /// Fails for a module of another target, which saves optimizing it in vain.
-    pub fn check_module(&self, input: &Input, module: &Module) -> Result<()> {
-        check_module_target(module).map_err(|fault| input.error(&fault))
+    pub fn check_module(&self, input: &Input, module: &Module) -> Result<Platform> {
+        self.options
+            .platform_for(module)
+            .map_err(|fault| input.error(&fault))
     }
 
     /// The one place that chooses a back end.
@@ -107,10 +113,15 @@ impl Session<'_> {
         module: &'m Module,
         reader: Option<&Reader>,
     ) -> Generated<Object<'m>> {
-        if !self.options.retargets() {
-            check_module_target(module)?;
+        let platform = self.options.platform_for(module)?;
+        self.tell(input, "warning", &self.options.foreign_features(platform));
+        match platform {
+            Platform::X86_64 => self.generate_with::<X64>(input, module, reader),
+            Platform::Aarch64 => Err(Diagnostic::new(
+                module.triple_source,
+                "AArch64 has no back end",
+            )),
         }
-        self.generate_with::<X64>(input, module, reader)
     }
 
     fn generate_with<'m, B: Backend>(
@@ -211,24 +222,4 @@ impl Session<'_> {
 /// Whatever stopped a module that was not read whole, invalid IR is reported as such first.
 fn first_error(input: &Input, fault: &Diagnostic) -> crate::Error {
     input.parse().err().unwrap_or_else(|| input.error(fault))
-}
-
-fn check_module_target(module: &Module) -> Generated<()> {
-    let layout = module
-        .data_layout
-        .and_then(|text| DataLayout::parse(module.cx.bytes(text)).ok());
-    let refused = match module.triple {
-        Some(triple) if !Triple::of(module).is_native() => {
-            format!("the target '{}'", module.cx.text(triple))
-        }
-        _ if layout.is_some_and(|layout| layout.big_endian || layout.pointer(0).bits != 64) => {
-            "a data layout without little-endian 64-bit pointers".into()
-        }
-        _ => return Ok(()),
-    };
-    let hint = "irmill compiles for x86-64 Linux; -mtriple=x86_64-linux-gnu retargets the module";
-    Err(Diagnostic::new(
-        module.triple_source,
-        format!("{refused} is not supported: {hint}"),
-    ))
 }

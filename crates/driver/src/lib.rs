@@ -17,6 +17,7 @@ mod join;
 mod options;
 mod passes;
 mod pipeline;
+mod platform;
 mod reports;
 mod split;
 mod stopwatch;
@@ -32,10 +33,11 @@ pub use inspect::dot_graphs;
 pub use irmill_codegen::{CodeOptions, FramePointer, Relocation};
 pub use irmill_join::{Extraction, LinkMode, Linker, extract, internalize};
 pub use irmill_link::{
-    Syntax, find_versioned_library, jit, write_listing, write_listing_in, write_object,
+    Syntax, find_versioned_library, find_versioned_library_in, jit, write_listing,
+    write_listing_in, write_object,
 };
 pub use irmill_object::Object;
-pub use irmill_target::Cpu;
+pub use irmill_target::{Cpu, Platform};
 pub use join::internalize_program;
 pub use options::{Level, Options, Watch};
 pub use pipeline::{Stage, describe_default_pipeline, is_pass, list_passes, parse_pipeline};
@@ -125,7 +127,6 @@ pub fn new_module_for(triple: &str) -> Result<Module> {
 /// An empty module for the default target.
 pub fn new_module() -> Module {
     let mut module = Module::default();
-    module.triple = Some(module.cx.symbol(Triple::NATIVE_NAME));
-    module.data_layout = Some(module.cx.symbol(Triple::NATIVE_DATA_LAYOUT));
+    platform::move_to(&mut module, Platform::DEFAULT);
     module
 }

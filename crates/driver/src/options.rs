@@ -1,8 +1,6 @@
 //! What the user asks of a compilation.
 
-use crate::{CodeOptions, Error, Result};
-use irmill_target::x86::Features;
-use irmill_target::{Arch, Triple};
+use crate::CodeOptions;
 
 /// How far the IR is optimized.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -50,32 +48,4 @@ pub struct Options {
     pub level: Option<Level>,
     pub code: CodeOptions,
     pub watch: Watch,
-}
-
-impl Options {
-    pub(crate) fn retargets(&self) -> bool {
-        self.triple.is_some() || self.arch.is_some()
-    }
-
-    /// Fails unless we generate code for the chosen target and CPU.
-    pub fn check_target(&self) -> Result<()> {
-        let foreign = match (&self.arch, &self.triple) {
-            (Some(arch), _) if Arch::parse(arch) != Arch::X86_64 => Some(arch),
-            (None, Some(triple)) if !Triple::parse(triple).is_native() => Some(triple),
-            _ => None,
-        };
-        if let Some(target) = foreign {
-            return Err(Error::general(format_args!(
-                "the target '{target}' is not supported: irmill compiles for x86-64 Linux"
-            )));
-        }
-        let cpu = &self.code.cpu.name;
-        if !cpu.is_empty() && Features::of_cpu(cpu).is_none() {
-            let known = Features::cpu_names().collect::<Vec<_>>().join(", ");
-            return Err(Error::general(format_args!(
-                "unknown CPU '{cpu}'; the known ones are {known}"
-            )));
-        }
-        Ok(())
-    }
 }

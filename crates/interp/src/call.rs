@@ -1,8 +1,8 @@
 //! Calls and returns, and the extra arguments of variadic functions.
 //!
-//! Extra arguments are laid out as on the stack. The x86-64 `va_list` says that its registers are
-//! used up, so code that a front end has expanded for that ABI finds them too. Elsewhere a
-//! `va_list` is a plain pointer.
+//! Extra arguments are laid out as on the stack. On x86-64 and on AArch64 Linux, a `va_list` says
+//! that its registers are used up, so code that a front end has expanded for that ABI finds them too.
+//! Elsewhere a `va_list` is a plain pointer.
 
 use crate::decoded::{Code, Registers};
 use crate::machine::{Frame, Machine};
@@ -15,7 +15,8 @@ use std::rc::Rc;
 pub(crate) const MAX_FRAMES: usize = 200_000;
 /// Calls from the library back into the program use the interpreter's own stack.
 const MAX_CALLBACK_DEPTH: u32 = 100;
-const VA_LIST_BYTES: u64 = 24;
+const SYSTEM_V_LIST_BYTES: u64 = 24;
+const AAPCS_LIST_BYTES: u64 = 32;
 
 /// Where an argument of this size and alignment goes at or after `offset`, and where the next may.
 fn vararg_place(offset: u64, size: u64, align: Align) -> (u64, u64) {
@@ -347,8 +348,15 @@ impl<'m> Machine<'m> {
             .iter()
             .any(|arch| triple.starts_with(arch))
             || triple.is_empty();
+        let text = String::from_utf8_lossy(triple);
+        let is_aapcs = matches!(text.split('-').next(), Some("aarch64" | "arm64"))
+            && !["apple", "darwin", "windows", "ilp32"]
+                .iter()
+                .any(|other| text.contains(other));
         if is_system_v {
-            (VA_LIST_BYTES, 8)
+            (SYSTEM_V_LIST_BYTES, 8)
+        } else if is_aapcs {
+            (AAPCS_LIST_BYTES, 0)
         } else {
             (self.units[unit as usize].layout.size_of(Type::PTR), 0)
         }
@@ -359,9 +367,12 @@ impl<'m> Machine<'m> {
             return undefined("`llvm.va_start` in a function that is not variadic");
         };
         let (size, next) = self.va_list_shape(unit);
-        if size == VA_LIST_BYTES {
+        if size == SYSTEM_V_LIST_BYTES {
             let used_up = [48u32, 176, 0, 0, 0, 0].map(u32::to_le_bytes);
             self.memory.write(list, used_up.as_flattened())?;
+        } else if size == AAPCS_LIST_BYTES {
+            // Its offsets count up to zero.
+            self.memory.write(list, &[0; AAPCS_LIST_BYTES as usize])?;
         }
         self.evaluator(unit).store(
             &mut self.memory,

@@ -1,4 +1,4 @@
-//! Compiles LLVM IR for x86-64 Linux, without LLVM.
+//! Compiles LLVM IR for x86-64 and AArch64 Linux, without LLVM.
 //!
 //! A [`Module`] is parsed from text or bitcode, or filled through a [`Builder`]. It can then be
 //! optimized, printed, compiled to an ELF object, or loaded into this process as a [`Program`].

@@ -10,7 +10,7 @@ const USAGE: &str = "usage: llvm-config OPTION... [COMPONENT...]
   --cflags --cppflags --cxxflags --ldflags --libs --libnames --libfiles --system-libs
   --link-shared --link-static --shared-mode --build-mode --assertion-mode --has-rtti";
 
-const COMPONENTS: &str = "all all-targets analysis bitreader bitwriter core engine executionengine \
+const COMPONENTS: &str = "aarch64 all all-targets analysis bitreader bitwriter core engine executionengine \
     interpreter irreader linker mcjit native nativecodegen object orcjit passes support target x86";
 
 fn answer(option: &str, prefix: &Path, is_static: bool) -> Option<String> {
@@ -25,8 +25,9 @@ fn answer(option: &str, prefix: &Path, is_static: bool) -> Option<String> {
         "--bindir" => format!("{prefix}/bin"),
         "--includedir" => format!("{prefix}/include"),
         "--libdir" => format!("{prefix}/lib"),
+        "--host-target" if cfg!(target_arch = "aarch64") => "aarch64-unknown-linux-gnu".into(),
         "--host-target" => "x86_64-unknown-linux-gnu".into(),
-        "--targets-built" => "X86".into(),
+        "--targets-built" => "AArch64 X86".into(),
         "--components" => COMPONENTS.into(),
         "--cflags" | "--cppflags" | "--cxxflags" => format!("-I{prefix}/include"),
         "--ldflags" => format!("-L{prefix}/lib -Wl,-rpath,{prefix}/lib"),

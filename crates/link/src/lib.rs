@@ -12,7 +12,7 @@ mod tables;
 
 pub use elf::write_object;
 pub use irmill_object::Syntax;
-pub use library::find_versioned_library;
+pub use library::{find_versioned_library, find_versioned_library_in};
 pub use listing::{write_listing, write_listing_in};
 
 /// Why an object cannot be written or loaded.

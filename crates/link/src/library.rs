@@ -16,8 +16,13 @@ fn system_folders() -> [PathBuf; 5] {
 
 /// The newest `libNAME.so.N` in the first folder that has one. The system's folders come last.
 pub fn find_versioned_library(name: &str, folders: &[PathBuf]) -> Option<PathBuf> {
+    find_versioned_library_in(name, &[folders, &system_folders()].concat())
+}
+
+/// The same, in these folders alone.
+pub fn find_versioned_library_in(name: &str, folders: &[PathBuf]) -> Option<PathBuf> {
     let stem = format!("lib{name}.so.");
-    folders.iter().chain(&system_folders()).find_map(|folder| {
+    folders.iter().find_map(|folder| {
         let versions = std::fs::read_dir(folder)
             .ok()?
             .flatten()

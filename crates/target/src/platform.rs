@@ -12,11 +12,23 @@ pub enum Platform {
 impl Platform {
     pub const ALL: [Platform; 2] = [Platform::X86_64, Platform::Aarch64];
 
-    /// That of a module without a triple: the host's if it is one of these, and x86-64 otherwise.
-    pub const DEFAULT: Platform = if cfg!(all(target_arch = "aarch64", target_os = "linux")) {
-        Platform::Aarch64
+    /// The one whose code this process can run.
+    pub const HOST: Option<Platform> = if cfg!(all(target_arch = "x86_64", target_os = "linux")) {
+        Some(Platform::X86_64)
+    } else if cfg!(all(
+        target_arch = "aarch64",
+        target_endian = "little",
+        target_os = "linux"
+    )) {
+        Some(Platform::Aarch64)
     } else {
-        Platform::X86_64
+        None
+    };
+
+    /// That of a module without a triple.
+    pub const DEFAULT: Platform = match Platform::HOST {
+        Some(host) => host,
+        None => Platform::X86_64,
     };
 
     pub const fn name(self) -> &'static str {
@@ -33,6 +45,14 @@ impl Platform {
         }
     }
 
+    /// What starts the names of a cross compiler's programs and folders.
+    pub const fn gnu_triple(self) -> &'static str {
+        match self {
+            Self::X86_64 => "x86_64-linux-gnu",
+            Self::Aarch64 => "aarch64-linux-gnu",
+        }
+    }
+
     pub const fn data_layout(self) -> &'static str {
         match self {
             Self::X86_64 => {
@@ -44,11 +64,24 @@ impl Platform {
         }
     }
 
-    /// The names that `-mcpu` takes.
+    /// The names that `-mcpu` takes. The first is the baseline.
     pub fn cpu_names(self) -> Vec<&'static str> {
         match self {
             Self::X86_64 => x86::Features::cpu_names().collect(),
             Self::Aarch64 => aarch64::Features::cpu_names().collect(),
+        }
+    }
+
+    pub fn has_cpu(self, name: &str) -> bool {
+        self.cpu_names().contains(&name)
+    }
+
+    /// Whether an item of `-mattr`, such as `+aes`, names a feature that changes our code.
+    pub fn has_feature(self, item: &str) -> bool {
+        let added = item.trim().trim_start_matches(['+', '-']);
+        match self {
+            Self::X86_64 => x86::Features::NONE.adjusted(added) != x86::Features::NONE,
+            Self::Aarch64 => aarch64::Features::NONE.adjusted(added) != aarch64::Features::NONE,
         }
     }
 }
@@ -62,7 +95,8 @@ impl Triple {
         match self.arch {
             Arch::Unspecified => Some(Platform::DEFAULT),
             Arch::X86_64 => Some(Platform::X86_64),
-            Arch::Aarch64 => Some(Platform::Aarch64),
+            // Android keeps `x18` for itself.
+            Arch::Aarch64 if !self.is_android => Some(Platform::Aarch64),
             _ => None,
         }
     }

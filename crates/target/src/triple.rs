@@ -31,13 +31,24 @@ pub struct Triple {
     pub os: Os,
     /// The x32 and ILP32 ABIs: 64-bit registers with 32-bit pointers.
     pub narrow_pointers: bool,
+    pub is_android: bool,
 }
 
 const OPERATING_SYSTEMS: &[(Os, &[&str])] = &[
     (Os::Linux, &["linux"]),
     (
         Os::Darwin,
-        &["darwin", "macos", "ios", "tvos", "watchos", "macho"],
+        &[
+            "darwin",
+            "macos",
+            "ios",
+            "tvos",
+            "watchos",
+            "xros",
+            "visionos",
+            "driverkit",
+            "macho",
+        ],
     ),
     (Os::Windows, &["win", "mingw", "cygwin", "uefi"]),
     (
@@ -74,10 +85,6 @@ impl Arch {
 }
 
 impl Triple {
-    /// The triple of the code that the back end emits.
-    pub const NATIVE_NAME: &str = Platform::X86_64.triple();
-    pub const NATIVE_DATA_LAYOUT: &str = Platform::X86_64.data_layout();
-
     pub fn parse(text: &str) -> Triple {
         let mut components = text.split('-');
         let arch = Arch::parse(components.next().unwrap_or_default());
@@ -94,14 +101,8 @@ impl Triple {
             arch,
             os,
             narrow_pointers: text.ends_with("x32") || text.ends_with("ilp32"),
+            is_android: text.contains("-android"),
         }
-    }
-
-    /// Whether the back end's code, for x86-64 Linux, is what this triple asks for.
-    pub fn is_native(self) -> bool {
-        matches!(self.arch, Arch::X86_64 | Arch::Unspecified)
-            && matches!(self.os, Os::Linux | Os::Unspecified)
-            && !self.narrow_pointers
     }
 
     /// The layout of a module that states none, where it is known.
@@ -121,7 +122,9 @@ impl Triple {
             (Arch::X86, Os::Linux | Os::Unspecified) => {
                 "e-m:e-p:32:32-p270:32:32-p271:32:32-p272:64:64-i128:128-f64:32:64-f80:32-n8:16:32-S128"
             }
-            (Arch::Aarch64, _) => self.platform()?.data_layout(),
+            (Arch::Aarch64, Os::Linux | Os::Unspecified) if !self.narrow_pointers => {
+                Platform::Aarch64.data_layout()
+            }
             (Arch::Amdgcn, _) => concat!(
                 "e-m:e-p:64:64-p1:64:64-p2:32:32-p3:32:32-p4:64:64-p5:32:32-p6:32:32-p7:160:256:256:32-",
                 "p8:128:128:128:48-p9:192:256:256:32-i64:64-v16:16-v24:32-v32:32-v48:64-v96:128-v192:256-",
@@ -138,27 +141,34 @@ mod tests {
     use super::*;
 
     #[test]
-    fn loose_spellings_mean_this_machine() {
-        for text in [
-            "",
-            "unknown-unknown-unknown",
-            "x86_64--",
-            "x86_64-linux",
-            "x86_64-unknown-linux7.3.0-gnu2.36.0",
+    fn loose_spellings_name_a_platform() {
+        for (text, platform) in [
+            ("", Platform::DEFAULT),
+            ("unknown-unknown-unknown", Platform::DEFAULT),
+            ("x86_64--", Platform::X86_64),
+            ("x86_64-linux", Platform::X86_64),
+            ("x86_64-unknown-linux7.3.0-gnu2.36.0", Platform::X86_64),
+            ("aarch64", Platform::Aarch64),
+            ("arm64-linux-musl", Platform::Aarch64),
         ] {
-            assert!(Triple::parse(text).is_native(), "{text}");
+            assert_eq!(Triple::parse(text).platform(), Some(platform), "{text}");
         }
     }
 
     #[test]
-    fn other_platforms_are_not_native() {
+    fn other_systems_and_abis_name_none() {
         for text in [
+            "arm64-apple-macosx14",
+            "aarch64-pc-windows-msvc",
+            "aarch64_be-linux-gnu",
+            "aarch64-linux-gnu_ilp32",
+            "aarch64-linux-android24",
             "i686-pc-linux-gnu",
             "x86_64-apple-macosx10.9",
             "x86_64-w64-mingw32",
             "x86_64-linux-gnux32",
         ] {
-            assert!(!Triple::parse(text).is_native(), "{text}");
+            assert_eq!(Triple::parse(text).platform(), None, "{text}");
         }
     }
 }

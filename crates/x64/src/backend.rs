@@ -7,7 +7,7 @@ use irmill_codegen::pool::{POOL, PoolAddress};
 use irmill_codegen::{Backend, Description};
 use irmill_ir::{AttrSet, Body, GlobalId};
 use irmill_object::Unit;
-use irmill_target::Triple;
+use irmill_target::Platform;
 
 #[derive(Default)]
 pub struct Buffers {
@@ -22,7 +22,7 @@ impl Backend for X64 {
     const DESCRIPTION: &'static Description = &Description {
         architecture: &X64,
         assembler: &X64,
-        data_layout: Triple::NATIVE_DATA_LAYOUT,
+        data_layout: Platform::X86_64.data_layout(),
         refusals: policy::REFUSALS,
         protection_flags: ["cf-protection-branch", "cf-protection-return"],
     };

@@ -41,7 +41,7 @@ impl Default for Module {
 }
 
 impl Module {
-    /// An empty module for x86-64 Linux.
+    /// An empty module for AArch64 Linux if this machine is that, and otherwise for x86-64 Linux.
     pub fn new() -> Self {
         Self {
             ir: driver::new_module(),
@@ -52,7 +52,7 @@ impl Module {
     }
 
     /// An empty module for a target triple, with that target's data layout. It can be built,
-    /// optimized and printed; compiling it is an error unless irmill has a back end for the target.
+    /// optimized and printed; compiling it is an error unless the target is x86-64 or AArch64 Linux.
     ///
     /// ```
     /// use irmill::{Module, Type};
@@ -84,13 +84,14 @@ impl Module {
         })
     }
 
-    /// Chooses the CPU of the functions that name none, as `-mcpu` does: `x86-64-v3`, `haswell`, or
-    /// `native` for this machine's. `features` is a list such as `+avx2,-bmi`, and may be empty.
+    /// Chooses the CPU of the functions that name none, as `-mcpu` does: `x86-64-v3`, `neoverse-n1`, or
+    /// `native` for this machine's. It must be one of the module's target. `features` is a list such as
+    /// `+avx2,-bmi`, and may be empty.
     ///
     /// ```
-    /// let mut module = irmill::Module::new();
+    /// let mut module = irmill::Module::for_target("x86_64-linux-gnu")?;
     /// module.set_cpu("x86-64-v3", "-fma")?;
-    /// assert!(module.set_cpu("z80", "").is_err());
+    /// assert!(module.set_cpu("neoverse-n1", "").is_err());
     /// # Ok::<(), irmill::Error>(())
     /// ```
     pub fn set_cpu(&mut self, name: &str, features: &str) -> Result<()> {
@@ -99,7 +100,7 @@ impl Module {
             name: name.into(),
             features: features.into(),
         };
-        options.check_target().map_err(Error::new)?;
+        options.check_cpu_for(&self.ir).map_err(Error::new)?;
         self.cpu = options.code.cpu;
         Ok(())
     }

@@ -48,9 +48,9 @@ pub struct Args {
     /// Leave out the C library and its start files
     #[arg(long)]
     nostdlib: bool,
-    /// The C compiler that links
-    #[arg(long, value_name = "PROGRAM", default_value = "cc")]
-    linker: OsString,
+    /// The C compiler that links [default: cc; for another machine its cross gcc, or else clang]
+    #[arg(long, value_name = "PROGRAM")]
+    linker: Option<OsString>,
     #[command(flatten)]
     code: CodeFlags,
     #[command(flatten)]
@@ -105,7 +105,7 @@ fn link(args: &Args, session: &Session, to: &Path) -> Result<(), Failure> {
     let Session {
         options, stopwatch, ..
     } = session;
-    let mut link = Link::new(args.linker.clone())?;
+    let mut link = Link::new(args.linker.clone(), options.chosen_platform()?)?;
     let modes = [
         (args.object_only, "-r"),
         (args.shared, "-shared"),
@@ -138,15 +138,18 @@ fn link(args: &Args, session: &Session, to: &Path) -> Result<(), Failure> {
                 let nowhere = Input::absent();
                 let prepared = session.prepare_module(&nowhere, join(args, session)?)?;
                 let object = session.generate(&prepared)?;
+                link.require(session.platform_of(&prepared)?, file)?;
                 stopwatch.time("write", || link.object(object, file))?;
             }
         } else {
             let input = input::open(Some(file))?;
             let prepared = session.prepare(&input)?;
             let object = session.generate(&prepared)?;
+            link.require(session.platform_of(&prepared)?, file)?;
             stopwatch.time("write", || link.object(object, file))?;
         }
     }
+    link.choose_driver()?;
     for name in args.libraries.iter() {
         link.library(name, &args.folders);
     }

@@ -15,16 +15,16 @@ pub struct CodeFlags {
     /// default, and leaves the IR as it is
     #[arg(short = 'O', value_name = "LEVEL", value_parser = parse_level)]
     pub level: Option<Level>,
-    /// Compile for this target, whichever the module names
+    /// Compile for this target, whichever the module names: x86_64-linux-gnu or aarch64-linux-gnu
     #[arg(long, value_name = "TRIPLE")]
     mtriple: Option<String>,
     /// Compile for this architecture, whichever the module names
     #[arg(long, value_name = "ARCH")]
     march: Option<String>,
-    /// The CPU of functions that name none: x86-64, x86-64-v3, native, haswell...
+    /// The CPU of functions that name none: x86-64, x86-64-v3, haswell, neoverse-n1, native...
     #[arg(long, value_name = "CPU")]
     mcpu: Option<String>,
-    /// Features to add or remove, such as +avx2,-bmi
+    /// Features to add or remove, such as +avx2,-bmi or +lse
     #[arg(long, value_name = "FEATURES")]
     mattr: Vec<String>,
     /// Print where the time goes

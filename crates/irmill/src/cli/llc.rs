@@ -10,7 +10,7 @@ use irmill_driver::{FramePointer, Level, Watch};
 use std::path::PathBuf;
 use std::process::ExitCode;
 
-/// Compile a module to x86-64 assembly or an object file
+/// Compile a module to assembly or an object file
 #[derive(clap::Args)]
 #[command(long_version = super::LLVM_TOOL_VERSION, after_help = "Example:\n  irmill llc -O0 -filetype=obj hello.ll -o hello.o")]
 pub struct Args {
@@ -22,7 +22,7 @@ pub struct Args {
     /// What to write
     #[arg(long, value_enum, default_value_t = FileType::Asm)]
     filetype: FileType,
-    /// How assembly spells instructions
+    /// How x86-64 assembly spells instructions
     #[arg(long, value_name = "SYNTAX", default_value = "att", value_parser = ["att", "intel"])]
     x86_asm_syntax: String,
     /// Which functions keep a frame pointer, unless they say: all, non-leaf or none. At -O0 all do

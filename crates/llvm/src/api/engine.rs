@@ -62,11 +62,10 @@ fn defines(module: Mod, name: &[u8], is_wanted: fn(&Global) -> bool) -> bool {
 
 impl Engine {
     fn create(module: Mod, optimizes: bool, out: Out<Engine>) -> Result<Engine> {
-        if !irmill_target::Triple::of(module.ir()).is_native()
-            || !cfg!(all(target_arch = "x86_64", target_os = "linux"))
-        {
+        let platform = irmill_target::Triple::of(module.ir()).platform();
+        if platform.is_none() || platform != irmill_target::Platform::HOST {
             return Err(Error::general(
-                "irmill runs code only for x86-64 Linux, and only there",
+                "irmill runs code only for x86-64 and AArch64 Linux, and only on a machine of that kind",
             ));
         }
         let machine = Machine {

@@ -32,7 +32,7 @@ struct Relocation {
 struct Binary {
     bytes: &'static [u8],
     is_big_endian: bool,
-    is_x86_64: bool,
+    machine: elf::Machine,
     sections: Vec<Section>,
     /// Without the null one.
     symbols: Vec<Symbol>,
@@ -61,11 +61,6 @@ objects! {
     Symbols = LLVMOpaqueSymbolIterator, "the symbol iterator";
     Relocations = LLVMOpaqueRelocationIterator, "the relocation iterator";
 }
-
-/// The names after `R_X86_64_`, by their numbers.
-const X86_64_RELOCATIONS: &str = "NONE 64 PC32 GOT32 PLT32 COPY GLOB_DAT JUMP_SLOT RELATIVE GOTPCREL 32 32S 16 PC16 8 PC8 DTPMOD64 \
-    DTPOFF64 TPOFF64 TLSGD TLSLD DTPOFF32 GOTTPOFF TPOFF32 PC64 GOTOFF64 GOTPC32 GOT64 GOTPCREL64 GOTPC64 GOTPLT64 PLTOFF64 SIZE32 \
-    SIZE64 GOTPC32_TLSDESC TLSDESC_CALL TLSDESC IRELATIVE RELATIVE64 PC32_BND PLT32_BND GOTPCRELX REX_GOTPCRELX";
 
 fn parse(bytes: &'static [u8]) -> object::Result<Binary> {
     let header = elf::FileHeader64::<Endianness>::parse(bytes)?;
@@ -112,7 +107,7 @@ fn parse(bytes: &'static [u8]) -> object::Result<Binary> {
     Ok(Binary {
         bytes,
         is_big_endian: header.is_big_endian(),
-        is_x86_64: header.e_machine(endian) == elf::EM_X86_64,
+        machine: header.e_machine(endian),
         sections,
         symbols,
         buffer: None,
@@ -315,14 +310,13 @@ api!(
     }
 
     fn LLVMGetRelocationTypeName(rest: Ref<Relocations>) -> Chars {
-        let name = X86_64_RELOCATIONS
-            .split_ascii_whitespace()
-            .nth(at(rest.list, 0).kind as usize)
-            .filter(|_| rest.binary.is_x86_64);
-        Chars(
-            Message::new(name.map_or_else(|| "Unknown".into(), |name| format!("R_X86_64_{name}")))
-                .0,
-        )
+        let kind = elf::RelocationType(at(rest.list, 0).kind);
+        let name = match rest.binary.machine {
+            elf::EM_X86_64 => elf::NAMES_R_X86_64.name(kind),
+            elf::EM_AARCH64 => elf::NAMES_R_AARCH64.name(kind),
+            _ => None,
+        };
+        Chars(Message::new(name.unwrap_or("Unknown")).0)
     }
 
     fn LLVMGetRelocationValueString(_rest: Ref<Relocations>) -> Chars {

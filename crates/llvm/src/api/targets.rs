@@ -11,7 +11,7 @@ use crate::sys::{self, LLVMCodeGenFileType, LLVMCodeGenOptLevel, LLVMCodeModel, 
 use irmill_driver::{Cpu, Error, Input, Options, Relocation, Result, Session, on_own_pool};
 use irmill_ir::CodeModel;
 use irmill_target::x86::Features;
-use irmill_target::{Arch, Triple};
+use irmill_target::{Arch, Platform, Triple, aarch64};
 use std::ffi::CStr;
 use std::ptr::NonNull;
 use std::sync::{Mutex, PoisonError};
@@ -37,7 +37,7 @@ static TARGETS: [TargetInfo; 3] = [
     TargetInfo {
         arch: Arch::Aarch64,
         name: c"aarch64",
-        description: c"AArch64, without code generation",
+        description: c"AArch64 (little endian)",
     },
 ];
 
@@ -64,7 +64,7 @@ impl Target {
     }
 
     fn has_back_end(self) -> bool {
-        self.0.arch == Arch::X86_64
+        matches!(self.0.arch, Arch::X86_64 | Arch::Aarch64)
     }
 }
 
@@ -108,7 +108,7 @@ impl Log {
 impl Machine {
     pub fn new() -> Self {
         Self {
-            triple: Triple::NATIVE_NAME.into(),
+            triple: Platform::DEFAULT.triple().into(),
             cpu: Cpu::default(),
             optimizes: true,
             keeps_frame_pointers: false,
@@ -133,6 +133,12 @@ impl Machine {
             .unwrap_or("")
     }
 
+    fn platform(&self) -> Platform {
+        Triple::parse(&self.triple)
+            .platform()
+            .unwrap_or(Platform::DEFAULT)
+    }
+
     /// A CPU that is unknown gets the features that were asked for, over the oldest one's.
     pub fn options(&self) -> Options {
         let mut options = Options {
@@ -140,7 +146,7 @@ impl Machine {
             ..Options::default()
         };
         options.code.cpu = self.cpu.clone();
-        if Features::of_cpu(&self.cpu.name).is_none() {
+        if !self.platform().has_cpu(&self.cpu.name) {
             options.code.cpu.name.clear();
         }
         options.code.optimize = self.optimizes;
@@ -169,8 +175,9 @@ impl Machine {
         }
         if options.code.cpu.name != self.cpu.name {
             module.cx.warn(format_args!(
-                "the CPU '{}' is unknown, and is taken to be 'x86-64'",
-                self.cpu.name
+                "the CPU '{}' is unknown, and is taken to be '{}'",
+                self.cpu.name,
+                self.platform().cpu_names()[0]
             ));
         }
         self.adopt(module);
@@ -234,8 +241,11 @@ fn normalize(triple: &str) -> String {
     parts.join("-")
 }
 
-/// The newest level of x86-64 that this machine has.
+/// The newest level of x86-64 that this machine has. AArch64 has no levels, and only its features say more.
 fn host_cpu() -> &'static str {
+    if Platform::DEFAULT == Platform::Aarch64 {
+        return "generic";
+    }
     let has_all_of = |name: &&str| {
         Features::of_cpu("native")
             .zip(Features::of_cpu(name))
@@ -249,13 +259,22 @@ fn host_cpu() -> &'static str {
 
 fn host_features() -> String {
     const NAMES: &str = "sse3 ssse3 sse4.1 sse4.2 popcnt cx16 avx avx2 bmi bmi2 f16c fma lzcnt movbe aes pclmul sha adx rdrnd rdseed avx512f avx512bw avx512cd avx512dq avx512vl";
-    let host = Features::of_cpu("native").unwrap_or(Features::BASELINE);
-    NAMES
-        .split(' ')
-        .filter(|name| host.has_named(name.as_bytes()))
-        .map(|name| format!("+{name}"))
-        .collect::<Vec<_>>()
-        .join(",")
+    let names: Vec<&str> = match Platform::DEFAULT {
+        Platform::X86_64 => {
+            let host = Features::of_cpu("native").unwrap_or(Features::BASELINE);
+            NAMES
+                .split(' ')
+                .filter(|name| host.has_named(name.as_bytes()))
+                .collect()
+        }
+        Platform::Aarch64 => aarch64::Features::of_cpu("native")
+            .unwrap_or_default()
+            .names()
+            .collect(),
+    };
+    format!("+{}", names.join(",+"))
+        .trim_end_matches('+')
+        .into()
 }
 
 api!(
@@ -390,7 +409,9 @@ api!(
     }
 
     fn LLVMGetTargetMachineTarget(machine: Ref<Machine>) -> Target {
-        Target::of_triple(&machine.triple).unwrap_or(Target(&TARGETS[0]))
+        let target =
+            Target::of_triple(&machine.triple).or(Target::of_triple(Platform::DEFAULT.triple()));
+        target.unwrap_or(Target(&TARGETS[0]))
     }
 
     fn LLVMGetTargetMachineTriple(machine: Ref<Machine>) -> Message {
@@ -444,7 +465,7 @@ api!(
     }
 
     fn LLVMGetDefaultTargetTriple() -> Message {
-        Message::new(Triple::NATIVE_NAME)
+        Message::new(Platform::DEFAULT.triple())
     }
 
     fn LLVMNormalizeTargetTriple(triple: Chars) -> Message {

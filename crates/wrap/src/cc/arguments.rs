@@ -32,7 +32,7 @@ const NEED_LLVM: &str = "-fsanitize=* -fsanitize-coverage=* --coverage -coverage
     -fno-zero-initialized-in-bss -fno-use-init-array -femulated-tls -fsjlj-exceptions -fno-integrated-as -no-integrated-as \
     -fbinutils-version=* -gsplit-dwarf* -gdwarf64 -gembed-source -fdebug-macro -fmodule-output* -fmodule-header* -MJ* \
     -working-directory* --config* -Xassembler -Wa,* -mbranches-within-32B-boundaries -malign-branch* -mtls-dialect=gnu2 \
-    -fexperimental-sanitize-metadata=* -fopenmp-targets=* --offload-*";
+    -mtls-dialect=trad -mtls-size=* -fexperimental-sanitize-metadata=* -fopenmp-targets=* --offload-*";
 
 /// Exceptions to [`NEED_LLVM`]: what they ask is so in our objects anyway.
 const HARMLESS: &str = "-Wa,--noexecstack -fprofile-update=* -fprofile-correction";

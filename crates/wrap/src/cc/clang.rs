@@ -28,6 +28,11 @@ pub struct Call {
     _folder: Option<tempfile::TempDir>,
 }
 
+/// The clang that `irmill cc` would run.
+pub fn find_clang() -> Option<PathBuf> {
+    Clang::find(false).ok().map(|clang| clang.program)
+}
+
 impl Clang {
     pub fn find(is_cxx: bool) -> Result<Self> {
         let identity = |path: &Path| {
@@ -111,6 +116,9 @@ impl bisect::Llvm for Clang {
         let source = folder.join("rest.ll");
         files::write(&source, &text)?;
         let mut command = self.command();
+        if let Some(triple) = module.triple {
+            command.arg(format!("--target={}", module.cx.text(triple)));
+        }
         command.args([
             "-r",
             "-nostdlib",

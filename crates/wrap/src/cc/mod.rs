@@ -8,6 +8,7 @@ mod arguments;
 mod clang;
 
 pub(crate) use arguments::{expand_response_files, response_file};
+pub use clang::find_clang;
 
 use crate::bisect::{self, Choice};
 use crate::timings::{self, Phase};

@@ -4,7 +4,7 @@
 use crate::cli::failure::Failure;
 use crate::cli::system::fatal::{self, RemovedOnExit};
 use crate::cli::system::output;
-use irmill_driver::Object;
+use irmill_driver::{Object, Platform};
 use std::ffi::OsString;
 use std::fs::File;
 use std::io::Write;
@@ -12,7 +12,10 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 
 pub struct Link {
-    driver: OsString,
+    /// The C compiler, with its flags. Empty until it is given or chosen.
+    driver: Vec<OsString>,
+    /// `None` while nothing has said what the objects are for.
+    platform: Option<Platform>,
     folder: tempfile::TempDir,
     cleanup: Vec<RemovedOnExit>,
     arguments: Vec<OsString>,
@@ -23,13 +26,30 @@ fn failed(action: &str) -> impl Fn(std::io::Error) -> Failure {
     move |error| Failure::new(format_args!("cannot {action}: {error}"))
 }
 
+fn cross_compiler(platform: Platform) -> Result<Vec<OsString>, Failure> {
+    let triple = platform.gnu_triple();
+    let gcc = format!("{triple}-gcc");
+    let path = std::env::var_os("PATH").unwrap_or_default();
+    if std::env::split_paths(&path).any(|folder| folder.join(&gcc).is_file()) {
+        return Ok(vec![gcc.into()]);
+    }
+    match irmill_wrap::cc::find_clang() {
+        Some(clang) => Ok(vec![clang.into(), format!("--target={triple}").into()]),
+        None => Err(Failure::new(format_args!(
+            "linking for {} needs `{gcc}` or `clang` on the path, or a C compiler named by --linker",
+            platform.name()
+        ))),
+    }
+}
+
 impl Link {
-    pub fn new(driver: OsString) -> Result<Self, Failure> {
+    pub fn new(driver: Option<OsString>, platform: Option<Platform>) -> Result<Self, Failure> {
         let folder = tempfile::tempdir().map_err(failed("make a temporary folder"))?;
         fatal::survive_size_limit();
         let cleanup = vec![RemovedOnExit::new(folder.path())];
         Ok(Self {
-            driver,
+            driver: Vec::from_iter(driver),
+            platform,
             folder,
             cleanup,
             arguments: Vec::new(),
@@ -39,6 +59,52 @@ impl Link {
 
     pub fn argument(&mut self, argument: impl Into<OsString>) {
         self.arguments.push(argument.into());
+    }
+
+    /// Notes what a module is compiled for, which must be the same for all.
+    pub fn require(&mut self, platform: Platform, source: &Path) -> Result<(), Failure> {
+        let first = *self.platform.get_or_insert(platform);
+        if first == platform {
+            return Ok(());
+        }
+        Err(Failure::new(format_args!(
+            "cannot link {}, which is for {}, with modules for {}",
+            source.display(),
+            platform.name(),
+            first.name()
+        )))
+    }
+
+    fn foreign_platform(&self) -> Option<Platform> {
+        self.platform
+            .filter(|&platform| Some(platform) != Platform::HOST)
+    }
+
+    /// Finds a C compiler for the modules' platform, unless one was given. It comes after the modules,
+    /// and before the libraries.
+    pub fn choose_driver(&mut self) -> Result<(), Failure> {
+        if self.driver.is_empty() {
+            self.driver = match self.foreign_platform() {
+                Some(platform) => cross_compiler(platform)?,
+                None => vec!["cc".into()],
+            };
+        }
+        Ok(())
+    }
+
+    fn command(&self) -> Command {
+        let mut command = Command::new(&self.driver[0]);
+        command.args(&self.driver[1..]);
+        command
+    }
+
+    fn versioned_library(&self, name: &str, folders: &[PathBuf]) -> Option<PathBuf> {
+        let Some(triple) = self.foreign_platform().map(Platform::gnu_triple) else {
+            return irmill_driver::find_versioned_library(name, folders);
+        };
+        let system =
+            [format!("/usr/{triple}/lib"), format!("/usr/lib/{triple}")].map(PathBuf::from);
+        irmill_driver::find_versioned_library_in(name, &[folders, &system].concat())
     }
 
     /// The object is named after its source, so that the linker's messages are too.
@@ -76,7 +142,7 @@ impl Link {
     pub fn library(&mut self, name: &str, folders: &[PathBuf]) {
         let is_known = |file: String| {
             let found = || {
-                Command::new(&self.driver)
+                self.command()
                     .arg(format!("-print-file-name={file}"))
                     .output()
             };
@@ -87,7 +153,7 @@ impl Link {
             .iter()
             .any(|extension| is_known(format!("lib{name}.{extension}")));
         let versioned = (!unversioned)
-            .then(|| irmill_driver::find_versioned_library(name, folders))
+            .then(|| self.versioned_library(name, folders))
             .flatten();
         self.argument(versioned.map_or_else(|| format!("-l{name}").into(), OsString::from));
     }
@@ -103,9 +169,10 @@ impl Link {
 
     pub fn run(self, to: &Path, mode: u32) -> Result<(), Failure> {
         let linked = self.folder.path().join("linked");
-        let driver = self.driver.to_string_lossy();
+        let driver = self.driver[0].to_string_lossy();
         let _cleanup = RemovedOnExit::new(&linked);
-        let done = Command::new(&self.driver)
+        let done = self
+            .command()
             .args(&self.arguments)
             .arg("-o")
             .arg(&linked)
