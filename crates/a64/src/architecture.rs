@@ -86,6 +86,33 @@ impl Architecture for A64 {
     }
 
     fn outermost_call(&self) -> Option<OutermostCall> {
+        #[cfg(all(target_arch = "aarch64", target_os = "linux"))]
+        return Some(call_as_outermost);
+        #[cfg(not(all(target_arch = "aarch64", target_os = "linux")))]
         None
     }
+}
+
+#[cfg(all(target_arch = "aarch64", target_os = "linux"))]
+#[allow(unsafe_code)]
+#[unsafe(naked)]
+unsafe extern "C" fn call_as_outermost(
+    number: std::ffi::c_int,
+    arguments: *const *const std::ffi::c_char,
+    environment: *const *const std::ffi::c_char,
+    function: usize,
+) -> std::ffi::c_int {
+    std::arch::naked_asm!(
+        ".cfi_startproc",
+        ".cfi_undefined x30",
+        // `bti c`
+        "hint #34",
+        "stp x29, x30, [sp, #-16]!",
+        ".cfi_def_cfa_offset 16",
+        "blr x3",
+        "ldp x29, x30, [sp], #16",
+        ".cfi_def_cfa_offset 0",
+        "ret",
+        ".cfi_endproc",
+    )
 }

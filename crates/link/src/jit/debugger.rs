@@ -31,9 +31,13 @@ static LOCK: Mutex<()> = Mutex::new(());
 pub struct Registration(usize);
 
 // No other host runs compiled code.
-#[cfg(all(target_os = "linux", target_arch = "x86_64"))]
+#[cfg(all(
+    target_os = "linux",
+    any(target_arch = "x86_64", target_arch = "aarch64")
+))]
 std::arch::global_asm!(
     ".pushsection .text.__jit_debug_register_code,\"ax\",@progbits",
+    ".p2align 2",
     ".weak __jit_debug_register_code",
     ".type __jit_debug_register_code,@function",
     "__jit_debug_register_code:",
@@ -51,7 +55,10 @@ std::arch::global_asm!(
     ".popsection",
 );
 
-#[cfg(all(target_os = "linux", target_arch = "x86_64"))]
+#[cfg(all(
+    target_os = "linux",
+    any(target_arch = "x86_64", target_arch = "aarch64")
+))]
 unsafe extern "C" {
     static mut __jit_debug_descriptor: Descriptor;
     fn __jit_debug_register_code();
@@ -59,9 +66,15 @@ unsafe extern "C" {
 
 /// The list, and the function that announces a change to it.
 fn interface() -> Option<(*mut Descriptor, unsafe extern "C" fn())> {
-    #[cfg(all(target_os = "linux", target_arch = "x86_64"))]
+    #[cfg(all(
+        target_os = "linux",
+        any(target_arch = "x86_64", target_arch = "aarch64")
+    ))]
     return Some((&raw mut __jit_debug_descriptor, __jit_debug_register_code));
-    #[cfg(not(all(target_os = "linux", target_arch = "x86_64")))]
+    #[cfg(not(all(
+        target_os = "linux",
+        any(target_arch = "x86_64", target_arch = "aarch64")
+    )))]
     None
 }
 

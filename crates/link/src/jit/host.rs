@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 /// The C library has these inside it, and their own files may be empty archives.
 const PARTS_OF_LIBC: [&str; 5] = ["c", "dl", "pthread", "rt", "util"];
 /// What a C compiler links without being asked. They are loaded only once a symbol is missing.
-const IMPLICIT_LIBRARIES: [&str; 2] = ["libm.so.6", "libatomic.so.1"];
+const IMPLICIT_LIBRARIES: [&str; 3] = ["libm.so.6", "libatomic.so.1", "libgcc_s.so.1"];
 
 unsafe extern "C" {
     fn __register_frame(table: *const c_void);
@@ -22,12 +22,39 @@ extern "C" fn at_quick_exit(function: *const c_void) -> i32 {
     unsafe { __cxa_at_quick_exit(function, std::ptr::null()) }
 }
 
+#[cfg(all(target_arch = "aarch64", target_os = "linux"))]
+pub use super::aarch64::{choose_function, flush_instructions};
+
+/// Calls the resolver of an indirect function.
+#[cfg(not(all(target_arch = "aarch64", target_os = "linux")))]
+pub unsafe fn choose_function(resolver: usize) -> usize {
+    // SAFETY: the caller vouches for the resolver.
+    unsafe { std::mem::transmute::<usize, unsafe extern "C" fn() -> usize>(resolver)() }
+}
+
+/// x86 keeps its instruction cache coherent by itself.
+#[cfg(not(all(target_arch = "aarch64", target_os = "linux")))]
+pub fn flush_instructions(_: &[u8]) {}
+
+/// The routine that a thread-local's descriptor names, where code uses descriptors.
+pub fn descriptor_resolver() -> Option<usize> {
+    #[cfg(all(target_arch = "aarch64", target_os = "linux"))]
+    return Some(super::aarch64::resolve_descriptor as *const () as usize);
+    #[cfg(not(all(target_arch = "aarch64", target_os = "linux")))]
+    None
+}
+
+pub fn page_size() -> usize {
+    // SAFETY: it only reads a constant of the system.
+    unsafe { libc::sysconf(libc::_SC_PAGESIZE) as usize }
+}
+
 /// Lets a trampoline run. A linked program asks for an executable stack instead.
 extern "C" fn enable_execute_stack(trampoline: usize) {
     const LONGEST_TRAMPOLINE: usize = 64;
     // SAFETY: the pages are the program's own, and only gain a permission.
     unsafe {
-        let page = libc::sysconf(libc::_SC_PAGESIZE) as usize;
+        let page = page_size();
         let start = trampoline / page * page;
         let access = libc::PROT_READ | libc::PROT_WRITE | libc::PROT_EXEC;
         libc::mprotect(
@@ -111,6 +138,10 @@ pub fn symbol_at_hand(name: &[u8]) -> Option<usize> {
 }
 
 fn symbol_in(name: &[u8], libraries: &[&str]) -> Option<usize> {
+    #[cfg(all(target_arch = "aarch64", target_os = "linux"))]
+    if let Some(address) = super::aarch64::runtime_symbol(name) {
+        return Some(address as usize);
+    }
     // The shared C library lacks the first three, which a linker takes from a small archive.
     let ours = match name {
         b"atexit" => libc::atexit as *const (),

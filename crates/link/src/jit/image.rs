@@ -112,12 +112,10 @@ pub fn link(
         .first()
         .ok_or_else(|| Error::Unresolved(vec!["main".into()]))?
         .architecture;
-    let outermost_call = architecture.outermost_call().ok_or_else(|| {
-        Error::System(format!(
-            "this machine cannot run code for {} Linux",
-            architecture.name()
-        ))
-    })?;
+    let outermost_call = outermost_call_of(architecture)?;
+    for object in &objects {
+        outermost_call_of(object.architecture)?;
+    }
     let mut layouts = Vec::new();
     let mut unwind_tables = Vec::new();
     allocate_commons(&mut objects);
@@ -191,6 +189,18 @@ pub fn link(
     }
     program.resources.mapping = Some(std::mem::ManuallyDrop::new(owner));
     Ok(program)
+}
+
+fn outermost_call_of(architecture: &dyn Architecture) -> Result<OutermostCall, Error> {
+    let refusal = || {
+        format!(
+            "this machine cannot run code for {} Linux",
+            architecture.name()
+        )
+    };
+    architecture
+        .outermost_call()
+        .ok_or_else(|| Error::System(refusal()))
 }
 
 fn exports<'l>(layouts: &'l [Layout<'l>]) -> Result<FxHashMap<&'l [u8], (usize, u32)>, Error> {
@@ -409,7 +419,12 @@ impl Linker<'_> {
             Value::Address(address) | Value::ForeignThreadLocal(address) => [address, 0],
             Value::ThreadLocal(offset) => [self.own_storage()?, offset],
         };
-        let entry = self.new_entry(words);
+        let mut entry = self.new_entry(words);
+        if let Some(resolver) = host::descriptor_resolver()
+            && !matches!(value, Value::Address(_))
+        {
+            entry = self.new_entry([resolver, entry]);
+        }
         self.entries.insert(value, entry);
         Some(entry)
     }
@@ -575,6 +590,7 @@ impl Linker<'_> {
     /// Gives the code and the constants their permissions, and some more.
     fn allow(&self, more: libc::c_int) -> Result<(), Error> {
         let code = 0..self.plan.constants.start;
+        host::flush_instructions(&self.memory[code.clone()]);
         for (range, access) in [
             (code, libc::PROT_READ | libc::PROT_EXEC),
             (self.plan.constants.clone(), libc::PROT_READ),

@@ -8,6 +8,8 @@
 
 #![allow(unsafe_code)]
 
+#[cfg(all(target_arch = "aarch64", target_os = "linux"))]
+mod aarch64;
 #[cfg(target_arch = "x86_64")]
 mod cpu_features;
 mod debugger;
@@ -103,10 +105,7 @@ impl Program {
     pub unsafe fn choose_indirect_functions(&mut self) {
         for (resolver, entry) in self.resolvers.drain(..) {
             // SAFETY: the addresses are a function and a table entry of the mapping.
-            unsafe {
-                *(entry as *mut usize) =
-                    std::mem::transmute::<usize, unsafe extern "C" fn() -> usize>(resolver)();
-            }
+            unsafe { *(entry as *mut usize) = host::choose_function(resolver) };
         }
     }
 

@@ -10,9 +10,7 @@ use irmill_object::{STUB_SIZE, Section, SectionKind};
 use rustc_hash::FxHashMap;
 use std::ops::Range;
 
-const PAGE: usize = 4096;
-
-/// An address, or the two words that `__tls_get_addr` takes.
+/// An address, the two words that `__tls_get_addr` takes, or a thread-local's descriptor.
 pub const ENTRY_SIZE: usize = 16;
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -118,9 +116,10 @@ pub fn plan(layouts: &[Layout]) -> Result<Plan, Error> {
             .max()
             .unwrap_or(1)
     };
+    let page = super::host::page_size();
     let mut plan = Plan {
         sections,
-        align: align_in(None).max(PAGE),
+        align: align_in(None).max(page),
         ..Plan::default()
     };
     plan.thread_local_align = align_in(Some(Area::ThreadLocals));
@@ -133,9 +132,9 @@ pub fn plan(layouts: &[Layout]) -> Result<Plan, Error> {
         Area::Zeros,
     ] {
         at = at.next_multiple_of(if area == Area::ThreadLocals {
-            plan.thread_local_align.max(PAGE)
+            plan.thread_local_align.max(page)
         } else {
-            PAGE
+            page
         });
         let start = at;
         for &Part {
@@ -157,7 +156,10 @@ pub fn plan(layouts: &[Layout]) -> Result<Plan, Error> {
             i32::try_from(at).map_err(|_| too_large())?;
         }
         match area {
-            Area::Code => (plan.stubs, at) = (at, at + symbols * STUB_SIZE),
+            Area::Code => {
+                plan.stubs = at.next_multiple_of(STUB_SIZE);
+                at = plan.stubs + symbols * STUB_SIZE;
+            }
             Area::Constants => plan.constants = start..at,
             Area::ThreadLocals => plan.thread_locals = start..at,
             Area::Data => {
@@ -166,7 +168,7 @@ pub fn plan(layouts: &[Layout]) -> Result<Plan, Error> {
                     at + (2 * symbols + 2) * ENTRY_SIZE,
                 )
             }
-            Area::Zeros => plan.size = at.next_multiple_of(PAGE),
+            Area::Zeros => plan.size = at.next_multiple_of(page),
         }
     }
     Ok(plan)

@@ -1,8 +1,9 @@
 //! Thread-local storage for code that the dynamic linker does not know.
 //!
 //! The code calls `__tls_get_addr`, which is [`address`], with a pair of words from the address
-//! table. A thread's block is made on first use and freed in the last round of key destructors,
-//! since the earlier ones may still read it.
+//! table. On AArch64 it calls the resolver of a descriptor, which points at such a pair. A thread's
+//! block is made on first use and freed in the last round of key destructors, since the earlier ones
+//! may still read it.
 
 use std::alloc::{Layout, alloc_zeroed, dealloc, handle_alloc_error};
 use std::ffi::{CString, c_void};
