@@ -8,7 +8,7 @@ use crate::registers::dwarf_number;
 use crate::relocations::{self, JUMP26, TLSDESC_CALL};
 use crate::{A64, Form, Reg, forms};
 use irmill_asm::{Dialect, InstructionSet, Output, Result, Usage, Value, arguments, split_word};
-use irmill_object::{Architecture, RelocKind, Route, SymbolKind};
+use irmill_object::{Architecture, DeclaredValue, RelocKind, Route, Section, SymbolKind};
 
 /// `DW_CFA_AARCH64_negate_ra_state`.
 pub const NEGATE_RA_STATE: u8 = 0x2d;
@@ -79,6 +79,16 @@ impl InstructionSet for A64 {
             let field = &mut out.fragment().bytes[branch as usize..];
             if !relocations::patch(JUMP26, field, branch.into(), end.into()) {
                 return Err("the pool of constants is too large".into());
+            }
+        }
+        // Linkers insist on the kind, and compilers write `.type name, @object`.
+        for declaration in &mut out.unit.declarations {
+            if let Some(DeclaredValue::At { fragment, .. }) = declaration.value
+                && out.unit.fragments[fragment as usize]
+                    .section
+                    .has(Section::THREAD_LOCAL)
+            {
+                declaration.kind = Some(SymbolKind::ThreadLocal);
             }
         }
         out.current = 0;
