@@ -147,7 +147,7 @@ pub fn write_object(object: Object, out: &mut dyn Write) -> io::Result<()> {
     let mut layout = Layout::new(object)?;
     tables::add_unwind_tables(&mut layout)?;
     tables::add_debug_info(&mut layout, Destination::File)?;
-    if layout.object.protection != 0 {
+    if tables::needs_protection_note(&layout) {
         let (section, note) = tables::protection_note(&layout.object);
         layout.add_section(section, 8, note, Vec::new());
     }

@@ -8,7 +8,7 @@ mod debug_info;
 mod exceptions;
 
 use crate::layout::Layout;
-use crate::tables::protection_note;
+use crate::tables::{needs_protection_note, protection_note};
 use crate::*;
 use irmill_object::*;
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -433,7 +433,7 @@ impl Listing<'_> {
             }
             self.attributes(index);
         }
-        if self.layout.object.protection != 0 {
+        if needs_protection_note(self.layout) {
             let (section, note) = protection_note(&self.layout.object);
             self.section(&section, None);
             line!(self, "\t.p2align\t3");
