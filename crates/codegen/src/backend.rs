@@ -13,6 +13,8 @@ pub struct Description {
     pub assembler: &'static dyn InstructionSet,
     pub data_layout: &'static str,
     pub refusals: Refusals,
+    /// Whether new code can run without a flush of the instruction cache.
+    pub has_coherent_caches: bool,
     /// The module flags that ask for the protection of indirect branches, and of returns.
     pub protection_flags: [&'static str; 2],
 }

@@ -230,8 +230,8 @@ impl<L: Letters> Constraint<L> {
                 '^' => 3,
                 '@' => {
                     2 + codes
-                        .bytes()
-                        .nth(1)
+                        .as_bytes()
+                        .get(1)
                         .map_or(0, |digit| usize::from(digit & 15))
                 }
                 _ => letter.len_utf8(),

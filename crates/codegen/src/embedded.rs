@@ -7,7 +7,7 @@ use irmill_object::{Label, Target};
 use crate::data::{Base, Linear};
 use crate::symbols::block_symbol;
 use irmill_asm::{Assembly, Dialect};
-use irmill_ir::{GlobalId, InlineAsm, Type, Value};
+use irmill_ir::{Body, GlobalId, InlineAsm, MetaArg, Type, Value, ValueKind};
 use irmill_object::{Cfi, Declaration, DeclaredValue, Fragment, Unit};
 use std::ops::Range;
 
@@ -174,7 +174,20 @@ impl Embedded {
     }
 }
 
-impl Compiler<'_> {
+impl<'m> Compiler<'m> {
+    /// The register that an argument of `llvm.read_register` names.
+    pub fn register_name(&self, body: &Body, name: Value) -> Option<&'m [u8]> {
+        let ValueKind::Meta(arg) = name.kind() else {
+            return None;
+        };
+        let MetaArg::Node(node) = body[arg] else {
+            return None;
+        };
+        self.module
+            .cx
+            .md_bytes(*self.module.cx.node(node).operands.first()?)
+    }
+
     pub fn spell_constant(&self, value: Value) -> Option<SpelledConstant> {
         let Linear {
             plus,

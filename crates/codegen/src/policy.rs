@@ -55,6 +55,8 @@ pub struct Refusals {
     pub conventions: &'static [Convention],
     /// A name that ends in `*` stands for all that start with it.
     pub features: &'static [&'static str],
+    /// String attributes of functions.
+    pub attributes: &'static [&'static str],
     /// Each with the values that ask for nothing.
     pub flags: &'static [(&'static str, &'static [&'static str])],
 }
@@ -83,7 +85,12 @@ pub fn describe_unsupported(refusals: &Refusals) -> String {
         format!("The attributes {}", quoted(REFUSED_ATTRIBUTES.iter())),
         format!(
             "The string attributes {}",
-            quoted(REFUSED_STRING_ATTRIBUTES.iter().map(|row| row.0))
+            quoted(
+                REFUSED_STRING_ATTRIBUTES
+                    .iter()
+                    .map(|row| &row.0)
+                    .chain(refusals.attributes)
+            )
         ),
         format!(
             "Calls with, or of functions with, the string attributes {}",
@@ -229,6 +236,17 @@ impl CallAttributes {
 }
 
 impl Refusals {
+    pub fn check_attributes(&self, cx: &Context, set: AttrSet, source: Source) -> Result<()> {
+        match self
+            .attributes
+            .iter()
+            .find(|key| cx.string_attr(set, key).is_some())
+        {
+            Some(key) => Err(unsupported(source, format_args!("the attribute \"{key}\""))),
+            None => Ok(()),
+        }
+    }
+
     pub fn check_features(&self, list: &str, source: Source) -> Result<()> {
         for name in list.split(',').filter_map(|item| item.strip_prefix('+')) {
             let matches = |refused: &&str| match refused.strip_suffix('*') {

@@ -5,7 +5,7 @@
 //! bits of a register or slot beyond the value are arbitrary: whoever needs them extends the value.
 
 use crate::{Reg, Size};
-use irmill_ir::Type;
+use irmill_ir::{POISON_LANE, Type};
 
 pub const LARGEST_VALUE: u64 = 1 << 20;
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -40,6 +40,18 @@ impl Repr {
         Repr {
             class: Class::General,
             bits,
+        }
+    }
+
+    /// What holds the bytes of one access of a copy.
+    pub fn of_access(size: Size) -> Repr {
+        Repr {
+            class: if size > Size::S64 {
+                Class::Vector
+            } else {
+                Class::General
+            },
+            bits: size.bits(),
         }
     }
 
@@ -112,6 +124,30 @@ pub fn cover(bytes: u32, widest: Size) -> impl Iterator<Item = (i32, Size)> + Cl
         .min(widest);
         at += size.bytes();
         Some(((at.min(bytes) - size.bytes()) as i32, size))
+    })
+}
+
+/// Neighbouring lanes that a shuffle takes from one of its two sources.
+pub struct Run {
+    pub side: usize,
+    pub from: u32,
+    pub to: u32,
+    pub length: u32,
+}
+
+/// The runs of a shuffle whose sources have so many lanes each.
+pub fn runs_of_lanes(picks: &[u32], count: u32) -> impl Iterator<Item = Run> {
+    let mut next = 0;
+    let runs = picks.chunk_by(move |&a, &b| a != POISON_LANE && b == a + 1 && b != count);
+    runs.filter_map(move |run| {
+        let (to, length) = (next, run.len() as u32);
+        next += length;
+        (run[0] != POISON_LANE).then(|| Run {
+            side: usize::from(run[0] >= count),
+            from: run[0] % count,
+            to,
+            length,
+        })
     })
 }
 

@@ -71,6 +71,10 @@ impl Settings {
     pub(crate) fn read(compiler: &Compiler, set: AttrSet, source: Source) -> Result<Settings> {
         let cx = &*compiler.module.cx;
         policy::check_attributes(cx, set, source)?;
+        compiler
+            .description
+            .refusals
+            .check_attributes(cx, set, source)?;
         let has = |kind| cx.has_attr(set, kind);
         let text = |key| cx.string_attr(set, key).map(String::from_utf8_lossy);
         let number = |key| text(key).and_then(|digits| digits.parse::<u32>().ok());

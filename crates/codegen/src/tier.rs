@@ -79,22 +79,14 @@ impl Compiler<'_> {
     #[inline]
     pub fn does_nothing(&self, call: &Call) -> bool {
         use Intrinsic::*;
-        matches!(
-            self.callee(call.callee),
+        match self.callee(call.callee) {
             Callee::Intrinsic(
-                LifetimeStart
-                    | LifetimeEnd
-                    | Assume
-                    | NoAliasScopeDecl
-                    | InvariantEnd
-                    | VaEnd
-                    | SideEffect
-                    | DoNothing
-                    | FakeUse
-                    | VarAnnotation
-                    | ClearCache
-            )
-        )
+                LifetimeStart | LifetimeEnd | Assume | NoAliasScopeDecl | InvariantEnd | VaEnd
+                | SideEffect | DoNothing | FakeUse | VarAnnotation,
+            ) => true,
+            Callee::Intrinsic(ClearCache) => self.description.has_coherent_caches,
+            _ => false,
+        }
     }
 
     #[inline]

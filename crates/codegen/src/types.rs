@@ -2,7 +2,7 @@
 
 use crate::Size;
 use crate::repr::{Class, LARGEST_VALUE, Lanes, Repr};
-use irmill_ir::{Context, Layout, Type};
+use irmill_ir::{Align, Context, Layout, Type, Value};
 
 #[derive(Clone, Copy)]
 pub struct Types<'a> {
@@ -59,6 +59,23 @@ impl Types<'_> {
                 member,
             )
         })
+    }
+
+    /// The sign-extended value of an integer constant or a null pointer.
+    #[inline]
+    pub fn number(&self, value: Value) -> Option<i64> {
+        match value.as_small_int() {
+            Some((_, small)) => Some(small),
+            None if !value.is_constant() || value.as_global().is_some() => None,
+            None if value == Value::NULL => Some(0),
+            None => self.cx.as_i64(value),
+        }
+    }
+
+    /// Whether one atomic access of at most so many bytes moves a type.
+    pub fn is_lock_free(&self, ty: Type, align: Align, widest: u64) -> bool {
+        let bytes = self.layout.store_size(ty);
+        bytes.is_power_of_two() && bytes <= widest.min(align.bytes())
     }
 
     /// Why no target can have a value of this type, if so.

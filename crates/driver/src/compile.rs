@@ -4,6 +4,7 @@
 //! thread then takes the next one, and reads, verifies and compiles it while it is in cache.
 
 use crate::{Input, Level, Object, Result, Session};
+use irmill_a64::A64;
 use irmill_codegen::{Backend, Compiler, Phase, Reports, Worker};
 use irmill_ir::verify::{BodyVerifier, verify_globals};
 use irmill_ir::{Body, Diagnostic, GlobalId, Module, parallel};
@@ -117,10 +118,7 @@ impl Session<'_> {
         self.tell(input, "warning", &self.options.foreign_features(platform));
         match platform {
             Platform::X86_64 => self.generate_with::<X64>(input, module, reader),
-            Platform::Aarch64 => Err(Diagnostic::new(
-                module.triple_source,
-                "AArch64 has no back end",
-            )),
+            Platform::Aarch64 => self.generate_with::<A64>(input, module, reader),
         }
     }
 

@@ -48,7 +48,7 @@ impl Lowering<'_> {
     pub fn libm(&self, name: &str, ret: Type, args: &[Value]) -> Value {
         let suffix = match self.type_of(args[0]) {
             Type::FLOAT => "f",
-            Type::X86_FP80 => "l",
+            ty if ty == self.target.long_double() => "l",
             Type::FP128 => "f128",
             _ => "",
         };

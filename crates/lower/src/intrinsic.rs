@@ -9,6 +9,8 @@ pub const CONSTRAINED: &[u8] = b"llvm.experimental.constrained.";
 pub const DEPOSIT: &[u8] = b"llvm.pdep.";
 pub const EXTRACT: &[u8] = b"llvm.pext.";
 
+const CLEAR_CACHE: &str = "__clear_cache";
+
 impl Lowering<'_> {
     pub fn call(&self, inst: InstId, call: &Call, ty: Type) -> Option<Value> {
         let args = self.body()[call.args].to_vec();
@@ -104,11 +106,16 @@ impl Lowering<'_> {
             ),
             StackProtector => self.store(args[0], args[1]),
             AdjustTrampoline => args[0],
+            ClearCache => self.call_external(CLEAR_CACHE, Type::VOID, args),
             InitTrampoline => {
                 let trampoline = self.target.trampoline();
                 let code = self.store(self.cx.byte_array(trampoline.code), args[0]);
                 self.store(args[1], self.offset(args[0], trampoline.function_at));
                 self.store(args[2], self.offset(args[0], trampoline.chain_at));
+                if trampoline.needs_flush {
+                    let end = self.offset(args[0], trampoline.code.len() as i64);
+                    self.call_external(CLEAR_CACHE, Type::VOID, &[args[0], end]);
+                }
                 if let Some(routine) = trampoline.enabler {
                     self.call_external(routine, Type::VOID, &[args[0]]);
                 }
@@ -233,43 +240,5 @@ impl Lowering<'_> {
             self.cx.zero(Type::FLOAT),
         );
         self.kept(self.cast(CastOp::FpToSi, operand, Type::I32));
-    }
-
-    /// Takes the next argument from a `va_list`: from the saved registers while they last,
-    /// then from the stack.
-    pub fn va_arg(&self, list: Value, ty: Type) -> Option<Value> {
-        let shape = self.target.va_list();
-
-        let bytes = self.layout.size_of(ty).next_multiple_of(8) as i64;
-        let align = self.layout.align_of(ty).bytes().max(8) as i64;
-        // Where the offset is in the list, what the argument takes of the save area, and where that
-        // kind ends.
-        let (field, step, end) = match ty {
-            _ if ty.is_aggregate() => return None,
-            _ if ty == Type::X86_FP80 || bytes > 16 => (shape.general_offset, 0, -1),
-            _ if ty.is_float() || ty.is_vector() => (shape.vector_offset, 16, shape.vector_end),
-            _ => (shape.general_offset, bytes, shape.general_end),
-        };
-        let offset_place = self.offset(list, field);
-        let stack_place = self.offset(list, shape.stack_pointer);
-        let offset = self.load(Type::I32, offset_place);
-        let stack = self.load(Type::PTR, stack_place);
-        let after = self.add(offset, self.like(offset, step));
-        let in_register = self.icmp(IntPredicate::Sle, after, self.like(offset, end));
-        let saved = self.advance(
-            self.load(Type::PTR, self.offset(list, shape.area_pointer)),
-            offset,
-        );
-        let aligned = self.intrinsic(
-            PtrMask,
-            Type::PTR,
-            &[self.offset(stack, align - 1), self.i64(-align)],
-        );
-        self.store(self.select(in_register, after, offset), offset_place);
-        self.store(
-            self.select(in_register, stack, self.offset(aligned, bytes)),
-            stack_place,
-        );
-        Some(self.load(ty, self.select(in_register, saved, aligned)))
     }
 }

@@ -19,6 +19,7 @@ mod float_intrinsic;
 mod integer_intrinsic;
 mod intrinsic;
 mod large_copy;
+mod variadic;
 mod vector;
 mod vector_intrinsic;
 mod wide;
@@ -48,6 +49,14 @@ pub trait Target {
     fn returned_as(&self, ty: Type, convention: Convention) -> Type;
     fn atomics(&self) -> AtomicRules;
     fn va_list(&self) -> VaList;
+
+    /// The type of C's `long double`.
+    fn long_double(&self) -> Type;
+
+    /// Emits what replaces an atomic update that the rules leave alone, but that is not taken.
+    fn expand_atomic(&self, _builder: &mut Builder, _inst: &Inst) -> Option<Value> {
+        None
+    }
     /// Emits what replaces a call of an intrinsic that only the target knows.
     fn expand(&self, builder: &mut Builder, name: &[u8], ty: Type, args: &[Value])
     -> Option<Value>;
@@ -64,6 +73,8 @@ pub struct Trampoline {
     pub chain_at: i64,
     /// A routine that takes the finished code's address, and lets it run.
     pub enabler: Option<&'static str>,
+    /// Whether the instruction cache must be told of the new code.
+    pub needs_flush: bool,
 }
 
 /// Whether a function that is not in the table of intrinsics is nevertheless expanded here.
@@ -187,7 +198,10 @@ impl Lowering<'_> {
             .iter()
             .any(|&operand| self.type_of(operand).is_vector());
         match op {
-            Op::Load { .. } | Op::Store { .. } | Op::AtomicRmw { .. } | Op::CmpXchg { .. } => None,
+            Op::Load { .. } | Op::Store { .. } => None,
+            Op::AtomicRmw { .. } | Op::CmpXchg { .. } => {
+                self.target.expand_atomic(&mut self.builder(), &details)
+            }
             Op::Call(call) => {
                 let call = self.body()[call];
                 self.call(inst, &call, ty)

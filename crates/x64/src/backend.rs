@@ -24,6 +24,7 @@ impl Backend for X64 {
         assembler: &X64,
         data_layout: Platform::X86_64.data_layout(),
         refusals: policy::REFUSALS,
+        has_coherent_caches: true,
         protection_flags: ["cf-protection-branch", "cf-protection-return"],
     };
 

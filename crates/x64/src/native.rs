@@ -64,7 +64,11 @@ impl irmill_lower::Target for LoweringTarget<'_> {
     }
 
     fn va_list(&self) -> VaList {
-        VaList::X86_64
+        VaList::SystemV
+    }
+
+    fn long_double(&self) -> Type {
+        Type::X86_FP80
     }
 
     fn expand(
@@ -82,6 +86,7 @@ impl irmill_lower::Target for LoweringTarget<'_> {
             code: TRAMPOLINE,
             function_at: 2,
             chain_at: 12,
+            needs_flush: false,
             enabler: self.tier.compiler().note_trampoline(),
         }
     }
@@ -146,11 +151,6 @@ impl Tier for Native<'_> {
 }
 
 impl Native<'_> {
-    fn is_lock_free(&self, ty: Type, align: Align, widest: u64) -> bool {
-        let bytes = self.types.layout.store_size(ty);
-        bytes.is_power_of_two() && bytes <= widest.min(align.bytes())
-    }
-
     fn takes_rare(&self, body: &Body, inst: &Inst) -> bool {
         let types = self.types;
         let layout = self.types.layout;
@@ -190,11 +190,11 @@ impl Native<'_> {
             Op::ShuffleVector { lhs, .. } => has_byte_lanes(lhs),
             Op::Load { access, .. } => {
                 is_word(inst.ty)
-                    && self.is_lock_free(inst.ty, layout.access_align(access.align, inst.ty), 8)
+                    && types.is_lock_free(inst.ty, layout.access_align(access.align, inst.ty), 8)
             }
             Op::Store { value, access, .. } => {
                 is_word(type_of(value))
-                    && self.is_lock_free(
+                    && types.is_lock_free(
                         type_of(value),
                         layout.access_align(access.align, type_of(value)),
                         8,
@@ -203,9 +203,9 @@ impl Native<'_> {
             Op::AtomicRmw { op, access, .. } => {
                 (op == RmwOp::Xchg || Arithmetic::of_update(op).is_some())
                     && is_word(inst.ty)
-                    && self.is_lock_free(inst.ty, layout.atomic_align(access.align, inst.ty), 8)
+                    && types.is_lock_free(inst.ty, layout.atomic_align(access.align, inst.ty), 8)
             }
-            Op::CmpXchg { new, align, .. } => self.is_lock_free(
+            Op::CmpXchg { new, align, .. } => types.is_lock_free(
                 type_of(new),
                 layout.atomic_align(align, type_of(new)),
                 AtomicRules::x86(types.features).widest(),

@@ -33,6 +33,7 @@ pub const REFUSALS: Refusals = Refusals {
         "seses",
         "tagged-globals",
     ],
+    attributes: &[],
     flags: &[
         ("stack-protector-guard", &["tls"]),
         ("stack-protector-guard-offset", &["40"]),

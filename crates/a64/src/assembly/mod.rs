@@ -3,6 +3,8 @@
 //! The table of forms matches a statement and leaves such an operand as text. Its operator, as in
 //! `:lo12:name`, and its slot in the instruction then select the relocation.
 
+pub(crate) mod constraints;
+
 use crate::encoding::{Slot, assemble, register_named};
 use crate::registers::dwarf_number;
 use crate::relocations::{self, JUMP26, TLSDESC_CALL};

@@ -8,8 +8,9 @@ use super::analysis::Analysis;
 use super::emit::{Emit, JumpOf};
 use super::stays::Log;
 use super::values::{Home, Source};
-use crate::{CodeBuffer, Compiler, Reg, Result, Size};
-use irmill_ir::{Block, Body, Edge, GlobalId, InstId, IntPredicate};
+use crate::pool::PoolAddress;
+use crate::{CodeBuffer, Compiler, Reg, Result, Size, unsupported};
+use irmill_ir::{Block, Body, Call, Edge, GlobalId, InstId, IntPredicate, Op, TailKind, Type};
 use irmill_object::Label;
 use smallvec::SmallVec;
 
@@ -286,6 +287,64 @@ pub trait Control<'a>: Emit<'a> {
         self.search(key, size, &sorted, default);
         self.flow_mut().edges.cases = sorted;
         self.emit_stubs();
+    }
+
+    /// The first action of the landing pad that starts a block.
+    fn landing_action(&mut self, block: Block) -> Result<u32> {
+        let (&mut Flow { compiler, body, .. }, _, output) = self.parts();
+        let pad = body.first_non_phi(block);
+        let Op::LandingPad(clauses) = body[pad].op else {
+            return Err(unsupported(body.source(pad), "a funclet"));
+        };
+        Ok(output
+            .exceptions
+            .action(compiler, &mut output.unit, &body[pad], &body[clauses]))
+    }
+
+    /// Makes the result of a `landingpad` of the registers that the unwinder has filled.
+    fn receive_exception(&mut self, pad: InstId, registers: [Reg; 2]) {
+        if self.values().states[pad.index()].uses == 0 {
+            return;
+        }
+        let bytes = if self.flow().body[pad].ty == Type::TOKEN {
+            0
+        } else {
+            self.result_repr(pad).bytes()
+        };
+        let slot = self.define_slot(pad);
+        for (at, reg) in (0..bytes as i32).step_by(8).zip(registers) {
+            self.spill_reg(slot.plus(at), reg, Size::S64);
+        }
+    }
+
+    /// Whether a call is marked `tail`, has our own convention, and is followed by the return of its
+    /// result.
+    fn is_in_tail_position(&self, id: GlobalId, inst: InstId, call: &Call) -> bool {
+        let &Flow { compiler, body, .. } = self.flow();
+        let mut next = body.next_inst(inst).map(|next| body[next].op);
+        if let Some(Op::Br(shared)) = next {
+            next = body.first_inst(shared).map(|first| body[first].op);
+        }
+        call.tail == TailKind::Tail
+            && compiler.module.function(id).convention == call.convention
+            && (next == Some(Op::Ret(Some(inst.into())))
+                || next == Some(Op::Ret(None)) && body[inst].ty == Type::VOID)
+    }
+
+    /// Comes before the exits that all returns share, which take the line of the last.
+    fn mark_exits(&mut self) {
+        let (&mut Flow { body, analysis, .. }, asm, output) = self.parts();
+        if body.may_have_debug_info() {
+            let ends = analysis
+                .order
+                .iter()
+                .rev()
+                .map(|&block| body.terminator(block));
+            let mut returns = ends.filter(|&end| matches!(body[end].op, Op::Ret(_)));
+            output
+                .debug
+                .mark(asm, returns.find_map(|end| body.location(end)));
+        }
     }
 
     /// Halves the cases until they are few or dense.

@@ -79,6 +79,13 @@ pub struct Registers {
     pub locked: RegSet,
 }
 
+impl Registers {
+    #[inline]
+    pub fn is_occupied(&self, reg: Reg) -> bool {
+        self.occupied.contains(reg)
+    }
+}
+
 #[derive(Default)]
 pub struct Slots {
     /// Slots of 8, 16 and 32 bytes. Larger ones are not reused.

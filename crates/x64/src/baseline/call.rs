@@ -22,7 +22,7 @@ use irmill_codegen::baseline::prelude::*;
 
 use irmill_codegen::policy;
 use irmill_codegen::symbols::Callee;
-use irmill_ir::{AttrKind, Block, Call, Const, Convention, InstId, Op, TailKind, Type, Value};
+use irmill_ir::{AttrKind, Block, Call, Const, Convention, InstId, Op, TailKind, Value};
 
 use std::borrow::Cow;
 
@@ -95,7 +95,7 @@ impl Emitter<'_> {
             _ => {
                 abi::guarantees_tail_calls(call.convention)
                     && !varargs
-                    && self.is_in_tail_position(inst, call)
+                    && self.is_in_tail_position(self.id, inst, call)
                     && self.can_jump(args, popped)
             }
         };
@@ -269,20 +269,6 @@ impl Emitter<'_> {
             && (popped == own_popped || popped.min(own_popped) > 0 && self.callee.stack_align <= 16)
             && (self.entry.error_slot.is_none()
                 || self.callee.registers().contains(SWIFT_ERROR_REG))
-    }
-
-    fn is_in_tail_position(&self, inst: InstId, call: &Call) -> bool {
-        let mut next = self.body.next_inst(inst).map(|next| self.body[next].op);
-        if let Some(Op::Br(shared)) = next {
-            next = self
-                .body
-                .first_inst(shared)
-                .map(|first| self.body[first].op);
-        }
-        call.tail == TailKind::Tail
-            && self.compiler.module.function(self.id).convention == call.convention
-            && (next == Some(Op::Ret(Some(inst.into())))
-                || next == Some(Op::Ret(None)) && self.body[inst].ty == Type::VOID)
     }
 
     pub fn pass(&mut self, to: Reg, from: Source, repr: Repr) {
@@ -563,16 +549,7 @@ impl Emitter<'_> {
         self.call(inst, call)?;
         self.release_operands(inst);
         let end = self.asm.here();
-        let pad = self.body.first_non_phi(unwind);
-        let Op::LandingPad(clauses) = self.body[pad].op else {
-            return Err(unsupported(self.body.source(pad), "a funclet"));
-        };
-        let action = self.output.exceptions.action(
-            self.compiler,
-            &mut self.output.unit,
-            &self.body[pad],
-            &self.body[clauses],
-        );
+        let action = self.landing_action(unwind)?;
         let mut landing = self.edge(unwind);
         if let Some(slot) = saved_stack {
             let returned = self.asm.new_label();
@@ -594,18 +571,7 @@ impl Emitter<'_> {
     }
 
     pub fn landing_pad(&mut self, inst: InstId) {
-        let ty = self.body[inst].ty;
-        let repr = self.result_repr(inst);
-        if self.values.states[inst.index()].uses == 0 {
-            return;
-        }
-        let slot = self.define_slot(inst);
-        for (at, reg) in [(0, RAX), (8, RDX)]
-            .into_iter()
-            .filter(|&(at, _)| at < repr.bytes() && ty != Type::TOKEN)
-        {
-            self.store_reg(slot.offset(at as i32), reg, Size::S64);
-        }
+        self.receive_exception(inst, [RAX, RDX]);
     }
 
     pub fn resume(&mut self, inst: InstId, exception: Value) {

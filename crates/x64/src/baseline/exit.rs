@@ -10,7 +10,7 @@ use crate::registers::*;
 use crate::{Assembler, Label, RegSet, Size, Target};
 use crate::{Result, unsupported};
 use irmill_codegen::baseline::prelude::*;
-use irmill_ir::{Convention, Op};
+use irmill_ir::Convention;
 use irmill_object::Unit;
 use irmill_target::x86::Features;
 use smallvec::SmallVec;
@@ -158,20 +158,7 @@ impl Emitter<'_> {
                 "a stack frame of more than 1 GiB",
             ));
         };
-        if self.body.may_have_debug_info() {
-            // All returns share the exits, which take the line of the last.
-            let ends = self
-                .flow
-                .analysis
-                .order
-                .iter()
-                .rev()
-                .map(|&block| self.body.terminator(block));
-            let mut returns = ends.filter(|&end| matches!(self.body[end].op, Op::Ret(_)));
-            self.output
-                .debug
-                .mark(self.asm, returns.find_map(|end| self.body.location(end)));
-        }
+        self.mark_exits();
         self.emit_exits(&frame);
         for &(end, patch) in &self.exits.patches {
             let value = match patch {

@@ -20,7 +20,7 @@ use irmill_codegen::symbols::Reach;
 use crate::forms::*;
 use crate::{Cond, Mem, Size, Target};
 use crate::{Result, unsupported};
-use irmill_ir::{InstId, Intrinsic, MetaArg, TlsModel, Value, ValueKind};
+use irmill_ir::{InstId, Intrinsic, TlsModel, Value};
 use irmill_target::x86::Features;
 
 const LONGEST_INLINE_COPY: u64 = 96;
@@ -391,21 +391,7 @@ impl Emitter<'_> {
     }
 
     fn read_register(&mut self, inst: InstId, name: Value) -> Result<()> {
-        let node = if let ValueKind::Meta(arg) = name.kind() {
-            Some(self.body[arg])
-        } else {
-            None
-        };
-        let name = if let Some(MetaArg::Node(node)) = node {
-            self.cx
-                .node(node)
-                .operands
-                .first()
-                .and_then(|&name| self.cx.md_bytes(name))
-        } else {
-            None
-        };
-        let reg = match name {
+        let reg = match self.compiler.register_name(self.body, name) {
             _ if self.result_repr(inst).class != Class::General => None,
             Some(b"rsp" | b"esp") => Some(RSP),
             Some(b"rbp" | b"ebp") => Some(RBP),

@@ -252,17 +252,9 @@ impl Emitter<'_> {
         }
         let images = [self.image(lhs), self.image(rhs)];
         let slot = self.define_slot(inst);
-        let mut rest = lanes().peekable();
-        while let Some((at, lane)) = rest.next() {
-            let mut run = 1;
-            while rest
-                .next_if(|&next| next == (at + run, lane + run) && next.1 != count)
-                .is_some()
-            {
-                run += 1;
-            }
-            let from = images[usize::from(lane >= count)].offset((lane % count * bytes) as i32);
-            match run * bytes {
+        for run in irmill_codegen::repr::runs_of_lanes(mask, count) {
+            let (at, from) = (run.to, images[run.side].offset((run.from * bytes) as i32));
+            match run.length * bytes {
                 16 => self.put_vector(slot.offset((at * bytes) as i32), from),
                 length => self.copy(slot.offset((at * bytes) as i32), from, length),
             }

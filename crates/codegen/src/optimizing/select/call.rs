@@ -72,7 +72,10 @@ pub trait Calls<'a>: Select<'a> {
     fn call_returning_twice(&mut self, inst: InstId, call: &Call) -> Held {
         let (cfg, block) = (self.cfg, self.block);
         let repeats = self.entry.repeats.get_or_insert_with(|| cfg.may_repeat());
-        if repeats[block.index()] || self.compiler.flags.protects_branches {
+        if repeats[block.index()]
+            || self.compiler.flags.protects_branches
+            || self.settings.marks_branch_targets
+        {
             return self.decline(
                 "it calls a function such as setjmp in a loop, or with branch protection",
             );

@@ -10,15 +10,9 @@ const MOST_RECENT_CONSTANTS: usize = 6;
 const MOST_LOOPS_LEFT: usize = 3;
 
 impl<I: Instruction> State<'_, I> {
-    /// The sign-extended value of an integer constant or a null pointer.
     #[inline]
     pub fn number(&self, value: Value) -> Option<i64> {
-        match value.as_small_int() {
-            Some((_, small)) => Some(small),
-            None if !value.is_constant() || value.as_global().is_some() => None,
-            None if value == Value::NULL => Some(0),
-            None => self.cx.as_i64(value),
-        }
+        self.types.number(value)
     }
 
     #[inline]
@@ -124,6 +118,12 @@ impl<I: Instruction> State<'_, I> {
         } else {
             var
         }
+    }
+
+    /// The result of `llvm.eh.typeid.for`.
+    pub fn type_number(&mut self, description: Value) -> Held {
+        let target = self.compiler.symbol_of(description, &mut self.output.unit);
+        Held::Int(self.output.exceptions.type_number(target).into())
     }
 
     pub fn int(&mut self, value: u64) -> Var {

@@ -1,7 +1,9 @@
-//! Slots, and loads and stores of values in several parts.
+//! Slots, and the loads, stores and copies of values in several parts.
 
 use super::*;
+use crate::repr::cover;
 use crate::tier::is_ordered;
+use irmill_ir::POISON_LANE;
 
 const LARGEST_VARIABLE: u64 = 1 << 28;
 
@@ -32,6 +34,105 @@ impl<I: Instruction> State<'_, I> {
 
 /// Moves whole values between variables and memory.
 pub trait Memory<'a>: Select<'a> {
+    fn copy_in_batches(
+        &mut self,
+        to: Operand,
+        from: Operand,
+        bytes: u32,
+        widest: Size,
+        batch: usize,
+    ) {
+        let steps: SmallVec<[_; 8]> = cover(bytes, widest).collect();
+        for batch in steps.chunks(batch) {
+            let loaded: Parts = batch
+                .iter()
+                .map(|&(at, size)| self.load_part(from.offset(at), Repr::of_access(size)))
+                .collect();
+            for (&(at, size), var) in batch.iter().zip(loaded) {
+                self.store_part(to.offset(at), var, Repr::of_access(size));
+            }
+        }
+    }
+
+    /// Calls `memcpy`, `memmove` or `memset`, with its arguments in these registers.
+    fn call_for_memory(
+        &mut self,
+        intrinsic: Intrinsic,
+        args: &[Value],
+        [first, second, third]: [Reg; 3],
+    ) {
+        let to = self.sources(args[0])[0];
+        let source = self.sources(args[1])[0];
+        let length = match self.cx.as_u64(args[2]) {
+            Some(length) => Held::Int(length),
+            None => self.extended(args[2], false, Size::S64).into(),
+        };
+        let arguments = [
+            (first, to, Repr::POINTER),
+            (second, source, self.repr_of(args[1])),
+            (third, length, Repr::POINTER),
+        ];
+        self.call_runtime(intrinsic.name(), &arguments);
+    }
+
+    /// A shuffle of vectors of any length. Lanes that no register has go through memory.
+    fn shuffle_parts(&mut self, ty: Type, sources: [Value; 2], picks: &[u32]) -> Held {
+        let from = self.type_of(sources[0]);
+        let bytes = self.types.lane_bytes(ty);
+        let count = self.cx.member_count(from) as u32;
+        let length = self.types.repr(from).bytes();
+        let is_used = |side: u32| {
+            picks
+                .iter()
+                .any(|&pick| pick != POISON_LANE && pick / count == side)
+        };
+        let sides = [0, 1].map(|side| {
+            if is_used(side) {
+                self.parts(sources[side as usize])
+            } else {
+                Parts::new()
+            }
+        });
+        if self.types.lanes(ty).is_none() {
+            let scratch = self.scratch(2 * length + self.types.repr(ty).bytes());
+            for (side, parts) in (0..).zip(&sides) {
+                self.store_parts(scratch.offset(side * length as i32), parts, from);
+            }
+            let result = scratch.offset(2 * length as i32);
+            for (lane, &pick) in (0..).zip(picks).filter(|entry| *entry.1 != POISON_LANE) {
+                self.copy_memory(
+                    result.offset(lane * bytes as i32),
+                    scratch.offset((pick * bytes) as i32),
+                    bytes,
+                );
+            }
+            return self.load_value(result, ty);
+        }
+        let register = self.types.vector_bits / 8;
+        let source = |byte: u32| -> Option<(Var, u8)> {
+            let pick = picks[(byte / bytes) as usize];
+            let at = pick % count * bytes + byte % bytes;
+            Some((
+                *sides
+                    .get((pick / count) as usize)?
+                    .get((at / register) as usize)?,
+                (at % register) as u8,
+            ))
+        };
+        let shape = self.shape(ty);
+        let parts: Parts = shape
+            .into_iter()
+            .map(|(offset, repr)| {
+                self.permute(
+                    &(offset..offset + repr.bytes())
+                        .map(source)
+                        .collect::<Vec<_>>(),
+                )
+            })
+            .collect();
+        self.hold(&parts)
+    }
+
     fn store_parts(&mut self, to: Operand, parts: &[Var], ty: Type) {
         let shape = self.shape(ty);
         for (&part, (offset, repr)) in parts.iter().zip(shape) {

@@ -105,6 +105,9 @@ pub trait Select<'a>: DerefMut<Target = State<'a, <Self as Select<'a>>::Inst>> +
 
     fn write_number(&mut self, to: Operand, number: i64, size: Size);
 
+    /// Copies between ranges that are equal or apart, without a call.
+    fn copy_memory(&mut self, to: Operand, from: Operand, bytes: u32);
+
     // Integers.
 
     /// The low bits of a variable, with zeros in all of the register above them.
@@ -170,6 +173,9 @@ pub trait Select<'a>: DerefMut<Target = State<'a, <Self as Select<'a>>::Inst>> +
 
     /// The low 64 bits of two vector registers, side by side.
     fn join_words(&mut self, low: Var, high: Var) -> Var;
+
+    /// A register with these bytes of others. `None` is poison.
+    fn permute(&mut self, bytes: &[Option<(Var, u8)>]) -> Var;
 
     /// One bit for each lane of a [`Held::Mask`].
     fn mask_bits(&mut self, mask: Var, lane: Size, count: u32) -> Var;

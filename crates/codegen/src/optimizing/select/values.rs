@@ -154,6 +154,26 @@ impl<I: Instruction> State<'_, I> {
         }
     }
 
+    /// An index and a stride without the constants of the index's own arithmetic, which go into the
+    /// stride and the offset.
+    pub fn peel_index(&self, mut index: Value, mut stride: i64, offset: &mut i64) -> (Value, i64) {
+        while let Some(Op::Binary { op, lhs, rhs }) = self.tree(index)
+            && self.type_of(index) == Type::I64
+            && let Some(number) = self.number(rhs)
+        {
+            match op {
+                _ if self.is_addition(index) => {
+                    *offset = offset.wrapping_add(number.wrapping_mul(stride))
+                }
+                BinaryOp::Shl if (0..64).contains(&number) => stride <<= number,
+                BinaryOp::Mul => stride = stride.wrapping_mul(number),
+                _ => break,
+            }
+            index = lhs;
+        }
+        (index, stride)
+    }
+
     /// The slot of a variable that may share its place.
     pub fn slot_of(&self, pointer: Value) -> Option<u32> {
         let inst = pointer

@@ -8,7 +8,7 @@ use crate::optimizing::machine::{Anchor, Constant, Operand, Var};
 use crate::types::{Class, segment_of};
 use irmill_codegen::data::FARTHEST_FROM_SYMBOL;
 use irmill_codegen::optimizing::select::*;
-use irmill_ir::{BinaryOp, GepStep, InstId, Op, Type, Value};
+use irmill_ir::{GepStep, InstId, Type, Value};
 
 /// Leaves room in a displacement for the frame, and for the offsets within a value.
 const FARTHEST_DISPLACEMENT: u64 = 1 << 29;
@@ -121,24 +121,11 @@ impl Selector<'_> {
     fn add_index(
         &mut self,
         place: Operand,
-        mut index: Value,
-        mut stride: i64,
+        index: Value,
+        stride: i64,
         offset: &mut i64,
     ) -> Operand {
-        while let Some(Op::Binary { op, lhs, rhs }) = self.tree(index)
-            && self.type_of(index) == Type::I64
-            && let Some(number) = self.number(rhs)
-        {
-            match op {
-                _ if self.is_addition(index) => {
-                    *offset = offset.wrapping_add(number.wrapping_mul(stride))
-                }
-                BinaryOp::Shl if (0..64).contains(&number) => stride <<= number,
-                BinaryOp::Mul => stride = stride.wrapping_mul(number),
-                _ => break,
-            }
-            index = lhs;
-        }
+        let (index, stride) = self.peel_index(index, stride, offset);
         let shift = stride.trailing_zeros().min(3);
         let index = self.extended(index, true, Size::S64);
         let (shift, factor) = if matches!(stride >> shift, 1 | 3 | 5 | 9) {

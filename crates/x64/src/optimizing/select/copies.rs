@@ -10,7 +10,6 @@ use crate::{RegSet, Size};
 use irmill_codegen::optimizing::select::*;
 use irmill_ir::{Intrinsic, Value};
 use irmill_target::x86::Features;
-use smallvec::SmallVec;
 
 const MOST_COPY_STEPS: usize = 8;
 const MOST_FILL_STEPS: usize = 16;
@@ -19,17 +18,6 @@ const MOST_MOVE_STEPS: usize = 4;
 const MOST_UNROLLED_STEPS: usize = 32;
 /// How many loads of a copy come before their stores.
 const BATCH: usize = 2;
-
-fn chunk(size: Size) -> Repr {
-    Repr {
-        class: if size > Size::S64 {
-            Class::Vector
-        } else {
-            Class::General
-        },
-        bits: size.bits(),
-    }
-}
 
 impl Selector<'_> {
     fn widest_access(&self) -> Size {
@@ -67,6 +55,7 @@ impl Selector<'_> {
                     to,
                     from,
                     length,
+                    self.widest_access(),
                     if intrinsic == Memmove {
                         MOST_MOVE_STEPS
                     } else {
@@ -80,20 +69,7 @@ impl Selector<'_> {
                 let length = self.extended(args[2], false, Size::S64);
                 self.repeat_bytes(to, second, length, is_fill);
             }
-            None => {
-                let to = self.sources(args[0])[0];
-                let second = self.sources(args[1])[0];
-                let length = length.map_or_else(
-                    || self.extended(args[2], false, Size::S64).into(),
-                    |length| Held::Int(length.into()),
-                );
-                let arguments = [
-                    (RDI, to, Repr::POINTER),
-                    (RSI, second, self.repr_of(args[1])),
-                    (RDX, length, Repr::POINTER),
-                ];
-                self.call_runtime(intrinsic.name(), &arguments);
-            }
+            None => self.call_for_memory(intrinsic, args, [RDI, RSI, RDX]),
         }
         Held::Nothing
     }
@@ -123,20 +99,7 @@ impl Selector<'_> {
             let length = self.int(bytes.into());
             return self.repeat_bytes(to, from, length, false);
         }
-        self.copy_in_batches(to, from, bytes, BATCH);
-    }
-
-    fn copy_in_batches(&mut self, to: Operand, from: Operand, bytes: u32, batch: usize) {
-        let steps: SmallVec<[_; 8]> = cover(bytes, self.widest_access()).collect();
-        for batch in steps.chunks(batch) {
-            let loaded: Parts = batch
-                .iter()
-                .map(|&(at, size)| self.load_part(from.offset(at), chunk(size)))
-                .collect();
-            for (&(at, size), var) in batch.iter().zip(loaded) {
-                self.store_part(to.offset(at), var, chunk(size));
-            }
-        }
+        self.copy_in_batches(to, from, bytes, self.widest_access(), BATCH);
     }
 
     fn fill(&mut self, pointer: Value, byte: Value, length: u32) {
@@ -155,7 +118,7 @@ impl Selector<'_> {
         });
         for (at, size) in cover(length, widest) {
             match if size > Size::S64 { vector } else { word } {
-                Some(var) => self.store_part(to.offset(at), var, chunk(size)),
+                Some(var) => self.store_part(to.offset(at), var, Repr::of_access(size)),
                 None => self.write_number(
                     to.offset(at),
                     (u64::from(known.unwrap_or(0)) * EVERY_BYTE) as i64,

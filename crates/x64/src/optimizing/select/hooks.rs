@@ -146,6 +146,8 @@ impl<'a> Select<'a> for Selector<'a> {
         jump_through(table: Var, index: Var) -> Inst;
         in_class(var: Var, repr: Repr) -> Var;
         shift_down(var: Var, bytes: u32) -> Var;
+        permute(bytes: &[Option<(Var, u8)>]) -> Var;
+        copy_memory(to: Operand, from: Operand, bytes: u32);
         mask_bits(mask: Var, lane: Size, count: u32) -> Var;
     }
 

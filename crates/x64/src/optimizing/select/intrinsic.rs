@@ -143,10 +143,7 @@ impl Selector<'_> {
             }
             ThreadPointer => self.load_part(Mem::thread(0).into(), repr),
             StackGuard => self.load_part(THREAD_GUARD.into(), repr),
-            EhTypeIdFor => {
-                let target = self.compiler.symbol_of(args[0], &mut self.output.unit);
-                return Held::Int(self.output.exceptions.type_number(target).into());
-            }
+            EhTypeIdFor => return self.type_number(args[0]),
             VaStart => return self.va_start(args[0]),
             _ => return self.effect_intrinsic(intrinsic, args),
         };

@@ -3,13 +3,12 @@
 
 use super::super::Selector;
 use super::is_mask;
-use super::permute::Source;
 use crate::forms::*;
 use crate::optimizing::machine::{Inst, Kind, Var};
 use crate::types::Class;
 use crate::{Cond, Size};
 use irmill_codegen::optimizing::select::*;
-use irmill_ir::{POISON_LANE, Type, Value};
+use irmill_ir::{Type, Value};
 use irmill_target::x86::Features;
 
 impl Selector<'_> {
@@ -144,59 +143,6 @@ impl Selector<'_> {
         if let Some(var) = self.loaded_splat(ty, sources[0], picks) {
             return var.into();
         }
-        let from = self.type_of(sources[0]);
-        let bytes = self.types.lane_bytes(ty);
-        let count = self.count(from);
-        let length = self.types.repr(from).bytes();
-        let is_used = |side: u32| {
-            picks
-                .iter()
-                .any(|&pick| pick != POISON_LANE && pick / count == side)
-        };
-        let sides = [0, 1].map(|side| {
-            if is_used(side) {
-                self.parts(sources[side as usize])
-            } else {
-                Parts::new()
-            }
-        });
-        if self.types.lanes(ty).is_none() {
-            let scratch = self.scratch(2 * length + self.types.repr(ty).bytes());
-            for (side, parts) in (0..).zip(&sides) {
-                self.store_parts(scratch.offset(side * length as i32), parts, from);
-            }
-            let result = scratch.offset(2 * length as i32);
-            for (lane, &pick) in (0..).zip(picks).filter(|entry| *entry.1 != POISON_LANE) {
-                self.copy_memory(
-                    result.offset(lane * bytes as i32),
-                    scratch.offset((pick * bytes) as i32),
-                    bytes,
-                );
-            }
-            return self.load_value(result, ty);
-        }
-        let register = self.types.vector_bits / 8;
-        let source = |byte: u32| -> Source {
-            let pick = picks[(byte / bytes) as usize];
-            let at = pick % count * bytes + byte % bytes;
-            Some((
-                *sides
-                    .get((pick / count) as usize)?
-                    .get((at / register) as usize)?,
-                (at % register) as u8,
-            ))
-        };
-        let shape = self.shape(ty);
-        let parts: Parts = shape
-            .into_iter()
-            .map(|(offset, repr)| {
-                self.permute(
-                    &(offset..offset + repr.bytes())
-                        .map(source)
-                        .collect::<Vec<_>>(),
-                )
-            })
-            .collect();
-        self.hold(&parts)
+        self.shuffle_parts(ty, sources, picks)
     }
 }
