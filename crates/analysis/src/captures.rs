@@ -77,14 +77,28 @@ impl Env<'_> {
                 .is_ptr()
                 .then_some(value),
         };
+        let is_gep = |value: Value| {
+            matches!(
+                body.def(value),
+                Some(Inst {
+                    op: Op::Gep { .. },
+                    ..
+                })
+            )
+        };
         for inst in body.insts_by_number() {
-            let own = if is_derived(inst) {
-                object_of(inst.into())
-            } else {
-                None
+            match body[inst].op {
+                Op::Binary { .. } | Op::Br(_) | Op::CondBr { .. } | Op::Alloca { .. } => continue,
+                Op::Phi(_) if !body[inst].ty.is_ptr() => continue,
+                // The first offset from a pointer is certain to be followed.
+                Op::Gep { base, .. } if body[inst].ty.is_ptr() && !is_gep(base) => continue,
+                _ => {}
+            }
+            let mut watched = |value| {
+                let object = object_of(value).filter(|&object| matters(object))?;
+                let is_followed = is_derived(inst) && object_of(inst.into()) == Some(object);
+                (!is_followed).then_some(object)
             };
-            let mut watched =
-                |value| object_of(value).filter(|&object| Some(object) != own && matters(object));
             let mut report = |value, capture| {
                 if let Some(object) = watched(value) {
                     captured(object, capture);
@@ -94,7 +108,7 @@ impl Env<'_> {
             match body[inst].op {
                 Op::Load { .. } if !is_volatile => {}
                 Op::Store { value, .. } if !is_volatile => report(value, Capture::Provenance),
-                Op::Binary { .. } | Op::Br(_) | Op::CondBr { .. } => {}
+
                 Op::ICmp { lhs, rhs, .. } => {
                     report(lhs, Capture::Address);
                     report(rhs, Capture::Address);

@@ -60,8 +60,12 @@ library! {
 impl LibraryFunction {
     /// The library function that a declaration is, if its type is the library's.
     pub fn declared_as(module: &Module, layout: &Layout, id: GlobalId) -> Option<Self> {
-        let global = Some(&module[id])
-            .filter(|global| global.as_function().is_some() && global.is_declaration())?;
+        let global = Some(&module[id]).filter(|global| {
+            global.is_declaration()
+                && global
+                    .as_function()
+                    .is_some_and(|function| function.intrinsic.is_none())
+        })?;
         let function = by_name(
             std::str::from_utf8(Some(module.name(id)).filter(|name| name.len() <= LONGEST_NAME)?)
                 .ok()?,

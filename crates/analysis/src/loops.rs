@@ -35,6 +35,11 @@ impl std::ops::Index<LoopId> for Loops {
 }
 
 impl Loops {
+    /// The loops of a snapshot, which keeps them for the next pass that asks.
+    pub fn of(body: &Body, cfg: &Cfg) -> std::sync::Arc<Self> {
+        cfg.derived(|| Self::new(body, cfg, cfg.dominators()))
+    }
+
     pub fn new(body: &Body, cfg: &Cfg, dominators: &Dominators) -> Self {
         let mut loops = Vec::<Loop>::new();
         let mut innermost = vec![None; body.block_capacity()];
@@ -47,7 +52,12 @@ impl Loops {
                 .copied()
                 .filter(|&from| cfg.is_reachable(from))
         };
-        for &header in dominators.preorder().iter().rev() {
+        let candidates = if cfg.has_cycle() {
+            dominators.preorder()
+        } else {
+            &[]
+        };
+        for &header in candidates.iter().rev() {
             stack.extend(predecessors(header).filter(|&from| dominators.dominates(header, from)));
             if stack.is_empty() {
                 continue;

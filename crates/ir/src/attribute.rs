@@ -244,6 +244,9 @@ pub struct AttrsData {
     pub ret: AttrSet,
     /// Without the empty sets at the end.
     pub params: Box<[AttrSet]>,
+    /// What is asked of `function` at every call: its [`Context::attr_mask`] and its `memory`.
+    pub(crate) function_mask: u128,
+    pub(crate) memory: MemoryEffects,
 }
 
 impl AttrsData {
@@ -263,6 +266,8 @@ impl Context {
             function: AttrSet::NONE,
             ret: AttrSet::NONE,
             params: Box::default(),
+            function_mask: 0,
+            memory: MemoryEffects::ANY,
         });
     }
 
@@ -403,6 +408,8 @@ impl Context {
                 function,
                 ret,
                 params: params.into(),
+                function_mask: self.attr_mask(function),
+                memory: self.memory_attr(function),
             },
         ) as u32)
     }

@@ -1,6 +1,7 @@
 //! Predecessors and block orders: a snapshot of a body's control flow, in time linear in its edges.
 
 use crate::{Block, Body, Dominators, Groups};
+use std::any::Any;
 use std::sync::{Arc, Mutex, OnceLock};
 
 #[derive(Default)]
@@ -15,8 +16,9 @@ pub struct Cfg {
     pub(crate) preorder_numbers: Vec<u32>,
     reverse_postorder: Vec<Block>,
     rpo_numbers: Vec<u32>,
-    stack: Vec<(Block, u32)>,
-    has_cycle: OnceLock<bool>,
+    stack: Vec<(Block, u32, u32)>,
+    has_cycle: bool,
+    derived: OnceLock<Arc<dyn Any + Send + Sync>>,
     dominators: OnceLock<Dominators>,
     /// Those of an earlier snapshot, for their buffers.
     stale_dominators: Mutex<Dominators>,
@@ -39,15 +41,20 @@ impl Cfg {
 
     /// Takes a new snapshot in the old buffers.
     pub fn compute(&mut self, body: &Body) {
+        if let Some(stale) = self.dominators.take() {
+            self.stale_dominators = Mutex::new(stale);
+        }
+        self.list_edges(body);
+        self.search(body.entry());
+    }
+
+    fn list_edges(&mut self, body: &Body) {
         let capacity = body.block_capacity();
         refill(&mut self.leaving, capacity, (0, 0));
         self.edges.clear();
         self.edges.reserve(capacity + capacity / 2);
         self.block_count = 0;
-        self.has_cycle.take();
-        if let Some(stale) = self.dominators.take() {
-            self.stale_dominators = Mutex::new(stale);
-        }
+        self.derived.take();
         for block in body.blocks() {
             let first = self.edges.len() as u32;
             body.for_each_successor(block, |to| self.edges.push((block, to)));
@@ -60,7 +67,6 @@ impl Cfg {
                 .iter()
                 .map(|&(from, to)| (to.index() as u32, from)),
         );
-        self.search(body.entry());
     }
 
     /// Whether this is what a new snapshot would be.
@@ -90,23 +96,31 @@ impl Cfg {
         self.reverse_postorder.reserve(self.block_count);
         self.stack.reserve(self.block_count);
         self.preorder_numbers[entry.index()] = 0;
-        // A block, and the end of its edges that are still to be followed.
-        let mut top = Some((entry, self.leaving[entry.index()].1));
-        while let Some((block, end)) = top {
-            if end == self.leaving[block.index()].0 {
+        self.has_cycle = false;
+        // The block at the top of the stack, and its edges that are still to be followed.
+        let mut block = entry;
+        let (mut start, mut end) = self.leaving[entry.index()];
+        loop {
+            if start == end {
                 self.reverse_postorder.push(block);
-                top = self.stack.pop();
+                // Any number shows that it has left the stack.
+                self.rpo_numbers[block.index()] = 0;
+                let Some(below) = self.stack.pop() else { break };
+                (block, start, end) = below;
                 continue;
             }
-            let to = self.edges[end as usize - 1].1;
-            top = Some((block, end - 1));
-            if self.preorder_numbers[to.index()] == UNREACHED {
-                self.preorder_numbers[to.index()] = self.preorder.len() as u32;
-                self.preorder
-                    .push((to, self.preorder_numbers[block.index()]));
-                self.stack.push((block, end - 1));
-                top = Some((to, self.leaving[to.index()].1));
+            end -= 1;
+            let to = self.edges[end as usize].1;
+            if self.preorder_numbers[to.index()] != UNREACHED {
+                self.has_cycle |= self.rpo_numbers[to.index()] == UNREACHED;
+                continue;
             }
+            self.preorder_numbers[to.index()] = self.preorder.len() as u32;
+            self.preorder
+                .push((to, self.preorder_numbers[block.index()]));
+            self.stack.push((block, start, end));
+            block = to;
+            (start, end) = self.leaving[to.index()];
         }
         self.reverse_postorder.reverse();
         for (number, block) in self.reverse_postorder.iter().enumerate() {
@@ -133,11 +147,13 @@ impl Cfg {
 
     /// Whether some edge between reachable blocks leads to no later block in reverse postorder.
     pub fn has_cycle(&self) -> bool {
-        *self.has_cycle.get_or_init(|| {
-            self.edges.iter().any(|&(from, to)| {
-                self.is_reachable(from) && self.rpo_number(to) <= self.rpo_number(from)
-            })
-        })
+        self.has_cycle
+    }
+
+    /// An analysis that depends on the graph alone. One is kept for as long as the snapshot is.
+    pub fn derived<T: Any + Send + Sync>(&self, make: impl Fn() -> T) -> Arc<T> {
+        let kept = self.derived.get_or_init(|| Arc::new(make()));
+        kept.clone().downcast().unwrap_or_else(|_| Arc::new(make()))
     }
 
     /// Whether some edge into the block comes from no earlier in reverse postorder.
@@ -220,6 +236,18 @@ impl Body {
     /// The last result of [`Self::flow`] must still describe the body.
     pub fn mark_repaired(&mut self) {
         self.checked = Checked::Repaired;
+    }
+
+    /// [`Self::flow`], where only unreachable blocks have been removed or emptied since its last
+    /// call. That leaves the orders and the dominators as they are.
+    pub fn flow_after_pruning(&mut self) -> Arc<Cfg> {
+        let mut cfg = self.last_flow.take();
+        if let Some(unshared) = cfg.as_mut().and_then(Arc::get_mut) {
+            unshared.list_edges(self);
+            self.checked = Checked::Flow;
+        }
+        self.last_flow = cfg;
+        self.flow()
     }
 
     /// The current control flow. The last snapshot is kept and, after an edit, compared with the

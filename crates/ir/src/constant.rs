@@ -171,13 +171,19 @@ impl Context {
     /// `value`, truncated or sign-extended to an integer type, or to each lane of a vector of them.
     #[inline]
     pub fn int(&self, ty: Type, value: i64) -> Value {
-        Value::small_int(ty, value).unwrap_or_else(|| {
-            let bits = self
-                .scalar_of(ty)
-                .int_bits()
-                .expect("the type is an integer");
-            self.splat_like(ty, self.ap_int(ApInt::from_i128(bits, value.into())))
-        })
+        Value::small_int(ty, value).unwrap_or_else(|| self.large_int(ty, value))
+    }
+
+    fn large_int(&self, ty: Type, value: i64) -> Value {
+        if ty == Type::I32 || ty == Type::I64 {
+            let bits = if ty == Type::I32 { 32 } else { 64 };
+            return self.canonical(ty, Const::Int(ApInt::from_i128(bits, value.into())));
+        }
+        let bits = self
+            .scalar_of(ty)
+            .int_bits()
+            .expect("the type is an integer");
+        self.splat_like(ty, self.ap_int(ApInt::from_i128(bits, value.into())))
     }
 
     pub fn ap_int(&self, value: ApInt) -> Value {

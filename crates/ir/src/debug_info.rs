@@ -228,8 +228,9 @@ static FIELD_BITS: [[u32; Field::ALL.len()]; NodeKind::ALL.len()] = {
 };
 
 impl NodeKind {
+    /// The field's bit in [`crate::Node::present`], or zero if the kind lacks it.
     #[inline]
-    pub(crate) fn bit_of(self, field: Field) -> u32 {
+    pub fn bit_of(self, field: Field) -> u32 {
         FIELD_BITS[self as usize][field as usize]
     }
 

@@ -131,7 +131,7 @@ impl Body {
                 self.retain_attachments(inst, |attachment| attachment.kind != MdKind::ASSIGN_ID);
             }
         }
-        for record in self.record_pool.all_mut() {
+        for record in self.rare.record_pool.all_mut() {
             let Some(assign) = record.assign.take() else {
                 continue;
             };
@@ -152,14 +152,14 @@ impl Body {
     }
 
     pub fn has_assignments(&self) -> bool {
-        let mut records = self.record_pool.all().iter();
+        let mut records = self.rare.record_pool.all().iter();
         records.any(|record| record.kind == RecordKind::Assign)
     }
 
     /// False if no instruction has a debug record.
     #[inline]
     pub fn may_have_records(&self) -> bool {
-        !self.record_pool.all().is_empty()
+        !self.rare.record_pool.all().is_empty()
     }
 }
 

@@ -1,6 +1,7 @@
-//! The dominator tree, by Lengauer and Tarjan's algorithm with path compression, in O(edges × log
-//! blocks) and without recursion. Intervals of a walk over the tree answer dominance in constant
-//! time.
+//! The dominator tree. One pass in reverse postorder finds it for a reducible graph, since no back
+//! edge matters there. If the graph is not reducible, or the pass takes more than linear time,
+//! Lengauer and Tarjan's algorithm with path compression finds it in O(edges × log blocks).
+//! Intervals of a walk over the tree answer dominance in constant time.
 
 use crate::cfg::{UNREACHED, refill};
 use crate::{Block, Cfg};
@@ -31,6 +32,8 @@ pub struct Dominators {
     preorder: Vec<Block>,
     work: Vec<Work>,
     path: Vec<u32>,
+    parents: Vec<u32>,
+    back_edges: Vec<(Block, Block)>,
 }
 
 impl Dominators {
@@ -63,6 +66,60 @@ impl Dominators {
     }
 
     pub fn compute(&mut self, cfg: &Cfg) {
+        if self.try_forward_edges(cfg).is_none() {
+            self.lengauer_tarjan(cfg);
+        }
+    }
+
+    fn clear_tree(&mut self, cfg: &Cfg) {
+        let unreached = TreeNode {
+            parent: None,
+            position: 0,
+            size: 0,
+        };
+        refill(&mut self.nodes, cfg.preorder_numbers.len(), unreached);
+    }
+
+    /// Makes each block's parent the nearest common ancestor of its earlier predecessors.
+    fn try_forward_edges(&mut self, cfg: &Cfg) -> Option<()> {
+        const STEPS_PER_BLOCK: usize = 32;
+        let order = cfg.reverse_postorder();
+        let mut steps = STEPS_PER_BLOCK * order.len();
+        self.clear_tree(cfg);
+        self.back_edges.clear();
+        // By position in the order, that of the parent.
+        let parents = &mut self.parents;
+        refill(parents, order.len(), 0);
+        for (position, &block) in (0..).zip(order).skip(1) {
+            let mut common = UNREACHED;
+            for &from in cfg.predecessors(block) {
+                let mut other = cfg.rpo_number(from);
+                if other >= position {
+                    if other != UNREACHED {
+                        self.back_edges.push((from, block));
+                    }
+                    continue;
+                }
+                if common == UNREACHED {
+                    common = other;
+                }
+                while common != other {
+                    steps = steps.checked_sub(1)?;
+                    (common, other) = (parents[common.max(other) as usize], common.min(other));
+                }
+            }
+            parents[position as usize] = common;
+            self.nodes[block.index()].parent = Some(order[common as usize]);
+        }
+        self.number(order);
+        let is_reducible = self
+            .back_edges
+            .iter()
+            .all(|&(from, to)| self.dominates(to, from));
+        is_reducible.then_some(())
+    }
+
+    fn lengauer_tarjan(&mut self, cfg: &Cfg) {
         let count = cfg.preorder.len();
         let fresh = |n| Work {
             semi: n,
@@ -99,15 +156,7 @@ impl Dominators {
                 waiting = self.work[waiting as usize].next_in_bucket;
             }
         }
-        refill(
-            &mut self.nodes,
-            cfg.preorder_numbers.len(),
-            TreeNode {
-                parent: None,
-                position: 0,
-                size: 0,
-            },
-        );
+        self.clear_tree(cfg);
         for vertex in 1..count {
             let Work {
                 semi, dominator, ..

@@ -281,12 +281,16 @@ impl Body {
             ValueKind::Label(label) => block(label).into(),
             _ => old,
         };
-        for param in (0..self.params.len() as u32).map(Value::param) {
-            new.set_name(param, self.name(param));
+        if self.has_names() {
+            for param in (0..self.params.len() as u32).map(Value::param) {
+                new.set_name(param, self.name(param));
+            }
+            for old in self.blocks() {
+                new.set_name(block(old), self.name(old));
+            }
         }
         let mut records = Vec::new();
         for old_block in self.blocks() {
-            new.set_name(block(old_block), self.name(old_block));
             for old in self.insts(old_block) {
                 let inst = new.append_mapped(block(old_block), self, old, value, block);
                 if let old_records @ [_, ..] = self.records(old) {
@@ -367,10 +371,32 @@ impl Body {
                 source,
                 base,
                 indices,
-            } if from[indices].len() == 1 => Op::Gep {
+            } => Op::Gep {
                 source,
                 base: value(base),
-                indices: self.list(&[value(from[indices][0])]),
+                indices: self.values.add_mapped(&from[indices], &value),
+            },
+            Op::Phi(edges) => Op::Phi(self.edges.add_mapped(&from[edges], |edge| Edge {
+                value: value(edge.value),
+                block: block(edge.block),
+            })),
+            Op::Call(call) if from[call].bundles.is_none() && from.rare.meta_args.is_empty() => {
+                let callee = value(from[call].callee);
+                let args = self.values.add_mapped(&from[from[call].args], &value);
+                Op::Call(self.add_call(Call {
+                    callee,
+                    args,
+                    ..from[call]
+                }))
+            }
+            Op::Alloca {
+                allocated,
+                count,
+                align,
+            } => Op::Alloca {
+                allocated,
+                count: value(count),
+                align,
             },
             _ => {
                 let inst = self.import_mapped(from, old, value, block);
@@ -397,7 +423,7 @@ impl Body {
             self.map_blocks(inst, block);
         }
         if let Some(call) = self[inst].op.call()
-            && !from.meta_args.is_empty()
+            && !from.rare.meta_args.is_empty()
         {
             for list in [
                 Some(self[call].args),

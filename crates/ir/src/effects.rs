@@ -86,8 +86,8 @@ impl Module {
     /// Whether the call or its callee has a function attribute.
     #[inline]
     pub fn call_has(&self, call: &Call, kind: AttrKind) -> bool {
-        self.cx.has_attr(self.cx.attrs(call.attrs).function, kind)
-            || self.cx.has_attr(self.callee_attrs(call).function, kind)
+        self.cx.attrs(call.attrs).function_mask & kind.bit() != 0
+            || self.callee_attrs(call).function_mask & kind.bit() != 0
     }
 
     /// An attribute of an argument, from the call or else its callee.
@@ -111,13 +111,13 @@ impl Module {
     }
 
     pub fn call_memory(&self, call: &Call) -> MemoryEffects {
-        let own = self.cx.memory_attr(self.cx.attrs(call.attrs).function);
+        let own = self.cx.attrs(call.attrs).memory;
         match (self.known_effects(call), self.cx.const_kind(call.callee)) {
             (Some(effects), _) => own & effects.memory(),
             (_, Some(Const::InlineAsm(asm))) if asm.side_effects => MemoryEffects::ANY,
             // A bundle may mean anything, whatever the callee says of itself.
             _ if call.bundles.is_some() => own,
-            _ => own & self.cx.memory_attr(self.callee_attrs(call).function),
+            _ => own & self.callee_attrs(call).memory,
         }
     }
 

@@ -143,6 +143,8 @@ pub struct Function {
     /// The module derives this from the name.
     pub intrinsic: Option<Intrinsic>,
     pub body: BodyState,
+    /// The `!dbg` attachment, if it came with a body that was read while the module was shared.
+    pub late_subprogram: std::sync::OnceLock<NodeId>,
 }
 
 #[derive(Clone, Default)]
@@ -275,10 +277,15 @@ impl Global {
     }
 
     pub fn attachment(&self, kind: MdKind) -> Option<NodeId> {
-        self.attachments
+        match self
+            .attachments
             .iter()
             .find(|attachment| attachment.kind == kind)
-            .map(|attachment| attachment.node)
+        {
+            Some(attachment) => Some(attachment.node),
+            None if kind == MdKind::DBG => self.as_function()?.late_subprogram.get().copied(),
+            None => None,
+        }
     }
 
     /// The constants that the global holds outside a body.

@@ -47,7 +47,7 @@ impl Body {
         for param in &mut self.params {
             *param = map.ty(*param);
         }
-        for (label, _) in &mut self.address_taken {
+        for (label, _) in &mut self.rare.address_taken {
             *label = map.symbol(*label);
         }
         for id in (0..self.inst_capacity()).map(InstId::from_index) {
@@ -79,13 +79,13 @@ impl Body {
                 *shape = map.bundles(*shape);
             }
         }
-        for arg in &mut self.meta_args {
+        for arg in &mut self.rare.meta_args {
             map_meta_arg(map, arg);
         }
         for attachment in self.attachment_pool.all_mut() {
             *attachment = map.attachment(*attachment);
         }
-        for record in self.record_pool.all_mut() {
+        for record in self.rare.record_pool.all_mut() {
             for arg in record.meta_args_mut() {
                 map_meta_arg(map, arg);
             }

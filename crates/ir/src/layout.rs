@@ -92,6 +92,14 @@ impl Layout {
     /// The bits of the value, without padding at the end unless it is an aggregate.
     #[inline]
     pub fn bits_of(&self, ty: Type) -> u64 {
+        match ty.int_bits() {
+            Some(bits) => bits.into(),
+            None if ty == Type::PTR => self.spec.pointer(0).bits.into(),
+            None => self.bits_of_any(ty),
+        }
+    }
+
+    fn bits_of_any(&self, ty: Type) -> u64 {
         match self.cx.ty(ty) {
             TypeKind::Int(bits) => bits.into(),
             TypeKind::Float(kind) => kind.bits().into(),
@@ -118,11 +126,23 @@ impl Layout {
     /// The bytes from one element of an array to the next.
     #[inline]
     pub fn size_of(&self, ty: Type) -> u64 {
+        if ty.is_aggregate() {
+            let aggregate = self.aggregate(ty);
+            return aggregate.align.abi.round_up(aggregate.size);
+        }
         self.align_of(ty).round_up(self.store_size(ty))
     }
 
     #[inline]
     pub fn alignments(&self, ty: Type) -> Alignments {
+        match ty.int_bits() {
+            Some(bits) => self.spec.int_alignments(bits),
+            None if ty == Type::PTR => self.spec.pointer(0).align,
+            None => self.alignments_of_any(ty),
+        }
+    }
+
+    fn alignments_of_any(&self, ty: Type) -> Alignments {
         match self.cx.ty(ty) {
             TypeKind::Int(bits) => self.spec.int_alignments(bits),
             TypeKind::Float(kind) => self.spec.float_alignments(kind.bits()),
@@ -222,6 +242,13 @@ impl Layout {
 
     /// The wrapped sum of the steps, if all indices are scalar constants.
     pub fn gep_offset(&self, source: Type, indices: &[Value]) -> Option<i64> {
+        // A field of a struct, which is what most are.
+        if let &[first, field] = indices
+            && source.is_struct()
+            && let (Some((_, 0)), Some((_, field))) = (first.as_small_int(), field.as_small_int())
+        {
+            return Some(self.field_offsets(source)[field as usize] as i64);
+        }
         self.gep_steps(source, indices)
             .try_fold(0i64, |sum, step| match step {
                 GepStep::Field(offset) => Some(sum.wrapping_add(offset as i64)),

@@ -217,16 +217,17 @@ impl Body {
 
     /// Maps the values inside every metadata argument and debug record.
     pub fn map_debug_values(&mut self, mut map: impl FnMut(Value) -> Value) {
-        if self.meta_args.is_empty() && self.record_pool.all_mut().is_empty() {
+        if self.rare.meta_args.is_empty() && self.rare.record_pool.all().is_empty() {
             return;
         }
-        let records = self
+        let rare = &mut *self.rare;
+        let records = rare
             .record_pool
             .all_mut()
             .iter_mut()
             .flat_map(DebugRecord::meta_args_mut);
         let mut lists = Vec::new();
-        for arg in self.meta_args.iter_mut().chain(records) {
+        for arg in rare.meta_args.iter_mut().chain(records) {
             match arg {
                 MetaArg::Value(value) => *value = map(*value),
                 MetaArg::ArgList(list) => lists.push(*list),

@@ -40,7 +40,11 @@ pub fn try_map<T: Sync, B: Send, R: Send, E: Send>(
     let threads = buffers.len().min(items.len());
     let (own, others) = buffers.split_first_mut().expect("there is a thread");
     if threads < 2 {
-        return items.iter().map(|item| work(own, item)).collect();
+        let mut results = Vec::with_capacity(items.len());
+        for item in items {
+            results.push(work(own, item)?);
+        }
+        return Ok(results);
     }
     let large = items.iter().map(&size).sum::<usize>() / (LARGE_SHARE * threads);
     let mut order: Vec<usize> = (0..items.len()).collect();

@@ -50,12 +50,23 @@ pub struct Pool<T> {
     items: Vec<T>,
 }
 
-impl<T> Default for Pool<T> {
-    fn default() -> Self {
+impl<T> Pool<T> {
+    pub const fn new() -> Self {
         Self {
             spans: Vec::new(),
             items: Vec::new(),
         }
+    }
+
+    /// Whether it has no list, not even an empty one.
+    pub fn is_empty(&self) -> bool {
+        self.spans.is_empty()
+    }
+}
+
+impl<T> Default for Pool<T> {
+    fn default() -> Self {
+        Self::new()
     }
 }
 
@@ -96,6 +107,13 @@ impl<T: Copy> Pool<T> {
             [only] => self.items.push(only),
             _ => self.items.extend_from_slice(items),
         }
+        self.close(start)
+    }
+
+    #[inline]
+    pub fn add_mapped(&mut self, items: &[T], mut map: impl FnMut(T) -> T) -> List<T> {
+        let start = self.items.len();
+        self.items.extend(items.iter().map(|&item| map(item)));
         self.close(start)
     }
 
@@ -162,9 +180,15 @@ impl<T: Copy> Pool<T> {
 #[derive(Clone)]
 pub(crate) struct Column<T>(Vec<Option<T>>);
 
+impl<T> Column<T> {
+    pub const fn new() -> Self {
+        Self(Vec::new())
+    }
+}
+
 impl<T> Default for Column<T> {
     fn default() -> Self {
-        Self(Vec::new())
+        Self::new()
     }
 }
 

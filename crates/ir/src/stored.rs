@@ -39,7 +39,7 @@ impl StoredBody {
         &mut self.body
     }
 
-    pub(crate) fn into_body(self) -> Body {
+    pub fn into_body(self) -> Body {
         self.body
     }
 

@@ -428,10 +428,12 @@ impl Context {
     /// Panics unless `ty` is a function type.
     #[inline]
     pub fn signature(&self, ty: Type) -> &FunctionType {
-        let TypeKind::Function(data) = self.ty(ty) else {
-            panic!("{ty:?} is no function type")
-        };
-        data
+        if ty.is_function()
+            && let TypeData::Function(data) = &self.types.items[ty.payload() as usize]
+        {
+            return data;
+        }
+        panic!("{ty:?} is no function type")
     }
 
     /// The element type and the (least) number of lanes of a vector.

@@ -11,7 +11,7 @@
 
 use crate::Step;
 use crate::driver::{Driver, Unit, Workspace, size_of};
-use crate::inline::{Candidate, Outcome, inline_calls};
+use crate::inline::{Candidate, Outcome, has_forced_call, inline_calls};
 use crate::ipo::{infer_attributes, mentions};
 use crate::loops::has_loop_under_noalias;
 use crate::pass::{Inlining, is_optimizable};
@@ -22,6 +22,9 @@ use irmill_ir::*;
 /// Simplifying can show the targets of calls through pointers. A function in which it does is
 /// looked at again.
 const MAX_ITERATIONS: usize = 4;
+
+/// A larger wave is split, so that the old and new bodies of a huge module never exist at once.
+const MAX_WAVE: usize = 1 << 14;
 
 fn indirect_calls(body: &Body) -> usize {
     body.insts_by_number()
@@ -78,6 +81,10 @@ fn waves(module: &Module, mentioned: &[Vec<GlobalId>]) -> Vec<Vec<GlobalId>> {
         }
     }
     waves
+        .iter()
+        .flat_map(|wave| wave.chunks(MAX_WAVE))
+        .map(Vec::from)
+        .collect()
 }
 
 struct Graph {
@@ -129,7 +136,11 @@ impl Graph {
             };
             (
                 mentions(module, module.addresses_in(id)).collect::<Vec<_>>(),
-                plain_callees(module, body),
+                if inlining == Inlining::Forced {
+                    Vec::new()
+                } else {
+                    plain_callees(module, body)
+                },
                 is_optimizable(&Env::new(module, driver.layout, id), body),
             )
         };
@@ -291,6 +302,9 @@ impl Visitor<'_> {
             return Visit::default();
         };
         let env = self.driver.context(module, id, scratch);
+        if self.inlining == Inlining::Forced && !has_forced_call(&env, old) {
+            return Visit::default();
+        }
         let mut simplified = None;
         body.copy_from(old);
         let mut visit = Visit {

@@ -200,7 +200,7 @@ fn eliminate(cx: &PassContext, body: &mut Body, is_thorough: bool) -> bool {
         })
     });
     let dominators = cfg.dominators();
-    let loops = Loops::new(body, &cfg, dominators);
+    let loops = Loops::of(body, &cfg);
     let remarks = cx.remarks;
     let effort = if is_thorough { THOROUGH_EFFORT } else { 1 };
     let mut prover = Prover::new(

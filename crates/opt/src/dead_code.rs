@@ -62,18 +62,20 @@ pub fn forward_and_remove_dead_code(
     stack.reserve(spare);
     for inst in body.insts_by_number() {
         count += 1;
-        if matches!(
-            body[inst].op,
-            Op::Gep { .. } | Op::Binary { .. } | Op::ICmp { .. } | Op::Cast { .. } | Op::Phi(_)
-        ) {
-            continue;
-        }
-        if let Some(object) = only_affects(env, body, inst) {
+        let is_terminator = match body[inst].op {
+            Op::Gep { .. } | Op::Binary { .. } | Op::ICmp { .. } | Op::Cast { .. } | Op::Phi(_) => {
+                continue;
+            }
+            Op::Load { .. } if body[inst].is_plain_access() => continue,
+            Op::Br(_) | Op::CondBr { .. } => true,
+            _ => false,
+        };
+        if !is_terminator && let Some(object) = only_affects(env, body, inst) {
             writes.push((
                 inst,
                 std::mem::replace(&mut first_write[object.index()], writes.len() as u32),
             ));
-        } else if is_root(env, body, inst) {
+        } else if is_terminator || is_root(env, body, inst) {
             live[inst.index()] = true;
             stack.push(inst);
         }

@@ -44,7 +44,7 @@ pub fn sink_computations(env: &Env, body: &mut Body) -> bool {
     }
     let dominators = cfg.dominators();
     let mut needs = vec![Need::Nowhere; body.inst_capacity()];
-    let loops = Loops::new(body, &cfg, dominators);
+    let loops = Loops::of(body, &cfg);
     for (_, edges) in cfg
         .reverse_postorder()
         .iter()

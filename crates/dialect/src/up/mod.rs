@@ -82,6 +82,10 @@ impl Upgrader {
         }
     }
 
+    pub fn drops_debug_info(&self) -> bool {
+        self.drops_debug_info
+    }
+
     fn note_dropped(&self, source: Option<Source>) {
         if let (Some(source), Ok(mut first)) = (source, self.first_dropped.lock()) {
             *first = Some(first.map_or(source, |first| first.min(source)));

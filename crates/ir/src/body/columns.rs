@@ -27,10 +27,10 @@ impl Body {
     /// The name of an instruction, parameter or block, which is empty if it has only a number.
     #[inline]
     pub fn name(&self, value: impl Into<Value>) -> &[u8] {
-        let name =
-            Self::name_slot(value.into()).and_then(|(column, index)| self.names[column].get(index));
+        let name = Self::name_slot(value.into())
+            .and_then(|(column, index)| self.rare.names[column].get(index));
         name.map_or(&[], |name| {
-            &self.name_bytes[name.start as usize..][..name.len.get() as usize]
+            &self.rare.name_bytes[name.start as usize..][..name.len.get() as usize]
         })
     }
 
@@ -41,21 +41,26 @@ impl Body {
             return;
         };
         let name = name.as_ref();
-        let start = self.name_bytes.len() as u32;
-        self.names[column].set(
+        if name.is_empty() && !self.has_names() {
+            return;
+        }
+        let start = self.rare.name_bytes.len() as u32;
+        self.rare.names[column].set(
             index,
             NonZeroU32::new(name.len() as u32).map(|len| Name { start, len }),
         );
-        self.name_bytes.extend_from_slice(name);
+        self.rare.name_bytes.extend_from_slice(name);
     }
 
     pub fn has_names(&self) -> bool {
-        !self.name_bytes.is_empty()
+        !self.rare.name_bytes.is_empty()
     }
 
     pub fn clear_names(&mut self) {
-        self.name_bytes.clear();
-        self.names.iter_mut().for_each(Column::clear);
+        if let Some(parts) = self.rare.existing() {
+            parts.name_bytes.clear();
+            parts.names.iter_mut().for_each(Column::clear);
+        }
     }
 
     /// The `!dbg` attachment.
@@ -113,18 +118,21 @@ impl Body {
     /// The debug records just before an instruction.
     #[inline]
     pub fn records(&self, inst: InstId) -> &[DebugRecord] {
-        self.records
+        self.rare
+            .records
             .get(inst.index())
             .map_or(&[], |list| &self[list])
     }
 
     pub fn set_records(&mut self, inst: InstId, records: &[DebugRecord]) {
         let list = (!records.is_empty()).then(|| self.list(records));
-        self.records.set(inst.index(), list);
+        if list.is_some() || self.rare.records.get(inst.index()).is_some() {
+            self.rare.records.set(inst.index(), list);
+        }
     }
 
     pub fn push_record(&mut self, inst: InstId, record: DebugRecord) {
-        match self.records.get(inst.index()) {
+        match self.rare.records.get(inst.index()) {
             Some(list) => self.list_push(list, record),
             None => self.set_records(inst, &[record]),
         }
@@ -132,8 +140,12 @@ impl Body {
 
     /// Gives the records of one instruction to another that has none.
     pub fn move_records(&mut self, from: InstId, to: InstId) {
-        self.records.set(to.index(), self.records.get(from.index()));
-        self.records.set(from.index(), None);
+        if let Some(parts) = self.rare.existing() {
+            parts
+                .records
+                .set(to.index(), parts.records.get(from.index()));
+            parts.records.set(from.index(), None);
+        }
     }
 
     /// Adds records before those that an instruction has.
@@ -144,14 +156,14 @@ impl Body {
     }
 
     pub fn retain_records(&mut self, inst: InstId, keep: impl FnMut(&DebugRecord) -> bool) {
-        if let Some(list) = self.records.get(inst.index()) {
+        if let Some(list) = self.rare.records.get(inst.index()) {
             self.list_retain(list, keep);
         }
     }
 
     #[inline]
     pub fn records_mut(&mut self, inst: InstId) -> &mut [DebugRecord] {
-        match self.records.get(inst.index()) {
+        match self.rare.records.get(inst.index()) {
             Some(list) => &mut self[list],
             None => &mut [],
         }
@@ -159,12 +171,14 @@ impl Body {
 
     /// False if no instruction has a location or a debug record.
     pub fn may_have_debug_info(&self) -> bool {
-        !self.locations.is_empty() || !self.records.is_empty()
+        !self.locations.is_empty() || !self.rare.records.is_empty()
     }
 
     pub fn clear_locations_and_records(&mut self) {
         self.locations.clear();
-        self.records.clear();
-        self.record_pool.clear();
+        if let Some(parts) = self.rare.existing() {
+            parts.records.clear();
+            parts.record_pool.clear();
+        }
     }
 }

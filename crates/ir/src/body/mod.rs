@@ -6,6 +6,7 @@
 //! printer makes them so.
 
 mod columns;
+mod rare;
 
 use crate::pool::{Column, Pool};
 use crate::*;
@@ -36,6 +37,14 @@ struct Name {
     len: NonZeroU32,
 }
 
+/// What a reader does with the names of values and blocks, which only matter if they are printed.
+#[derive(Clone, Copy, PartialEq, Eq, Debug, Default)]
+pub enum LocalNames {
+    #[default]
+    Keep,
+    Drop,
+}
+
 /// Where an instruction goes.
 #[derive(Clone, Copy, PartialEq, Eq, Debug)]
 pub enum Position {
@@ -46,26 +55,22 @@ pub enum Position {
 #[derive(Clone, Default)]
 pub struct Body {
     pub params: Vec<Type>,
-    pub(crate) address_taken: Vec<(Symbol, Block)>,
+
     insts: Vec<Inst>,
     links: Vec<InstLinks>,
     blocks: Vec<BlockLinks>,
     first_block: Option<Block>,
     last_block: Option<Block>,
     pub(crate) calls: Vec<Call>,
-    pub(crate) meta_args: Vec<MetaArg>,
+
     pub(crate) values: Pool<Value>,
     pub(crate) edges: Pool<Edge>,
-    pub(crate) targets: Pool<Block>,
-    pub(crate) numbers: Pool<u32>,
+
     pub(crate) attachment_pool: Pool<Attachment>,
-    pub(crate) record_pool: Pool<DebugRecord>,
-    name_bytes: Vec<u8>,
-    /// Names of instructions, parameters and blocks.
-    names: [Column<Name>; 3],
+
     locations: Column<NodeId>,
     attachments: Column<List<Attachment>>,
-    records: Column<List<DebugRecord>>,
+    pub(crate) rare: rare::Rare,
     pub(crate) last_flow: Option<std::sync::Arc<Cfg>>,
     /// Every edit that can reach an instruction or a block resets this.
     pub(crate) checked: crate::cfg::Checked,
@@ -80,22 +85,22 @@ pub trait Pooled: Copy {
 }
 
 macro_rules! pooled {
-    ($($item:ty: $field:ident),*) => {$(
+    ($($item:ty: $($field:ident).+),*) => {$(
         impl Pooled for $item {
             #[inline]
             fn pool(body: &Body) -> &Pool<Self> {
-                &body.$field
+                &body.$($field).+
             }
 
             #[inline]
             fn pool_mut(body: &mut Body) -> &mut Pool<Self> {
                 body.note_edit();
-                &mut body.$field
+                &mut body.$($field).+
             }
         }
     )*};
 }
-pooled!(Value: values, Edge: edges, Block: targets, u32: numbers, Attachment: attachment_pool, DebugRecord: record_pool);
+pooled!(Value: values, Edge: edges, Block: rare.targets, u32: rare.numbers, Attachment: attachment_pool, DebugRecord: rare.record_pool);
 
 impl<T: Pooled> Index<List<T>> for Body {
     type Output = [T];
@@ -114,13 +119,13 @@ impl<T: Pooled> IndexMut<List<T>> for Body {
 }
 
 macro_rules! indexed {
-    ($($handle:ty => $item:ty: $field:ident),*) => {$(
+    ($($handle:ty => $item:ty: $($field:ident).+),*) => {$(
         impl Index<$handle> for Body {
             type Output = $item;
 
             #[inline]
             fn index(&self, handle: $handle) -> &$item {
-                &self.$field[handle.index()]
+                &self.$($field).+[handle.index()]
             }
         }
 
@@ -128,12 +133,12 @@ macro_rules! indexed {
             #[inline]
             fn index_mut(&mut self, handle: $handle) -> &mut $item {
                 self.note_edit();
-                &mut self.$field[handle.index()]
+                &mut self.$($field).+[handle.index()]
             }
         }
     )*};
 }
-indexed!(InstId => Inst: insts, CallId => Call: calls, MetaArgId => MetaArg: meta_args);
+indexed!(InstId => Inst: insts, CallId => Call: calls, MetaArgId => MetaArg: rare.meta_args);
 
 /// Storage.
 impl Body {
@@ -150,9 +155,7 @@ impl Body {
         macro_rules! clear {
             ($($field:ident)*) => { $(self.$field.clear();)* };
         }
-        clear!(params address_taken insts links blocks calls meta_args values edges targets numbers);
-        clear!(attachment_pool record_pool name_bytes locations attachments records);
-        self.names.iter_mut().for_each(Column::clear);
+        clear!(params insts links blocks calls values edges attachment_pool locations attachments rare);
         (self.first_block, self.last_block) = (None, None);
     }
 
@@ -162,11 +165,8 @@ impl Body {
         macro_rules! copy {
             ($method:ident: $($field:ident)*) => { $(self.$field.$method(&other.$field);)* };
         }
-        copy!(clone_from: params address_taken insts links blocks first_block last_block calls meta_args name_bytes);
-        copy!(copy_from: values edges targets numbers attachment_pool record_pool locations attachments records);
-        for (own, other) in self.names.iter_mut().zip(&other.names) {
-            own.copy_from(other);
-        }
+        copy!(clone_from: params insts links blocks first_block last_block calls);
+        copy!(copy_from: values edges attachment_pool locations attachments rare);
     }
 
     /// A copy that shares no buffer of the last control flow with this body.
@@ -228,8 +228,8 @@ impl Body {
     }
 
     pub fn add_meta_arg(&mut self, arg: MetaArg) -> Value {
-        self.meta_args.push(arg);
-        MetaArgId::from_index(self.meta_args.len() - 1).into()
+        self.rare.meta_args.push(arg);
+        MetaArgId::from_index(self.rare.meta_args.len() - 1).into()
     }
 
     /// Whether a block is, or was, the argument of a call.
@@ -253,14 +253,21 @@ impl Body {
             .map(move |&(tag, count)| (tag, rest.split_off(..count as usize).unwrap_or(&[])))
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn type_of(&self, module: &Module, value: Value) -> Type {
+        match value.as_inst() {
+            Some(inst) => self[inst].ty,
+            None => self.type_of_other(module, value),
+        }
+    }
+
+    #[inline]
+    fn type_of_other(&self, module: &Module, value: Value) -> Type {
         match value.kind() {
-            ValueKind::Inst(inst) => self[inst].ty,
             ValueKind::Param(index) => self.params[index as usize],
             ValueKind::Label(_) => Type::LABEL,
             ValueKind::Meta(_) => Type::METADATA,
-            ValueKind::Global(_) | ValueKind::Const => module.constant_type(value),
+            _ => module.constant_type(value),
         }
     }
 
@@ -361,17 +368,20 @@ impl Body {
     /// The blocks that `blockaddress` constants name, by those constants' labels. Such a block must
     /// stay.
     pub fn address_taken(&self) -> &[(Symbol, Block)] {
-        &self.address_taken
+        &self.rare.address_taken
     }
 
     pub fn take_address(&mut self, label: Symbol, block: Block) {
-        self.address_taken.push((label, block));
+        self.rare.address_taken.push((label, block));
         self.blocks[block.index()].is_address_taken = true;
     }
 
     pub fn forget_addresses_of_removed_blocks(&mut self) {
-        self.address_taken
-            .retain(|&(_, block)| self.blocks[block.index()].placed);
+        if let Some(parts) = self.rare.existing() {
+            parts
+                .address_taken
+                .retain(|&(_, block)| self.blocks[block.index()].placed);
+        }
     }
 
     #[inline]
@@ -381,7 +391,8 @@ impl Body {
 
     /// The block of a `blockaddress` constant.
     pub fn labelled_block(&self, label: Symbol) -> Option<Block> {
-        self.address_taken
+        self.rare
+            .address_taken
             .iter()
             .find(|&&(known, _)| known == label)
             .map(|&(_, block)| block)
@@ -450,13 +461,14 @@ impl Body {
 
     /// Takes an instruction out of its block, and leaves its debug records to the next one.
     pub fn remove(&mut self, inst: InstId) {
-        if let (Some(earlier), Some(next)) = (self.records.get(inst.index()), self.next_inst(inst))
+        if let (Some(earlier), Some(next)) =
+            (self.rare.records.get(inst.index()), self.next_inst(inst))
         {
             for index in 0..self.records(next).len() {
                 self.list_push(earlier, self.records(next)[index]);
             }
-            self.records.set(next.index(), Some(earlier));
-            self.records.set(inst.index(), None);
+            self.rare.records.set(next.index(), Some(earlier));
+            self.rare.records.set(inst.index(), None);
         }
         self.unlink(inst);
     }

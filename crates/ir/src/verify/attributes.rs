@@ -42,6 +42,16 @@ const EXCLUSIVE: [&[AttrKind]; 10] = [
     &[OptNone, OptDebug, MinSize],
 ];
 
+const EXCLUSIVE_MASKS: [u128; EXCLUSIVE.len()] = {
+    let mut masks = [0; EXCLUSIVE.len()];
+    let mut index = 0;
+    while index < masks.len() {
+        masks[index] = AttrKind::mask(EXCLUSIVE[index]);
+        index += 1;
+    }
+    masks
+};
+
 /// At most one parameter may have each of these.
 const UNIQUE: u128 = AttrKind::mask(&[Nest, Returned, SRet, SwiftSelf, SwiftAsync, SwiftError]);
 
@@ -51,10 +61,10 @@ fn first_kind(mask: u128) -> AttrKind {
 
 fn check_set(cx: &Context, set: AttrSet, place: AttrPlaces) -> Check {
     let mask = cx.attr_mask(set);
-    for group in EXCLUSIVE {
-        let present = mask & AttrKind::mask(group);
+    for group in EXCLUSIVE_MASKS {
+        let present = mask & group;
         require!(
-            present.count_ones() < 2,
+            present & present.wrapping_sub(1) == 0,
             "`{}` and `{}` exclude each other",
             first_kind(present),
             first_kind(present & (present - 1))
@@ -67,6 +77,9 @@ fn check_set(cx: &Context, set: AttrSet, place: AttrPlaces) -> Check {
 }
 
 fn check_value(cx: &Context, set: AttrSet, ty: Type, place: AttrPlaces) -> Check {
+    if set == AttrSet::NONE {
+        return Ok(());
+    }
     check_set(cx, set, place)?;
     let companions = cx.attr_mask(set) & !AttrKind::mask(&[ImmArg, Range]);
     require!(

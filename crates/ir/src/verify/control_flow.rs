@@ -18,7 +18,8 @@ pub struct BodyVerifier {
     dominators: Dominators,
     has_cfg: bool,
     has_dominators: bool,
-    visited: Vec<bool>,
+    /// The block of each instruction that has been checked, unless it is an `invoke`.
+    visited: Vec<Option<Block>>,
     /// For each block, its edges into the block whose phis are checked, and a phi's value for them.
     edges: Vec<(u32, Option<Value>)>,
     constants: ConstantVerifier,
@@ -54,21 +55,109 @@ impl BodyVerifier {
             body,
         };
         (self.has_cfg, self.has_dominators) = (false, false);
-        refill(&mut self.visited, body.inst_capacity(), false);
+        refill(&mut self.visited, body.inst_capacity(), None);
         outline(f).map_err(|fault| fault.at(Source::UNKNOWN, module, id))?;
         for block in body.blocks() {
             let mut only_phis_so_far = true;
             for inst in body.insts(block) {
-                self.inst(f, block, inst, only_phis_so_far)
-                    .map_err(|fault| fault.at(body.source(inst), module, id))?;
+                if !self.is_plainly_valid(f, block, inst) {
+                    self.inst(f, block, inst, only_phis_so_far)
+                        .map_err(|fault| fault.at(body.source(inst), module, id))?;
+                }
                 only_phis_so_far &= body[inst].op.is_phi();
-                self.visited[inst.index()] = true;
+                let is_invoke = matches!(body[inst].op, Op::Invoke { .. });
+                self.visited[inst.index()] = (!is_invoke).then_some(block);
             }
         }
         Ok(())
     }
 
-    #[inline]
+    /// The type of an operand that is plainly defined in a block, and else `void`.
+    #[inline(always)]
+    fn type_if_defined(&self, body: &Body, block: Block, value: Value) -> Type {
+        let Some(def) = value.as_inst() else {
+            return match (value.as_small_int(), value.as_param()) {
+                (Some((ty, _)), _) => ty,
+                (_, Some(index)) => body
+                    .params
+                    .get(index as usize)
+                    .copied()
+                    .unwrap_or(Type::VOID),
+                _ => Type::VOID,
+            };
+        };
+        match self.visited.get(def.index()) {
+            Some(&Some(home)) if home == block || home == body.entry() => body[def].ty,
+            _ => Type::VOID,
+        }
+    }
+
+    /// Passes most instructions of unoptimized code in a few steps. False says nothing.
+    #[inline(always)]
+    fn is_plainly_valid(&self, f: Subject, block: Block, inst: InstId) -> bool {
+        let body = f.body;
+        let Inst { ref op, ty, flags } = body[inst];
+        if !body.attachments(inst).is_empty() {
+            return false;
+        }
+        let is_bare = flags == Flags::NONE;
+        let is_target = |target: Block| {
+            body.has_block(target)
+                && target != body.entry()
+                && !body[body.first_non_phi(target)].op.is_pad()
+        };
+        let is_last = || body.next_inst(inst).is_none();
+        match *op {
+            Op::Load { ptr, access } => {
+                is_bare
+                    && ty.is_scalar()
+                    && !access.ordering.is_atomic()
+                    && self.type_if_defined(body, block, ptr).is_ptr()
+            }
+            Op::Store { value, ptr, access } => {
+                is_bare
+                    && !access.ordering.is_atomic()
+                    && self.type_if_defined(body, block, value).is_scalar()
+                    && self.type_if_defined(body, block, ptr).is_ptr()
+            }
+            Op::Br(target) => is_bare && is_last() && is_target(target),
+            Op::CondBr {
+                condition,
+                if_true,
+                if_false,
+            } => {
+                is_bare
+                    && is_last()
+                    && self.type_if_defined(body, block, condition) == Type::I1
+                    && is_target(if_true)
+                    && is_target(if_false)
+            }
+            Op::Alloca {
+                allocated, count, ..
+            } => {
+                is_bare
+                    && ty.is_ptr()
+                    && count.as_small_int().is_some()
+                    && f.cx.extent(allocated) == Extent::Fixed
+            }
+            Op::Binary { op, lhs, rhs } => {
+                ty.is_int()
+                    && !op.is_float()
+                    && op.allowed_flags().has(flags)
+                    && self.type_if_defined(body, block, lhs) == ty
+                    && self.type_if_defined(body, block, rhs) == ty
+            }
+            Op::ICmp { lhs, rhs, .. } => {
+                let operand = self.type_if_defined(body, block, lhs);
+                let is_alike = operand == Type::PTR && rhs == Value::NULL
+                    || self.type_if_defined(body, block, rhs) == operand;
+                is_bare && ty == Type::I1 && (operand.is_int() || operand.is_ptr()) && is_alike
+            }
+            _ => false,
+        }
+    }
+
+    #[inline(never)]
     fn inst(&mut self, f: Subject, block: Block, inst: InstId, only_phis_so_far: bool) -> Check {
         let op = &f.body[inst].op;
         if let Op::Phi(edges) = *op {
@@ -77,7 +166,9 @@ impl BodyVerifier {
         } else {
             let mut verdict = Ok(());
             f.body.for_each_operand(inst, |operand| {
-                if let Err(fault) = self.operand(f, operand, block, None) {
+                if self.type_if_defined(f.body, block, operand) == Type::VOID
+                    && let Err(fault) = self.operand(f, operand, block, None)
+                {
                     verdict = Err(fault);
                 }
             });
@@ -146,7 +237,7 @@ impl BodyVerifier {
     }
 
     /// A use in `block`; by a phi, at the end of `block` on the edge to `phi_block`.
-    #[inline(always)]
+    #[inline(never)]
     fn operand(
         &mut self,
         f: Subject,
@@ -163,7 +254,7 @@ impl BodyVerifier {
                 let home = f.body.block_of(def);
                 let is_plain = !matches!(f.body[def].op, Op::Invoke { .. });
                 let is_near = if home == block {
-                    self.visited[def.index()]
+                    self.visited[def.index()].is_some()
                 } else {
                     home == f.body.entry()
                 };

@@ -81,6 +81,7 @@ impl Place {
             mut function,
             mut ret,
             params,
+            ..
         } = self.all().clone();
         let mut params = params.into_vec();
         match self.index {

@@ -153,6 +153,10 @@ pub fn skip_empty_blocks(env: &Env, body: &mut Body, cfg: &Cfg) -> bool {
         .iter()
         .take_while(|_| !skipped_to.is_empty())
     {
+        if skipped_to[block.index()].is_some() {
+            body.remove_block(block);
+            continue;
+        }
         body.map_blocks(body.terminator(block), |target| {
             skipped_to[target.index()].unwrap_or(target)
         });

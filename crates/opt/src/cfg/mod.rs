@@ -97,7 +97,7 @@ pub fn repair(body: &mut Body) -> (Arc<Cfg>, bool) {
     }
     if changed {
         drop(cfg);
-        cfg = body.flow();
+        cfg = body.flow_after_pruning();
     }
     let mut edges_from = Vec::new();
     for &block in cfg.reverse_postorder() {

@@ -48,6 +48,12 @@ fn function_attrs(env: &Env, id: GlobalId) -> AttrSet {
     env.cx.attrs(env.module.function(id).attrs).function
 }
 
+/// Whether two sets have the same string attributes, which come last.
+fn have_same_strings(cx: &Context, a: AttrSet, b: AttrSet) -> bool {
+    let strings = |set| &cx.attrs_in(set)[cx.attr_mask(set).count_ones() as usize..];
+    a == b || strings(a) == strings(b)
+}
+
 /// Whether the caller does without a string attribute that only the callee has.
 fn may_lack(env: &Env, target: &Target, name: &[u8], value: &[u8], is_forced: bool) -> bool {
     let cx = env.cx;
@@ -110,6 +116,9 @@ pub fn is_compatible(
     let is_alike = differing & MUST_MATCH == 0 && protection(cx, ours) >= protection(cx, theirs);
     if differing & AttrKind::StrictFp.bit() != 0 || !is_alike && !is_forced {
         return false;
+    }
+    if have_same_strings(cx, ours, theirs) {
+        return true;
     }
     let strings_only_in = |one, other| {
         cx.attrs_in(one).iter().filter_map(move |attr| match attr {
@@ -190,7 +199,7 @@ pub fn keeps_call_abi(env: &Env, callee: GlobalId, body: &Body) -> bool {
     let theirs = function_attrs(env, callee);
     let ours = env.attrs.function;
     let agrees = |key: &&str| cx.string_attr(ours, key) == cx.string_attr(theirs, key);
-    if ours == theirs || ABI_KEYS.iter().all(agrees) {
+    if have_same_strings(cx, ours, theirs) || ABI_KEYS.iter().all(agrees) {
         return true;
     }
     body.all_insts().all(|inst| {

@@ -128,6 +128,11 @@ fn wanted_callee(
     is_wanted.then_some((id, is_forced))
 }
 
+pub fn has_forced_call(env: &Env, body: &Body) -> bool {
+    body.insts_by_number()
+        .any(|inst| wanted_callee(env, body, inst, false).is_some())
+}
+
 fn usual_threshold(env: &Env, call: &Call) -> i32 {
     if env.has(AttrKind::OptSize) || env.has(AttrKind::MinSize) {
         FOR_SIZE

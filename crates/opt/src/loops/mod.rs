@@ -58,14 +58,14 @@ pub fn add_hint(cx: &Context, body: &mut Body, branch: InstId, name: &str, value
 
 pub struct Nest {
     pub cfg: Arc<Cfg>,
-    pub loops: Loops,
+    pub loops: Arc<Loops>,
 }
 
 impl Nest {
     /// The loops as they are, with no blocks added.
     pub fn of(cfg: Arc<Cfg>, body: &Body) -> Self {
         Self {
-            loops: Loops::new(body, &cfg, cfg.dominators()),
+            loops: Loops::of(body, &cfg),
             cfg,
         }
     }

@@ -1,7 +1,8 @@
 //! Debug info. A fault here does not spoil the program, so callers drop the debug info and go on.
 //!
 //! Each node that the module reaches is checked once, without recursion: first against a table of
-//! which kinds of node each field may name, and then against the rules of its kind.
+//! which kinds of node each field may name, and then against the rules of its kind. Threads share the
+//! work. Which of them meets a fault first is chance, so one thread then looks for it again.
 
 mod fields;
 
@@ -14,6 +15,7 @@ use crate::{
 };
 use fields::*;
 use rustc_hash::FxHashMap;
+use std::sync::atomic::{AtomicBool, Ordering};
 
 fn tag_name(node: &Node) -> &'static str {
     dwarf::TAGS
@@ -24,7 +26,7 @@ fn tag_name(node: &Node) -> &'static str {
 struct Verifier<'m> {
     module: &'m Module,
     cx: &'m Context,
-    seen: Vec<bool>,
+    seen: &'m [AtomicBool],
     stack: Vec<NodeId>,
 
     /// The subprogram that each local scope or location is in, before inlining and after.
@@ -33,34 +35,47 @@ struct Verifier<'m> {
 
 /// Checks the debug info of a module that has passed the rest of the verifier.
 pub fn verify_debug_info(module: &Module) -> Result<(), Diagnostic> {
+    check_on(module, rayon::current_num_threads()).or_else(|_| check_on(module, 1))
+}
+
+fn check_on(module: &Module, threads: usize) -> Result<(), Diagnostic> {
     let cx = &*module.cx;
-    let seen = vec![false; module.cx.node_capacity()];
-    let mut verifier = Verifier {
+    let seen: Vec<AtomicBool> = (0..cx.node_capacity()).map(|_| false.into()).collect();
+    let new = |_| Verifier {
         module,
         cx,
-        seen,
+        seen: &seen,
         stack: Vec::new(),
         subprograms: FxHashMap::default(),
     };
+    let mut verifiers: Vec<Verifier> = (0..threads).map(new).collect();
+    let verifier = &mut verifiers[0];
     module
         .named_metadata
         .iter()
         .flat_map(|named| &named.nodes)
         .try_for_each(|&node| verifier.reach(node))?;
-    let mut owners = FxHashMap::default();
-    for (id, global) in module.globals() {
-        global
-            .attachments
-            .iter()
-            .try_for_each(|attachment| verifier.reach(attachment.node))?;
+    let globals: Vec<_> = module.globals().collect();
+    let size = |(_, global): &(_, &crate::Global)| global.body().map_or(0, Body::inst_capacity);
+    crate::parallel::try_map(&mut verifiers, &globals, size, |verifier, &(id, global)| {
+        let mut attachments = global.attachments.iter();
+        attachments.try_for_each(|attachment| verifier.reach(attachment.node))?;
         verifier
-            .global(id, &mut owners)
+            .global(id)
             .map_err(|fault| fault.at(global.source, module, id))?;
-        if let Some(body) = global.body() {
-            verifier.body(id, body)?;
+        global.body().map_or(Ok(()), |body| verifier.body(id, body))
+    })?;
+    let mut owned = rustc_hash::FxHashSet::default();
+    for &(id, global) in &globals {
+        if let Some(node) = global.attachment(MdKind::DBG)
+            && global.as_function().is_some()
+            && cx.node(node).distinct
+            && !owned.insert(node)
+        {
+            let fault = Fault::new(format_args!("another function has this subprogram"));
+            return Err(fault.at(global.source, module, id));
         }
     }
-
     let stray = module
         .named("llvm.dbg.cu")
         .iter()
@@ -76,13 +91,20 @@ pub fn verify_debug_info(module: &Module) -> Result<(), Diagnostic> {
 
 impl Verifier<'_> {
     fn reach(&mut self, root: NodeId) -> Result<(), Diagnostic> {
-        let mut next = (!std::mem::replace(&mut self.seen[root.index()], true)).then_some(root);
+        // Now and then two threads check one node, which is cheaper than preventing it.
+        let is_new = |node: &NodeId| {
+            let seen = &self.seen[node.index()];
+            let is_new = !seen.load(Ordering::Relaxed);
+            if is_new {
+                seen.store(true, Ordering::Relaxed);
+            }
+            is_new
+        };
+        let mut next = Some(root).filter(is_new);
         while let Some(id) = next {
             let node = self.cx.node(id);
-            let unseen = node.operands.iter().filter_map(|operand| operand.as_node());
-            self.stack.extend(
-                unseen.filter(|inner| !std::mem::replace(&mut self.seen[inner.index()], true)),
-            );
+            let named = node.operands.iter().filter_map(|operand| operand.as_node());
+            self.stack.extend(named.filter(is_new));
 
             self.node(node)
                 .map_err(|fault| Diagnostic::new(node.source, fault.0.0))?;
@@ -336,7 +358,7 @@ impl Verifier<'_> {
         Ok(())
     }
 
-    fn global(&mut self, id: GlobalId, owners: &mut FxHashMap<NodeId, GlobalId>) -> Check {
+    fn global(&self, id: GlobalId) -> Check {
         let global = &self.module[id];
         for (index, attachment) in global
             .attachments
@@ -359,10 +381,6 @@ impl Verifier<'_> {
             require!(
                 node.distinct != global.is_declaration(),
                 "a subprogram is distinct if, and only if, its function has a body"
-            );
-            require!(
-                !node.distinct || owners.insert(attachment.node, id).is_none(),
-                "another function has this subprogram"
             );
         }
         Ok(())
@@ -395,6 +413,20 @@ impl Verifier<'_> {
 
     fn body(&mut self, id: GlobalId, body: &Body) -> Result<(), Diagnostic> {
         let own = self.module[id].attachment(MdKind::DBG);
+        let attached = body.attachment_pool.all();
+        let has_ids = attached
+            .iter()
+            .any(|attachment| attachment.kind == MdKind::ASSIGN_ID);
+        let is_seen = |attachment: &crate::Attachment| {
+            self.seen[attachment.node.index()].load(Ordering::Relaxed)
+        };
+        if own.is_none() && !body.may_have_debug_info() && !has_ids && attached.iter().all(is_seen)
+        {
+            return Ok(());
+        }
+        // Scopes belong to one function, so a small table stays in the cache.
+        self.subprograms.clear();
+        self.subprograms.shrink_to(1024);
         let mut last = None;
         let mut parameters = FxHashMap::default();
         for inst in body.all_insts() {
