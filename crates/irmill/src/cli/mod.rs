@@ -197,9 +197,27 @@ fn linked_command(program: &Path) -> Option<&'static str> {
         .map(|&(_, command)| command)
 }
 
+/// Defining every command takes as long as compiling a small module, so the commands that a build
+/// runs for each file are defined alone.
+fn definition_for(name: Option<&OsString>) -> clap::Command {
+    use clap::Args;
+    let command = match name.and_then(|name| name.to_str()) {
+        Some("llc") => llc::Args::augment_args(clap::Command::new("llc")),
+        Some("opt") => opt::Args::augment_args(clap::Command::new("opt")),
+        Some("build") => build::Args::augment_args(clap::Command::new("build")),
+        _ => return Command::command(),
+    };
+    clap::Command::new("irmill")
+        .bin_name("irmill")
+        .version(env!("CARGO_PKG_VERSION"))
+        .propagate_version(true)
+        .args_override_self(true)
+        .subcommand(command)
+}
+
 /// `words` are the program, the command and its arguments.
 fn parse(mut words: Vec<OsString>) -> Result<Command, clap::Error> {
-    let mut definition = Command::command();
+    let mut definition = definition_for(words.get(1));
     definition.build();
     let (command, skipped) = match words
         .get(1)

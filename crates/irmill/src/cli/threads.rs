@@ -55,6 +55,10 @@ impl Threads {
         for thread in threads {
             _ = thread.join();
         }
+        // Rayon's queues keep a record for this thread, whose destructor allocates. If the program
+        // ends by `pthread_exit`, that runs after the allocator's own, and crashes it. A record that is
+        // still in use is never destroyed.
+        std::mem::forget(crossbeam_epoch::pin());
         result
     }
 }
