@@ -33,8 +33,12 @@ const DOCUMENTS: [&str; 6] = [
     "examples",
 ];
 
-pub fn run() {
-    let built = build_all("release");
+pub fn run(uses_profile: bool) {
+    let built = if uses_profile {
+        crate::pgo::build_all()
+    } else {
+        build_all("release")
+    };
     let binary = built.join("irmill");
     let name = Command::new(&binary)
         .arg("--version")

@@ -3,6 +3,7 @@
 mod bench;
 mod dist;
 mod headers;
+mod pgo;
 
 use clap::Parser;
 
@@ -11,7 +12,11 @@ use clap::Parser;
 enum Task {
     Bench(bench::Args),
     /// Make the release archive in target/dist
-    Dist,
+    Dist {
+        /// Build without profile-guided optimization, which takes less than half as long
+        #[arg(long)]
+        no_pgo: bool,
+    },
     /// Write the headers of the C API into FOLDER/llvm-c
     Headers {
         folder: std::path::PathBuf,
@@ -21,7 +26,7 @@ enum Task {
 fn main() {
     match Task::parse() {
         Task::Bench(args) => bench::run(&args),
-        Task::Dist => dist::run(),
+        Task::Dist { no_pgo } => dist::run(!no_pgo),
         Task::Headers { folder } => headers::write(&folder).expect("the folder is writable"),
     }
 }
