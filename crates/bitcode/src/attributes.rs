@@ -32,6 +32,20 @@ const MAX_PARAMS: u64 = 1 << 16;
 /// Each group's place, as 0 for the result or 1 more than a parameter's index, and its attributes.
 pub type Groups = FxHashMap<u64, (u64, AttrSet)>;
 
+/// Looks for the two operands that spell the attribute. Others rarely look the same.
+pub fn may_have_always_inline(mut groups: Stream) -> Result<bool> {
+    const ALWAYS_INLINE: [u64; 2] = [attribute::FLAG, 2];
+    let mut record = Record::default();
+    while groups.next_record(&mut record)?.is_some() {
+        if let [_, FUNCTION_INDEX, attrs @ ..] = &record.operands[..]
+            && attrs.windows(2).any(|pair| pair == ALWAYS_INLINE)
+        {
+            return Ok(true);
+        }
+    }
+    Ok(false)
+}
+
 pub struct AttributeReader<'r> {
     pub cx: &'r Context,
     pub types: &'r [Type],

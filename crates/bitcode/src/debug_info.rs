@@ -5,11 +5,11 @@
 
 use crate::codes::meta;
 use crate::constants::wide_int;
-use crate::metadata::MetadataReader;
+use crate::metadata::NodeReader;
 use crate::stream::{Fields, Result, damaged, unknown};
 use irmill_ir::Field::*;
 use irmill_ir::{ApInt, Field, FieldType, Md, Node, NodeKind, Source};
-use smallvec::SmallVec;
+
 use std::sync::OnceLock;
 
 /// Stands for an operand that no field has any more.
@@ -97,7 +97,7 @@ fn layout(code: u64) -> Option<&'static Layout> {
 }
 
 fn index_of(kind: NodeKind, field: Field) -> Option<usize> {
-    kind.fields().iter().position(|spec| spec.field == field)
+    Some(kind.bit_of(field).checked_ilog2()? as usize)
 }
 
 /// The fields of one node, by their index in its kind.
@@ -121,7 +121,7 @@ impl Slots {
     }
 }
 
-impl MetadataReader<'_> {
+impl NodeReader<'_> {
     pub fn debug_node(&mut self, code: u64, Fields(operands): Fields) -> Result<Node> {
         let mut fields = Fields(operands);
         let node = |kind, distinct, present, operands| Node {
@@ -205,23 +205,21 @@ impl MetadataReader<'_> {
             }
         }
         self.irregular_fields(&mut slots, header, fields.0, indices.len())?;
-        let operands: SmallVec<[Md; 32]> = (0..specs.len())
-            .filter(|index| slots.present >> index & 1 != 0)
-            .map(|index| slots.values[index])
-            .collect();
-        Ok(node(
-            kind,
-            header & 1 != 0,
-            slots.present,
-            (*operands).into(),
-        ))
+        let mut operands = Vec::with_capacity(slots.present.count_ones() as usize);
+        let mut left = slots.present;
+        while left != 0 {
+            operands.push(slots.values[left.trailing_zeros() as usize]);
+            left &= left - 1;
+        }
+        Ok(node(kind, header & 1 != 0, slots.present, operands.into()))
     }
 
     fn operands(&mut self, numbers: &[u64]) -> Result<Vec<Md>> {
-        numbers
-            .iter()
-            .map(|&number| self.optional(number))
-            .collect()
+        let mut operands = Vec::with_capacity(numbers.len());
+        for &number in numbers {
+            operands.push(self.optional(number)?);
+        }
+        Ok(operands)
     }
 
     /// `regular` is how many of the operands the layout lists.

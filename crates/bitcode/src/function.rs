@@ -4,32 +4,33 @@
 //! A value that is used before its definition comes with its type, and gets an empty instruction
 //! that the definition then fills, so no operand is ever patched.
 
+use crate::bodies::UnreadBody;
 use crate::codes::{blocks, local};
 use crate::constants::{self, Findings, Values};
-use crate::metadata::{self, Metadata, MetadataReader};
+use crate::metadata::{self, Metadata, MetadataReader, NodeSupply};
 use crate::module::Tables;
-use crate::stream::{Entry, Fields, Record, Result, Stream, damaged, entry, unknown};
+use crate::stream::{Entry, Fields, Record, Result, Stream, Unopened, damaged, entry, unknown};
 use irmill_ir::*;
 use rustc_hash::FxHashMap;
 
 /// The record that names a basic block, and not a value.
 const BLOCK_NAME: u64 = 2;
 
-/// Buffers that one thread reuses from body to body.
+/// Buffers that one thread reuses from body to body of one module.
 #[derive(Default)]
-pub struct Scratch {
-    body: Body,
+pub struct BodyScratch {
+    supply: NodeSupply,
     values: Vec<Value>,
     metadata: Vec<Metadata>,
     /// In the order of their records.
     insts: Vec<InstId>,
     forward: FxHashMap<u32, InstId>,
-    locations: FxHashMap<[u64; 7], NodeId>,
+    locations: FxHashMap<(u64, u64, u64), NodeId>,
     name: Vec<u8>,
 }
 
-pub struct ReadBody {
-    pub body: Body,
+/// What a function's block says besides its body.
+pub struct Told {
     pub attachments: Vec<Attachment>,
     pub findings: Findings,
 }
@@ -43,8 +44,10 @@ pub struct BodyReader<'r> {
     metadata: &'r mut Vec<Metadata>,
     insts: &'r mut Vec<InstId>,
     forward: &'r mut FxHashMap<u32, InstId>,
-    locations: &'r mut FxHashMap<[u64; 7], NodeId>,
+    locations: &'r mut FxHashMap<(u64, u64, u64), NodeId>,
     name: &'r mut Vec<u8>,
+    names: LocalNames,
+    supply: &'r mut NodeSupply,
     arg_lists: Vec<Vec<u64>>,
     /// The bundles of the next call: each tag with its number of operands, and all operands.
     pub bundles: (Vec<(Symbol, u32)>, Vec<Value>),
@@ -59,12 +62,14 @@ pub struct BodyReader<'r> {
 pub fn read(
     module: &Module,
     tables: &Tables,
-    id: GlobalId,
-    block: Stream,
-    scratch: &mut Scratch,
-) -> Result<ReadBody> {
-    let Scratch {
-        body,
+    unread: &UnreadBody,
+    names: LocalNames,
+    scratch: &mut BodyScratch,
+    body: &mut Body,
+) -> Result<Told> {
+    let id = unread.function;
+    let BodyScratch {
+        supply,
         values,
         metadata,
         insts,
@@ -80,8 +85,10 @@ pub fn read(
     metadata.clear();
     insts.clear();
     // Clearing costs the capacity, which one huge function must not charge to all that follow.
-    *forward = Default::default();
-    *locations = Default::default();
+    forward.clear();
+    forward.shrink_to(64);
+    locations.clear();
+    locations.shrink_to(unread.size() / 8);
     let mut reader = BodyReader {
         module,
         cx: &module.cx,
@@ -93,6 +100,8 @@ pub fn read(
         forward,
         locations,
         name,
+        names,
+        supply,
         arg_lists: Default::default(),
         bundles: Default::default(),
         records: Default::default(),
@@ -101,9 +110,8 @@ pub fn read(
         attachments: Default::default(),
         findings: Default::default(),
     };
-    match reader.read(block.with_info(&tables.info, blocks::FUNCTION)) {
-        Ok(()) => Ok(ReadBody {
-            body: reader.body.clone(),
+    match reader.read(unread.block.open_with(&tables.info)) {
+        Ok(()) => Ok(Told {
             attachments: reader.attachments,
             findings: reader.findings,
         }),
@@ -121,7 +129,7 @@ impl BodyReader<'_> {
             match block.next(&mut record)? {
                 Entry::Record(local::BLOCK_COUNT) => {
                     let count = record.fields().next()?;
-                    if count > block.bits_left() / 2 || self.body.block_capacity() > 0 {
+                    if count > block.bits.left() / 2 || self.body.block_capacity() > 0 {
                         return Err(damaged("the number of blocks is wrong"));
                     }
                     for _ in 0..count {
@@ -141,9 +149,7 @@ impl BodyReader<'_> {
                     let inst = self.instruction(code, &mut record.fields())?;
                     self.place(inst)?;
                 }
-                Entry::Block(id, inner) => {
-                    self.block(id, inner.with_info(&self.tables.info, id))?
-                }
+                Entry::Block(inner) => self.block(inner)?,
                 Entry::End => break,
             }
         }
@@ -157,9 +163,9 @@ impl BodyReader<'_> {
         Ok(())
     }
 
-    fn block(&mut self, id: u64, mut block: Stream) -> Result<()> {
-        let mut record = Record::default();
-        match id {
+    fn block(&mut self, unopened: Unopened) -> Result<()> {
+        let mut block = unopened.open_with(&self.tables.info);
+        match unopened.id {
             blocks::CONSTANTS => {
                 let values = Values {
                     outer: &self.tables.values,
@@ -169,13 +175,16 @@ impl BodyReader<'_> {
             }
             blocks::METADATA => {
                 let mut own = std::mem::take(self.metadata);
-                let mut reader = MetadataReader::new(&self.module.cx, self.tables, &mut own);
+                let mut supply = std::mem::take(self.supply);
+                let mut reader =
+                    MetadataReader::new(&self.module.cx, self.tables, &mut own, &mut supply);
                 self.arg_lists = reader
                     .read(block, &|number| self.known(number as u32))?
                     .lists;
-                *self.metadata = own;
+                (*self.metadata, *self.supply) = (own, supply);
             }
-            blocks::NAMES => {
+            blocks::NAMES if self.names == LocalNames::Keep => {
+                let mut record = Record::default();
                 while let Some(code) = block.next_record(&mut record)? {
                     let mut fields = record.fields();
                     let number = fields.next()?;
@@ -197,6 +206,7 @@ impl BodyReader<'_> {
                 }
             }
             blocks::ATTACHMENTS => {
+                let mut record = Record::default();
                 while block.next_record(&mut record)?.is_some() {
                     let (inst, pairs) = record.operands.split_at(record.operands.len() % 2);
                     let inst = inst
@@ -239,7 +249,9 @@ impl BodyReader<'_> {
             }
             None => self.body.append(block, inst, Source::UNKNOWN),
         };
-        self.values.extend(has_result.then_some(Value::from(id)));
+        if has_result {
+            self.values.push(id.into());
+        }
         self.insts.push(id);
         self.current_block += usize::from(inst.op.is_terminator());
         Ok(())
@@ -369,40 +381,62 @@ impl BodyReader<'_> {
     }
 
     fn location(&mut self, mut fields: Fields) -> Result<()> {
-        let key @ [line, column, scope, inlined_at, implicit, group, rank] =
-            [(); 7].map(|()| fields.optional());
-        if !self.locations.contains_key(&key) {
-            let number = |number: u64| (number != 0).then_some(Md::Int(number));
-            let scope = Md::Node(self.node(scope.wrapping_sub(1))?);
-            let inlined_at = inlined_at
-                .checked_sub(1)
-                .map(|index| self.node(index))
-                .transpose()?
-                .map(Md::Node);
-            // In the order of the kind's fields.
-            let fields = [
-                Some(Md::Int(line)),
-                number(column),
-                Some(scope),
-                inlined_at,
-                number(implicit),
-                number(group),
-                number(rank),
-            ];
-            let present = fields
-                .iter()
-                .rev()
-                .fold(0, |mask, field| mask << 1 | u32::from(field.is_some()));
-            let operands: smallvec::SmallVec<[Md; 7]> = fields.into_iter().flatten().collect();
-            let node = Node {
-                kind: NodeKind::Location,
-                present,
-                ..Node::tuple(&operands)
-            };
-            self.locations.insert(key, self.cx.add_node(node));
-        }
-        self.last_location = self.locations.get(&key).copied();
+        let numbers = [(); 7].map(|()| fields.optional());
+        let [line, column, scope, inlined_at, implicit, group, rank] = numbers;
+        // LLVM's fields are no wider than their places here.
+        let key = (
+            line << 32 | column,
+            scope << 32 | inlined_at,
+            group << 4 | rank << 1 | implicit,
+        );
+        let location = match self.locations.get(&key) {
+            Some(&known) => known,
+            None => {
+                let location = self.new_location(numbers)?;
+                self.locations.insert(key, location);
+                location
+            }
+        };
+        self.last_location = Some(location);
         self.locate()
+    }
+
+    fn new_location(&mut self, numbers: [u64; 7]) -> Result<NodeId> {
+        let [line, column, scope, inlined_at, implicit, group, rank] = numbers;
+        let number = |number: u64| (number != 0).then_some(Md::Int(number));
+        let scope = Md::Node(self.node(scope.wrapping_sub(1))?);
+        let inlined_at = match inlined_at.checked_sub(1) {
+            Some(index) => Some(Md::Node(self.node(index)?)),
+            None => None,
+        };
+        // In the order of the kind's fields.
+        let fields = [
+            Some(Md::Int(line)),
+            number(column),
+            Some(scope),
+            inlined_at,
+            number(implicit),
+            number(group),
+            number(rank),
+        ];
+        let mut present = 0u32;
+        let mut operands = [Md::Null; 7];
+        let mut count = 0;
+        for (index, field) in fields.into_iter().enumerate() {
+            if let Some(field) = field {
+                present |= 1 << index;
+                operands[count] = field;
+                count += 1;
+            }
+        }
+        let node = Node {
+            kind: NodeKind::Location,
+            present,
+            ..Node::tuple(&operands[..count])
+        };
+        let id = self.supply.take(self.cx);
+        self.cx.define_node(id, node);
+        Ok(id)
     }
 
     fn locate(&mut self) -> Result<()> {

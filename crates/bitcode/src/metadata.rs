@@ -1,6 +1,11 @@
 //! A block of metadata. Strings and values come before the nodes that use them, so whatever is
 //! named before it is defined must be a node, and gets its handle then.
+//!
+//! A module's block may have an index of where each record starts. All its nodes then get their
+//! handles at once, and are read in parallel. The index is only a hint: unless it is found true,
+//! the block is read in order.
 
+use crate::bits::Bits;
 use crate::codes::meta;
 use crate::module::Tables;
 use crate::stream::{Fields, Record, Result, Stream, damaged, unknown};
@@ -8,6 +13,9 @@ use irmill_dialect::{Change, Folder};
 use irmill_ir::*;
 use rayon::prelude::*;
 use rustc_hash::FxHashMap;
+
+/// How many nodes one task reads.
+const BATCH: usize = 1024;
 
 #[derive(Clone, Copy)]
 pub enum Metadata {
@@ -31,12 +39,39 @@ pub struct Outside {
     pub lists: Vec<Vec<u64>>,
 }
 
+/// Handles for new nodes. They are reserved many at a time, so that threads do not write to the
+/// same cache lines.
+#[derive(Default)]
+pub struct NodeSupply(std::ops::Range<usize>);
+
+impl NodeSupply {
+    #[inline]
+    pub fn take(&mut self, cx: &Context) -> NodeId {
+        const COUNT: usize = 64;
+        if self.0.is_empty() {
+            let first = cx.reserve_nodes(COUNT).index();
+            self.0 = first..first + COUNT;
+        }
+        self.0.start += 1;
+        NodeId::from_index(self.0.start - 1)
+    }
+}
+
 pub struct MetadataReader<'r> {
-    pub cx: &'r std::sync::Arc<Context>,
+    cx: &'r std::sync::Arc<Context>,
     tables: &'r Tables,
     /// The entries after those of `tables`.
     own: &'r mut Vec<Metadata>,
+    supply: &'r mut NodeSupply,
     forward: FxHashMap<u64, NodeId>,
+}
+
+/// What the operands of one node mean.
+pub struct NodeReader<'r> {
+    pub cx: &'r Context,
+    tables: &'r Tables,
+    own: &'r [Metadata],
+    forward: &'r mut FxHashMap<u64, NodeId>,
 }
 
 #[inline]
@@ -53,12 +88,23 @@ impl<'r> MetadataReader<'r> {
         cx: &'r std::sync::Arc<Context>,
         tables: &'r Tables,
         own: &'r mut Vec<Metadata>,
+        supply: &'r mut NodeSupply,
     ) -> Self {
         Self {
             cx,
             tables,
             own,
+            supply,
             forward: FxHashMap::default(),
+        }
+    }
+
+    fn nodes(&mut self) -> NodeReader<'_> {
+        NodeReader {
+            cx: self.cx,
+            tables: self.tables,
+            own: self.own,
+            forward: &mut self.forward,
         }
     }
 
@@ -74,28 +120,13 @@ impl<'r> MetadataReader<'r> {
         while let Some(code) = block.next_record(&mut record)? {
             let mut fields = record.fields();
             match code {
-                meta::VALUE => {
-                    let (ty, number) = (self.tables.ty(fields.next()?)?, fields.next()?);
-                    let Some(mut value) = value(number) else {
-                        self.own.push(Metadata::Later(ty, number as u32));
-                        continue;
-                    };
-                    if self
-                        .tables
-                        .notes
-                        .old_forms()
-                        .has(Change::ConstantExpressions)
-                    {
-                        value = Folder::new(self.cx).fold_or_poison(value);
-                    }
-                    self.own.push(Metadata::Value(value));
-                }
+                meta::VALUE => self.value(fields, value)?,
                 meta::NAME => name = Some(self.cx.symbol(record.bytes(0))),
                 meta::NAMED_NODE => {
                     let nodes = fields
                         .0
                         .iter()
-                        .map(|&index| self.node(index))
+                        .map(|&index| self.nodes().node(index))
                         .collect::<Result<_>>()?;
                     let name = name.take().filter(|&name| !self.cx.bytes(name).is_empty());
                     outside.named.push(NamedMetadata {
@@ -109,28 +140,33 @@ impl<'r> MetadataReader<'r> {
                     while fields.has_more() {
                         let attachment = Attachment {
                             kind: self.tables.kind(fields.next()?)?,
-                            node: self.node(fields.next()?)?,
+                            node: self.nodes().node(fields.next()?)?,
                         };
                         outside.attachments.push((global, attachment));
                     }
                 }
-                // An index for reading lazily.
-                meta::INDEX_OFFSET | meta::INDEX => {}
+                meta::INDEX_OFFSET => {
+                    let before = self.own.len();
+                    match self.read_indexed(&block, fields, value) {
+                        Some(end) => block.bits.position = end,
+                        None => self.own.truncate(before),
+                    }
+                }
+                meta::INDEX => {}
                 meta::ARG_LIST => {
                     self.own.push(Metadata::ArgList(outside.lists.len() as u32));
                     outside.lists.push(fields.0.to_vec());
                 }
                 _ => {
-                    let node = self.debug_node(code, fields)?;
+                    let node = self.nodes().debug_node(code, fields)?;
                     let index = (self.tables.metadata.len() + self.own.len()) as u64;
-                    let id = match if self.forward.is_empty() {
+                    let promised = if self.forward.is_empty() {
                         None
                     } else {
                         self.forward.remove(&index)
-                    } {
-                        Some(id) => (id, self.cx.define_node(id, node)).0,
-                        None => self.cx.add_node(node),
                     };
+                    let id = promised.unwrap_or_else(|| self.supply.take(self.cx));
+                    self.cx.define_node(id, node);
                     self.own.push(Metadata::Node(id));
                 }
             }
@@ -142,6 +178,89 @@ impl<'r> MetadataReader<'r> {
         }
     }
 
+    fn value(&mut self, mut fields: Fields, value: &dyn Fn(u64) -> Option<Value>) -> Result<()> {
+        let (ty, number) = (self.tables.ty(fields.next()?)?, fields.next()?);
+        let is_old = self
+            .tables
+            .notes
+            .old_forms()
+            .has(Change::ConstantExpressions);
+        self.own.push(match value(number) {
+            None => Metadata::Later(ty, number as u32),
+            Some(value) if is_old => Metadata::Value(Folder::new(self.cx).fold_or_poison(value)),
+            Some(value) => Metadata::Value(value),
+        });
+        Ok(())
+    }
+
+    /// Reads the values and nodes between the offset of an index, which is `offset`, and the index
+    /// itself. Returns the position after the index, or `None` if anything is amiss.
+    fn read_indexed(
+        &mut self,
+        block: &Stream,
+        mut offset: Fields,
+        value: &dyn Fn(u64) -> Option<Value>,
+    ) -> Option<usize> {
+        let offset = offset.optional() | offset.optional() << 32;
+        if offset > block.bits.left() || !self.forward.is_empty() {
+            return None;
+        }
+        let end = block.bits.position + offset as usize;
+        let mut record = Record::default();
+        let mut index = block.clone();
+        index.bits.position = end;
+        if index.only_record(&mut record)? != meta::INDEX {
+            return None;
+        }
+        // Each entry is the distance from the last.
+        let mut starts = Vec::with_capacity(record.operands.len() + 1);
+        let mut position = block.bits.position;
+        for &distance in &record.operands {
+            position = position
+                .checked_add(distance as usize)
+                .filter(|&position| position < end)?;
+            starts.push(position);
+        }
+        starts.push(end);
+
+        let mut values = block.clone();
+        let mut after_values = block.bits.position;
+        while values.only_record(&mut record)? == meta::VALUE {
+            self.value(record.fields(), value).ok()?;
+            after_values = values.bits.position;
+        }
+        let starts = &starts[starts.iter().position(|&start| start == after_values)?..];
+        let count = starts.len() - 1;
+        let first = self.cx.reserve_nodes(count).index();
+        let handle = |index| NodeId::from_index(first + index);
+        self.own
+            .extend((0..count).map(|index| Metadata::Node(handle(index))));
+
+        let (cx, tables, own) = (&**self.cx, self.tables, &**self.own);
+        let read_batch = |batch: usize| {
+            let mut stream = block.clone();
+            let mut record = Record::default();
+            let forward = &mut FxHashMap::default();
+            let mut nodes = NodeReader {
+                cx,
+                tables,
+                own,
+                forward,
+            };
+            let indices = batch * BATCH..count.min((batch + 1) * BATCH);
+            stream.bits.position = starts[indices.start];
+            for index in indices.clone() {
+                let code = stream.only_record(&mut record)?;
+                cx.define_node(handle(index), nodes.debug_node(code, record.fields()).ok()?);
+            }
+            (stream.bits.position == starts[indices.end] && forward.is_empty()).then_some(())
+        };
+        (0..count.div_ceil(BATCH))
+            .into_par_iter()
+            .try_for_each(read_batch)?;
+        Some(index.bits.position)
+    }
+
     /// The blob holds the lengths as a bitstream, and then the bytes.
     fn strings(&mut self, mut fields: Fields, blob: &[u8]) -> Result<()> {
         let malformed = || damaged("the strings of metadata are malformed");
@@ -150,8 +269,8 @@ impl<'r> MetadataReader<'r> {
         let (lengths, mut bytes) = blob
             .split_at_checked(offset as usize)
             .ok_or_else(malformed)?;
-        let mut lengths = Some(Stream::new(lengths))
-            .filter(|lengths| count <= lengths.bits_left())
+        let mut lengths = Some(Bits::new(lengths))
+            .filter(|lengths| count <= lengths.left())
             .ok_or_else(malformed)?;
         let strings: Option<Vec<&[u8]>> = (0..count)
             .map(|_| bytes.split_off(..lengths.variable(6) as usize))
@@ -173,7 +292,9 @@ impl<'r> MetadataReader<'r> {
         }
         Ok(())
     }
+}
 
+impl NodeReader<'_> {
     #[inline]
     pub fn operand(&mut self, index: u64) -> Result<Md> {
         Ok(match lookup(self.tables, self.own, index) {

@@ -1,16 +1,18 @@
-//! The module's block: its tables and globals in order, and then its functions in parallel.
+//! The module's block: its tables and globals in order. Each function's block is skipped, and left
+//! to `bodies`.
 
 use crate::attributes::{AttributeReader, Groups};
+use crate::bodies::{Bodies, UnreadBody};
 use crate::codes::{blocks, top};
-use crate::constants::{self, Findings, Values, block_label};
-use crate::function::{self, Scratch};
-use crate::metadata::{Metadata, MetadataReader};
+use crate::constants::{self, Findings, Values};
+use crate::metadata::{Metadata, MetadataReader, NodeSupply};
 use crate::pointees::Pointees;
-use crate::stream::{BlockInfo, Entry, Fields, Record, Result, Stream, damaged, entry, unknown};
-use irmill_dialect::{Change, Notes, Parsed, Upgrader, Version, upgrade_data_layout};
+use crate::stream::{
+    BlockInfo, Entry, Fields, Record, Result, Stream, Unopened, damaged, entry, unknown,
+};
+use irmill_dialect::{Notes, Version, upgrade_data_layout};
 use irmill_ir::*;
-use rayon::prelude::*;
-use rustc_hash::{FxHashMap, FxHashSet};
+use rustc_hash::FxHashMap;
 use std::sync::Arc;
 
 /// What the numbers in a function's records mean.
@@ -88,14 +90,14 @@ struct ModuleReader<'a> {
     names: &'a [u8],
     producer: Version,
     /// These two come before the types that they name, and so wait for them.
-    attribute_blocks: [Option<Stream<'a>>; 2],
+    attribute_blocks: [Option<Unopened<'a>>; 2],
     sections: Vec<Symbol>,
     collectors: Vec<Symbol>,
     comdats: Vec<Comdat>,
     /// For each global, the value number of each constant that it holds, in the order of
     /// [`Global::constants`].
     held: Vec<[Option<u64>; 3]>,
-    bodies: Vec<Stream<'a>>,
+    bodies: Vec<Unopened<'a>>,
 }
 
 pub fn read<'a>(
@@ -103,7 +105,7 @@ pub fn read<'a>(
     mut block: Stream<'a>,
     names: &'a [u8],
     producer: Version,
-) -> Result<Parsed> {
+) -> Result<(Module, Bodies<'a>)> {
     let mut reader = ModuleReader {
         module: Module::new(cx),
         tables: Tables::default(),
@@ -121,25 +123,23 @@ pub fn read<'a>(
     loop {
         match block.next(&mut record)? {
             Entry::End => return reader.finish(),
-            Entry::Block(id, inner) => reader.block(id, inner)?,
+            Entry::Block(inner) if inner.id == blocks::FUNCTION => reader.bodies.push(inner),
+            Entry::Block(inner) => reader.block(inner)?,
             Entry::Record(code) => reader.record(code, &record)?,
         }
     }
 }
 
 impl<'a> ModuleReader<'a> {
-    fn block(&mut self, id: u64, block: Stream<'a>) -> Result<()> {
+    fn block(&mut self, unopened: Unopened<'a>) -> Result<()> {
         let cx = self.module.cx.clone();
-        if id == blocks::FUNCTION {
-            self.bodies.push(block);
-            return Ok(());
-        }
-        let mut block = block.with_info(&self.tables.info, id);
+        let id = unopened.id;
+        let mut block = unopened.open_with(&self.tables.info);
         let mut record = Record::default();
         match id {
             blocks::INFO => self.tables.info = block.block_info()?,
             blocks::ATTRIBUTE_LISTS | blocks::ATTRIBUTE_GROUPS => {
-                self.attribute_blocks[usize::from(id == blocks::ATTRIBUTE_LISTS)] = Some(block)
+                self.attribute_blocks[usize::from(id == blocks::ATTRIBUTE_LISTS)] = Some(unopened)
             }
             blocks::TYPES => {
                 (self.tables.types, self.tables.pointees) = crate::types::read(&cx, block)?
@@ -162,7 +162,8 @@ impl<'a> ModuleReader<'a> {
             blocks::METADATA => {
                 let mut own = std::mem::take(&mut self.tables.metadata);
                 let values = &self.tables.values;
-                let mut reader = MetadataReader::new(&cx, &self.tables, &mut own);
+                let supply = &mut NodeSupply::default();
+                let mut reader = MetadataReader::new(&cx, &self.tables, &mut own, supply);
                 let outside = reader.read(block, &|number| values.get(number as usize).copied())?;
                 self.module.named_metadata.extend(outside.named);
                 for (value, attachment) in outside.attachments {
@@ -197,6 +198,9 @@ impl<'a> ModuleReader<'a> {
     }
 
     fn record(&mut self, code: u64, record: &Record) -> Result<()> {
+        if let top::VARIABLE | top::FUNCTION | top::ALIAS | top::IFUNC = code {
+            return self.global(code, record.fields());
+        }
         let cx = self.module.cx.clone();
         let mut fields = record.fields();
         let text = || cx.symbol(record.bytes(0));
@@ -221,7 +225,7 @@ impl<'a> ModuleReader<'a> {
                 });
             }
             top::SOURCE_FILENAME => self.module.source_filename = Some(text()),
-            top::VARIABLE | top::FUNCTION | top::ALIAS | top::IFUNC => self.global(code, fields)?,
+
             _ => {}
         }
         Ok(())
@@ -247,9 +251,12 @@ impl<'a> ModuleReader<'a> {
                 notes: &self.tables.notes,
                 producer: self.producer,
             };
-            let groups =
-                groups.map_or_else(|| Ok(Groups::default()), |groups| reader.groups(groups))?;
-            self.tables.attrs = reader.lists(lists, &groups)?;
+            let info = &self.tables.info;
+            let groups = match groups {
+                Some(groups) => reader.groups(groups.open_with(info))?,
+                None => Groups::default(),
+            };
+            self.tables.attrs = reader.lists(lists.open_with(info), &groups)?;
         }
         Ok(())
     }
@@ -385,7 +392,7 @@ impl<'a> ModuleReader<'a> {
         Ok(())
     }
 
-    fn finish(mut self) -> Result<Parsed> {
+    fn finish(mut self) -> Result<(Module, Bodies<'a>)> {
         self.settle_data_layout()?;
         let Self {
             mut module,
@@ -410,80 +417,20 @@ impl<'a> ModuleReader<'a> {
         if defined.len() != bodies.len() {
             return Err(damaged("the functions and their bodies differ in number"));
         }
-        let read = |scratch: &mut Scratch, (&id, block): (&GlobalId, Stream)| {
-            function::read(&module, &tables, id, block, scratch)
-        };
-        let read: Vec<_> = defined
-            .par_iter()
-            .zip(bodies)
-            .map_init(Scratch::default, read)
-            .collect();
-
-        let mut addresses = tables.findings.block_addresses.clone();
-        let mut needs_upgrade = Vec::new();
-        for (&id, read) in defined.iter().zip(read) {
-            let read = read?;
-            addresses.extend(read.findings.block_addresses);
-            needs_upgrade.push(
-                read.findings.has_removed_expression
-                    || tables.findings.has_removed_expression
-                    || !producer.has(Change::CallBrLabels),
-            );
-            module[id].attachments.extend(read.attachments);
-            module.function_mut(id).set_body(read.body);
-        }
-        let cx = module.cx.clone();
-        let mut seen = FxHashSet::default();
-        for (function, index) in addresses
+        let unread = defined
             .into_iter()
-            .filter(|&address| seen.insert(address))
-        {
-            let body = module[function]
-                .as_function_mut()
-                .and_then(Function::body_mut);
-            let body = body
-                .filter(|body| index < body.block_capacity() as u64)
-                .ok_or_else(|| unknown("a block"))?;
-            body.take_address(block_label(&cx, index), Block::from_index(index as usize));
-        }
-        upgrade(module, tables.notes, defined.into_iter().zip(needs_upgrade))
+            .zip(bodies)
+            .map(|(function, block)| UnreadBody { function, block })
+            .collect();
+        Ok((
+            module,
+            Bodies {
+                tables,
+                unread,
+                producer,
+            },
+        ))
     }
-}
-
-fn upgrade(
-    mut module: Module,
-    notes: Arc<Notes>,
-    functions: impl Iterator<Item = (GlobalId, bool)>,
-) -> Result<Parsed> {
-    let mut upgrader = Upgrader::new(&mut module, notes.clone())?;
-    upgrader.drop_old_debug_info(&mut module);
-    let has_retired = upgrader.retired().next().is_some();
-    let mut bodies = Vec::new();
-    for (id, has_removed_expression) in functions {
-        if has_retired
-            || has_removed_expression
-            || module[id]
-                .body()
-                .is_some_and(|body| upgrader.concerns(body))
-        {
-            bodies.extend(module.function_mut(id).take_body().map(|body| (id, body)));
-        }
-    }
-    let failure = bodies
-        .par_iter_mut()
-        .find_map_first(|(_, body)| upgrader.body(&module, body).err());
-    for (id, body) in bodies {
-        module.function_mut(id).set_body(body);
-    }
-    failure.map_or_else(|| upgrader.finish(&mut module), Err)?;
-    if has_retired {
-        module.declare_pending();
-    }
-    Ok(Parsed {
-        module,
-        warnings: upgrader.warnings(),
-        notes,
-    })
 }
 
 fn visibility(fields: &mut Fields) -> Result<Visibility> {

@@ -1,10 +1,10 @@
 //! The bitstream: nested blocks of records, which abbreviations compress.
 //!
-//! A [`Stream`] is one block. A block inside it is handed out as a stream of its own and skipped,
-//! so it can be read later, on any thread, or never.
+//! A [`Stream`] is one block. A block inside it is handed out unopened and skipped, so it can be
+//! read later, on any thread, or never.
 
+use crate::bits::Bits;
 use irmill_ir::{Diagnostic, Source};
-use std::sync::Arc;
 
 pub type Result<T> = std::result::Result<T, Diagnostic>;
 
@@ -37,27 +37,66 @@ pub fn signed(value: u64) -> i64 {
     }
 }
 
+/// A literal, or a number of a fixed or a variable width. One form for all three saves a branch.
+#[derive(Clone, Copy, Default)]
+struct Number {
+    literal: u64,
+    /// Zero for a literal.
+    width: u32,
+    /// The bit that says that another chunk follows, or zero.
+    more: u32,
+}
+
+impl Number {
+    #[inline(always)]
+    fn read(self, bits: &mut Bits) -> u64 {
+        self.literal | bits.chunks(self.width, self.more.into())
+    }
+}
+
 #[derive(Clone, Copy)]
 enum Operand {
-    Literal(u64),
-    Fixed(u32),
-    Variable(u32),
+    Number(Number),
     Char6,
     /// Of the operand that follows.
     Array,
     Blob,
 }
 
-type Abbreviation = Arc<[Operand]>;
+impl Operand {
+    #[inline(always)]
+    fn read(self, bits: &mut Bits) -> u64 {
+        match self {
+            Self::Number(number) => number.read(bits),
+            Self::Char6 | Self::Array | Self::Blob => CHAR6[bits.fixed(6) as usize].into(),
+        }
+    }
+}
+
+#[derive(Clone)]
+struct Abbreviation {
+    code: Operand,
+    /// The operands up to the first that is no plain number, and the others.
+    numbers: Vec<Number>,
+    rest: Vec<Operand>,
+}
 
 /// The abbreviations that each kind of block starts with.
 #[derive(Default)]
-pub struct BlockInfo(Vec<(u64, Abbreviation)>);
+pub struct BlockInfo(Vec<(u64, Vec<Abbreviation>)>);
 
-#[derive(Default)]
 pub struct Record<'a> {
     pub operands: Vec<u64>,
     pub blob: &'a [u8],
+}
+
+impl Default for Record<'_> {
+    fn default() -> Self {
+        Self {
+            operands: Vec::with_capacity(64),
+            blob: &[],
+        }
+    }
 }
 
 impl Record<'_> {
@@ -109,18 +148,48 @@ impl<'r> Fields<'r> {
 
 pub enum Entry<'a> {
     End,
-    Block(u64, Stream<'a>),
+    Block(Unopened<'a>),
     /// The record's code.
     Record(u64),
+}
+
+/// A block that has been skipped.
+#[derive(Clone, Copy)]
+pub struct Unopened<'a> {
+    pub id: u64,
+    bytes: &'a [u8],
+    id_width: u32,
+}
+
+impl<'a> Unopened<'a> {
+    pub fn size(&self) -> usize {
+        self.bytes.len()
+    }
+
+    /// With no abbreviations but those that it defines.
+    pub fn open(self) -> Stream<'a> {
+        Stream {
+            id_width: self.id_width,
+            ..Stream::new(self.bytes)
+        }
+    }
+
+    pub fn open_with(self, info: &'a BlockInfo) -> Stream<'a> {
+        let listed = info.0.iter().find(|(id, _)| *id == self.id);
+        Stream {
+            inherited: listed.map_or(&[], |(_, abbreviations)| abbreviations),
+            ..self.open()
+        }
+    }
 }
 
 #[derive(Clone)]
 pub struct Stream<'a> {
     /// To the end of the block.
-    bytes: &'a [u8],
-    bit: usize,
+    pub bits: Bits<'a>,
     id_width: u32,
-    abbreviations: Vec<Abbreviation>,
+    inherited: &'a [Abbreviation],
+    defined: Vec<Abbreviation>,
 }
 
 // What an entry of a block starts with. The abbreviations are numbered after these.
@@ -135,114 +204,30 @@ const CHAR6: &[u8; 64] = b"abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0
 impl<'a> Stream<'a> {
     pub fn new(bytes: &'a [u8]) -> Self {
         Self {
-            bytes,
-            bit: 0,
+            bits: Bits::new(bytes),
             id_width: 2,
-            abbreviations: Vec::new(),
+            inherited: &[],
+            defined: Vec::new(),
         }
-    }
-
-    /// Adds the abbreviations for a block of this kind, before any of it is read.
-    pub fn with_info(mut self, info: &BlockInfo, id: u64) -> Self {
-        self.abbreviations.extend(
-            info.0
-                .iter()
-                .filter(|entry| entry.0 == id)
-                .map(|entry| entry.1.clone()),
-        );
-        self
-    }
-
-    pub fn bits_left(&self) -> u64 {
-        (self.bytes.len() * 8).saturating_sub(self.bit) as u64
-    }
-
-    /// The bytes from here on, between two blocks.
-    pub fn rest(&self) -> &'a [u8] {
-        self.bytes.get(self.bit / 8..).unwrap_or_default()
     }
 
     pub fn has_room_for_block(&self) -> bool {
-        self.bits_left() > 64
-    }
-
-    /// The next 57 bits or more. Past the end they are zero, which [`Self::next`] notices after
-    /// each record.
-    #[inline(always)]
-    fn peek(&self) -> u64 {
-        let rest = self.bytes.get(self.bit / 8..).unwrap_or(&[]);
-        let word = match rest.first_chunk() {
-            Some(&word) => u64::from_le_bytes(word),
-            None => rest
-                .iter()
-                .rev()
-                .fold(0, |word, &byte| word << 8 | u64::from(byte)),
-        };
-        word >> (self.bit % 8)
+        self.bits.left() > 64
     }
 
     #[inline(always)]
-    fn fixed(&mut self, width: u32) -> u64 {
-        let value = self.peek() & ((1 << width) - 1);
-        self.bit += width as usize;
-        value
-    }
-
-    /// Chunks of `width` bits, each of which says in its top bit whether another follows.
-    #[inline(always)]
-    pub fn variable(&mut self, width: u32) -> u64 {
-        let more = 1 << (width - 1);
-        let mut value = 0;
-        let mut shift = 0;
-        loop {
-            let chunk = self.fixed(width);
-            value |= (chunk & (more - 1)) << shift;
-            shift += width - 1;
-            if chunk & more == 0 || shift >= 64 {
-                return value;
-            }
-        }
-    }
-
-    /// A number of things that take at least a bit each.
-    #[inline]
-    fn count(&mut self, width: u32) -> Result<u64> {
-        Some(self.variable(width))
-            .filter(|&count| count <= self.bits_left())
-            .ok_or_else(|| damaged("it ends too early"))
-    }
-
-    /// So many bytes from the next 32-bit boundary on. The stream goes on at the boundary after
-    /// them.
-    fn aligned_bytes(&mut self, len: u64) -> Result<&'a [u8]> {
-        let start = self.bit.next_multiple_of(32) / 8;
-        let bytes = self
-            .bytes
-            .get(start..)
-            .and_then(|rest| rest.get(..len as usize));
-        let bytes = bytes.ok_or_else(|| damaged("it ends too early"))?;
-        self.bit = (start + bytes.len()).next_multiple_of(4) * 8;
-        Ok(bytes)
-    }
-
-    #[inline]
     pub fn next(&mut self, record: &mut Record<'a>) -> Result<Entry<'a>> {
         loop {
-            let entry = match self.fixed(self.id_width) {
+            let entry = match self.bits.fixed(self.id_width) {
                 END => Entry::End,
-                ENTER_BLOCK => self.block()?,
+                ENTER_BLOCK => Entry::Block(self.block()?),
                 DEFINE_ABBREVIATION => {
-                    let abbreviation = self.abbreviation()?;
-                    self.abbreviations.push(abbreviation);
+                    self.define_abbreviation()?;
                     continue;
                 }
-                id => Entry::Record(self.record(id, record)?),
+                id => return self.record(id, record).map(Entry::Record),
             };
-            return if self.bit > self.bytes.len() * 8 {
-                Err(damaged("a block ends too early"))
-            } else {
-                Ok(entry)
-            };
+            return self.check_end().map(|()| entry);
         }
     }
 
@@ -253,109 +238,120 @@ impl<'a> Stream<'a> {
             match self.next(record)? {
                 Entry::End => return Ok(None),
                 Entry::Record(code) => return Ok(Some(code)),
-                Entry::Block(..) => {}
+                Entry::Block(_) => {}
             }
         }
     }
 
-    fn block(&mut self) -> Result<Entry<'a>> {
-        let (id, id_width) = (self.variable(8), self.variable(4));
-        self.aligned_bytes(0)?;
-        let words = self.fixed(32);
+    /// The code of the next entry, if that is a sound record.
+    pub fn only_record(&mut self, record: &mut Record<'a>) -> Option<u64> {
+        match self.bits.fixed(self.id_width) {
+            END | ENTER_BLOCK | DEFINE_ABBREVIATION => None,
+            id => self.record(id, record).ok(),
+        }
+    }
+
+    #[inline(always)]
+    fn check_end(&self) -> Result<()> {
+        if self.bits.is_past_end() {
+            return Err(damaged("a block ends too early"));
+        }
+        Ok(())
+    }
+
+    fn block(&mut self) -> Result<Unopened<'a>> {
+        let (id, id_width) = (self.bits.variable(8), self.bits.variable(4));
+        self.bits.aligned_bytes(0)?;
+        let words = self.bits.fixed(32);
         if !(2..=32).contains(&id_width) {
             return Err(damaged("a block has a wrong header"));
         }
-        Ok(Entry::Block(
+        Ok(Unopened {
             id,
-            Self {
-                id_width: id_width as u32,
-                ..Self::new(self.aligned_bytes(words * 4)?)
-            },
-        ))
+            bytes: self.bits.aligned_bytes(words * 4)?,
+            id_width: id_width as u32,
+        })
+    }
+
+    fn define_abbreviation(&mut self) -> Result<()> {
+        let abbreviation = self.abbreviation()?;
+        self.defined.push(abbreviation);
+        Ok(())
     }
 
     fn abbreviation(&mut self) -> Result<Abbreviation> {
         /// Literals take no bits, so without a limit a short record could stand for any number of
         /// operands.
         const MAX_OPERANDS: u64 = 64;
-        let count = self.count(5)?;
-        let operand = |_| {
-            if self.fixed(1) == 1 {
-                return Some(Operand::Literal(self.variable(8)));
-            }
-            match self.fixed(3) {
-                kind @ (1 | 2) => match self.variable(5) {
-                    0 => Some(Operand::Literal(0)),
-                    width @ 1..=32 if kind == 1 => Some(Operand::Fixed(width as u32)),
-                    width @ 2..=32 => Some(Operand::Variable(width as u32)),
-                    _ => None,
-                },
-                3 => Some(Operand::Array),
-                4 => Some(Operand::Char6),
-                5 => Some(Operand::Blob),
-                _ => None,
-            }
-        };
-        let operands = (1..=MAX_OPERANDS)
-            .contains(&count)
-            .then(|| (0..count).map(operand).collect())
-            .flatten();
-        operands.ok_or_else(|| damaged("an abbreviation is malformed"))
-    }
-
-    #[inline(always)]
-    fn scalar(&mut self, operand: Operand) -> u64 {
-        match operand {
-            Operand::Literal(value) => value,
-            Operand::Fixed(width) => self.fixed(width),
-            Operand::Variable(width) => self.variable(width),
-            Operand::Char6 | Operand::Array | Operand::Blob => CHAR6[self.fixed(6) as usize].into(),
+        let malformed = || damaged("an abbreviation is malformed");
+        let count = self.bits.count(5)?;
+        if !(1..=MAX_OPERANDS).contains(&count) {
+            return Err(malformed());
         }
+        let mut abbreviation = Abbreviation {
+            code: self.operand().ok_or_else(malformed)?,
+            numbers: Vec::new(),
+            rest: Vec::new(),
+        };
+        for _ in 1..count {
+            match self.operand().ok_or_else(malformed)? {
+                Operand::Number(number) if abbreviation.rest.is_empty() => {
+                    abbreviation.numbers.push(number)
+                }
+                other => abbreviation.rest.push(other),
+            }
+        }
+        Ok(abbreviation)
     }
 
-    #[inline]
+    /// An operand in the definition of an abbreviation.
+    fn operand(&mut self) -> Option<Operand> {
+        let mut number = Number::default();
+        if self.bits.fixed(1) == 1 {
+            number.literal = self.bits.variable(8);
+            return Some(Operand::Number(number));
+        }
+        match self.bits.fixed(3) {
+            kind @ (1 | 2) => match self.bits.variable(5) {
+                0 => {}
+                width @ 1..=32 if kind == 1 => number.width = width as u32,
+                width @ 2..=32 => (number.width, number.more) = (width as u32, 1 << (width - 1)),
+                _ => return None,
+            },
+            3 => return Some(Operand::Array),
+            4 => return Some(Operand::Char6),
+            5 => return Some(Operand::Blob),
+            _ => return None,
+        }
+        Some(Operand::Number(number))
+    }
+
     fn record(&mut self, id: u64, record: &mut Record<'a>) -> Result<u64> {
         record.operands.clear();
-        // A copy without the table, so that the position stays in a register.
-        let mut at = Self {
-            bytes: self.bytes,
-            bit: self.bit,
-            id_width: 0,
-            abbreviations: Vec::new(),
-        };
+        // A copy, so that the position stays in a register.
+        let mut bits = self.bits;
+        let code;
         if id == UNABBREVIATED {
-            let code = at.variable(6);
-            let count = at.count(6)?;
-            record.operands.extend((0..count).map(|_| at.variable(6)));
-            self.bit = at.bit;
-            return Ok(code);
-        }
-        let abbreviation = self
-            .abbreviations
-            .get(id as usize - FIRST_ABBREVIATION)
-            .ok_or_else(|| unknown("an abbreviation"))?;
-        let code = at.scalar(abbreviation[0]);
-        let mut operands = abbreviation[1..].iter();
-        while let Some(&operand) = operands.next() {
-            match operand {
-                Operand::Array => {
-                    let count = at.count(6)?;
-                    let &element = operands
-                        .next()
-                        .ok_or_else(|| damaged("an array has no type"))?;
-                    if matches!(element, Operand::Literal(_)) && count > 1 << 12 {
-                        return Err(damaged("an array takes no room"));
-                    }
-                    record
-                        .operands
-                        .extend((0..count).map(|_| at.scalar(element)));
-                }
-                Operand::Blob => record.blob = at.count(6).and_then(|len| at.aligned_bytes(len))?,
-                _ => record.operands.push(at.scalar(operand)),
+            code = bits.variable(6);
+            let count = bits.count(6)?;
+            bits.sextets(count, &mut record.operands);
+        } else {
+            let index = id as usize - FIRST_ABBREVIATION;
+            let abbreviation = self
+                .inherited
+                .get(index)
+                .or_else(|| self.defined.get(index - self.inherited.len()))
+                .ok_or_else(|| unknown("an abbreviation"))?;
+            code = abbreviation.code.read(&mut bits);
+            for number in &abbreviation.numbers {
+                record.operands.push(number.read(&mut bits));
+            }
+            if !abbreviation.rest.is_empty() {
+                bits = read_rest(bits, &abbreviation.rest, record)?;
             }
         }
-        self.bit = at.bit;
-        Ok(code)
+        self.bits.position = bits.position;
+        self.check_end().map(|()| code)
     }
 
     /// Reads this stream as the block that holds abbreviations for others.
@@ -363,13 +359,19 @@ impl<'a> Stream<'a> {
         const MAX_ABBREVIATIONS: usize = 1024;
         const SET_SUBJECT: u64 = 1;
         let mut info = BlockInfo::default();
+        let mut count = 0;
         let mut subject = 0;
         let mut record = Record::default();
         loop {
-            match self.fixed(self.id_width) {
+            match self.bits.fixed(self.id_width) {
                 END => return Ok(info),
-                DEFINE_ABBREVIATION if info.0.len() < MAX_ABBREVIATIONS => {
-                    info.0.push((subject, self.abbreviation()?))
+                DEFINE_ABBREVIATION if count < MAX_ABBREVIATIONS => {
+                    let abbreviation = self.abbreviation()?;
+                    match info.0.iter_mut().find(|(id, _)| *id == subject) {
+                        Some((_, listed)) => listed.push(abbreviation),
+                        None => info.0.push((subject, vec![abbreviation])),
+                    }
+                    count += 1;
                 }
                 UNABBREVIATED if self.record(UNABBREVIATED, &mut record)? == SET_SUBJECT => {
                     subject = record.fields().next()?
@@ -379,4 +381,41 @@ impl<'a> Stream<'a> {
             }
         }
     }
+}
+
+/// Reads the arrays, blobs and characters of a record, and gives the place after them.
+#[inline(never)]
+fn read_rest<'a>(
+    mut bits: Bits<'a>,
+    operands: &[Operand],
+    record: &mut Record<'a>,
+) -> Result<Bits<'a>> {
+    let mut operands = operands.iter();
+    while let Some(&operand) = operands.next() {
+        match operand {
+            Operand::Array => {
+                let count = bits.count(6)?;
+                match *operands
+                    .next()
+                    .ok_or_else(|| damaged("an array has no type"))?
+                {
+                    Operand::Number(Number { width: 0, .. }) if count > 1 << 12 => {
+                        return Err(damaged("an array takes no room"));
+                    }
+                    Operand::Number(Number {
+                        width: 6, more: 32, ..
+                    }) => bits.sextets(count, &mut record.operands),
+                    element => {
+                        record.operands.reserve(count as usize);
+                        for _ in 0..count {
+                            record.operands.push(element.read(&mut bits));
+                        }
+                    }
+                }
+            }
+            Operand::Blob => record.blob = bits.count(6).and_then(|len| bits.aligned_bytes(len))?,
+            _ => record.operands.push(operand.read(&mut bits)),
+        }
+    }
+    Ok(bits)
 }

@@ -184,3 +184,28 @@ fn a_flipped_bit_gives_an_error_or_a_module_that_the_verifier_can_judge() {
     }
     assert!(refused > whole.len() * 8 / 4, "{refused}");
 }
+
+#[test]
+fn a_body_that_is_read_alone_is_that_of_the_whole_module() {
+    let alone = |bytes: &[u8]| {
+        let (mut module, reader) = irmill_bitcode::Reader::new(bytes).ok()?;
+        for unread in reader.bodies() {
+            let mut body = Default::default();
+            reader
+                .read_body(&module, unread, &mut Default::default(), &mut body)
+                .ok()?;
+            module.function_mut(unread.function).set_body(body);
+        }
+        verify(&module).ok()?;
+        String::from_utf8(irmill_text::print_module(&module)).ok()
+    };
+    let whole = sound_file();
+    assert!(alone(&whole).is_some());
+    for bit in 0..whole.len() * 8 {
+        let mut bytes = whole.clone();
+        bytes[bit / 8] ^= 1 << (bit % 8);
+        if let Some(streamed) = alone(&bytes) {
+            assert_eq!(streamed, text(&bytes), "bit {bit}");
+        }
+    }
+}

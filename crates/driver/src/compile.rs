@@ -1,8 +1,10 @@
 //! From an input to an object, in two steps, since an object borrows its module's names.
 //!
-//! Where no pass needs the whole module, bodies in text stay unread until code is generated. Each
-//! thread then takes the next one, and reads, verifies and compiles it while it is in cache.
+//! Where no pass needs the whole module, bodies stay unread until code is generated. Each thread
+//! then takes the next one, and reads, verifies and compiles it while it is in cache. Bitcode that
+//! cannot be compiled so, for whatever reason, is read whole and compiled again.
 
+use crate::streaming::{self, Reader, UnreadBody};
 use crate::{Input, Level, Object, Result, Session};
 use irmill_a64::A64;
 use irmill_codegen::{Backend, Compiler, Phase, Reports, Worker};
@@ -10,17 +12,25 @@ use irmill_ir::verify::{BodyVerifier, verify_globals};
 use irmill_ir::{Body, Diagnostic, GlobalId, Module, parallel};
 use irmill_object::Unit;
 use irmill_target::Platform;
-use irmill_text::{Reader, UnreadBody};
 use irmill_x64::X64;
 
 type Generated<T> = std::result::Result<T, Diagnostic>;
 
-/// A module that is ready for code generation.
+/// A module that is ready to have its code generated, once.
 pub struct Prepared<'i> {
     input: &'i Input,
     module: Module,
-    /// Has the bodies that the module still lacks.
-    reader: Option<Reader<'i>>,
+    /// Has the module's bodies.
+    reader: Reader<'i>,
+    /// The module again, with its bodies, if the reader has given up.
+    whole: std::sync::OnceLock<Module>,
+}
+
+impl Prepared<'_> {
+    /// The value of a module flag.
+    pub fn flag(&self, key: &str) -> Option<irmill_ir::Md> {
+        self.module.flag(key)
+    }
 }
 
 impl Session<'_> {
@@ -29,27 +39,32 @@ impl Session<'_> {
         self.options.check_target()?;
         self.printed_passes()?;
         let needs_whole_module = match self.options.level {
-            _ if input.is_bitcode() => true,
+            // Optimized code describes its calls, and a callee's subprogram comes with its body.
+            _ if input.is_bitcode() && self.options.code.optimize => true,
             None => false,
-            Some(Level::Zero) => memchr::memmem::find(input.bytes(), b"alwaysinline").is_some(),
+            Some(Level::Zero) => streaming::may_force_inlining(input),
             Some(_) => true,
         };
         if needs_whole_module {
-            return self.prepare_module(input, self.read(input)?);
+            return self.prepare_module(input, self.read_to_compile(input)?);
         }
         let read_headers = || {
             let (module, reader) = self
                 .stopwatch
-                .time("read globals and metadata", || Reader::new(input.bytes()))?;
+                .time("read globals and metadata", || Reader::new(input))?;
             self.stopwatch
                 .time("verify globals", || verify_globals(&module))?;
             Ok(Prepared {
                 input,
                 module,
-                reader: Some(reader),
+                reader,
+                whole: Default::default(),
             })
         };
-        read_headers().map_err(|fault| first_error(input, &fault))
+        read_headers().or_else(|fault| match input.is_bitcode() {
+            true => self.prepare_module(input, self.read_to_compile(input)?),
+            false => Err(first_error(input, &fault)),
+        })
     }
 
     /// Optimizes a whole, verified module to the chosen level.
@@ -71,8 +86,9 @@ impl Session<'_> {
         self.optimize(input, &mut module)?;
         Ok(Prepared {
             input,
+            reader: Reader::take_from(&mut module),
             module,
-            reader: None,
+            whole: Default::default(),
         })
     }
 
@@ -81,12 +97,20 @@ impl Session<'_> {
             input,
             module,
             reader,
+            whole,
         } = prepared;
-        self.generate_for_target(input, module, reader.as_ref())
-            .map_err(|fault| match reader {
-                Some(_) => first_error(input, &fault),
-                None => input.error(&fault),
-            })
+        match (
+            self.generate_for_target(input, module, Some(reader)),
+            reader,
+        ) {
+            (Ok(object), _) => Ok(object),
+            (Err(fault), Reader::Memory(_)) => Err(input.error(&fault)),
+            (Err(fault), Reader::Text(_)) => Err(first_error(input, &fault)),
+            (Err(_), Reader::Bitcode(_)) => {
+                let module = self.read_to_compile(input)?;
+                self.generate_module(input, whole.get_or_init(|| module))
+            }
+        }
     }
 
     /// Compiles a verified module that has all its bodies, as it is.
@@ -180,17 +204,21 @@ impl Session<'_> {
             |(scratch, body, verifier, worker): &mut (_, Body, BodyVerifier, Worker<B>),
              unread: &UnreadBody| {
                 let id = unread.function;
-                self.stopwatch.time("read bodies", || {
-                    reader.read_body(module, unread, scratch, body)
-                })?;
-                self.stopwatch
-                    .time("verify bodies", || verifier.verify(module, id, body))?;
+                if reader.is_verified() {
+                    reader.read_body(module, unread, scratch, body)?;
+                } else {
+                    self.stopwatch.time("read bodies", || {
+                        reader.read_body(module, unread, scratch, body)
+                    })?;
+                    self.stopwatch
+                        .time("verify bodies", || verifier.verify(module, id, body))?;
+                }
                 self.compile_function(compiler, worker, id, body)
             };
         parallel::try_map(
             &mut parallel::buffers(),
-            reader.bodies(),
-            UnreadBody::size,
+            &reader.bodies(),
+            |unread| unread.size,
             compile,
         )
     }

@@ -4,7 +4,7 @@ use crate::contents::{self, Encoding};
 use crate::{Error, Result};
 use irmill_dialect::{Notes, Parsed};
 use irmill_ir::verify::{BodyVerifier, verify_debug_info, verify_globals};
-use irmill_ir::{Diagnostic, Module, Source, parallel};
+use irmill_ir::{Diagnostic, LocalNames, Module, Source, parallel};
 use std::sync::{Arc, OnceLock};
 
 /// How much of a long line a message shows on each side of the fault.
@@ -69,12 +69,20 @@ impl Input {
 
     /// Like [`Self::parse`], in a context that other modules share.
     pub fn parse_in(&self, cx: Arc<irmill_ir::Context>) -> Result<Parsed> {
+        self.parse_with(cx, LocalNames::Keep)
+    }
+
+    pub(crate) fn parse_with(
+        &self,
+        cx: Arc<irmill_ir::Context>,
+        names: LocalNames,
+    ) -> Result<Parsed> {
         let read = if self.is_bitcode() {
             irmill_bitcode::read_in
         } else {
             irmill_text::read_in
         };
-        let checked = read(cx, self.bytes()).and_then(|mut parsed| {
+        let checked = read(cx, self.bytes(), names).and_then(|mut parsed| {
             self.notes.get_or_init(|| parsed.notes.clone());
             verify(&parsed.module)?;
             if let Err(fault) = verify_debug_info(&parsed.module) {

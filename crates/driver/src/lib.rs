@@ -21,6 +21,7 @@ mod platform;
 mod reports;
 mod split;
 mod stopwatch;
+mod streaming;
 mod threads;
 
 pub use alignments::fill_in_alignments;
@@ -45,7 +46,7 @@ pub use split::{Halves, movable_functions, split_functions};
 pub use stopwatch::Stopwatch;
 pub use threads::{STACK_BYTES, on_own_pool};
 
-use irmill_ir::{Diagnostic, Layout, Module};
+use irmill_ir::{Diagnostic, Layout, LocalNames, Module};
 use irmill_target::Triple;
 
 /// Takes warnings, remarks and dumps, as whole lines.
@@ -73,7 +74,20 @@ impl<'a> Session<'a> {
 
     /// Reads and verifies a whole module.
     pub fn read(&self, input: &Input) -> Result<Module> {
-        let parsed = self.stopwatch.time("read and verify", || input.parse())?;
+        self.read_with(input, LocalNames::Keep)
+    }
+
+    /// Like [`Self::read`], for a module that will only be compiled.
+    pub fn read_to_compile(&self, input: &Input) -> Result<Module> {
+        match self.options.watch.shows_values() {
+            true => self.read_with(input, LocalNames::Keep),
+            false => self.read_with(input, LocalNames::Drop),
+        }
+    }
+
+    fn read_with(&self, input: &Input, names: LocalNames) -> Result<Module> {
+        let parse = || input.parse_with(Default::default(), names);
+        let parsed = self.stopwatch.time("read and verify", parse)?;
         self.tell(input, "warning", &parsed.warnings);
         Ok(parsed.module)
     }

@@ -7,8 +7,8 @@
 //! takes up the cores that the build leaves idle.
 
 use crate::{Doing, Result, files, process};
-use irmill_driver::{CodeOptions, Input, Level, Options, Relocation, STACK_BYTES, Session};
-use irmill_ir::{Module, parallel};
+use irmill_driver::{CodeOptions, Input, Level, Object, Options, Relocation, STACK_BYTES, Session};
+use irmill_ir::parallel;
 use std::fs::File;
 use std::io::{self, BufWriter, Write};
 use std::os::fd::AsFd;
@@ -194,7 +194,17 @@ fn compile(
     };
     let mut session = Session::new(options, &process::to_stderr);
     let input = Input::new("bitcode".into(), Box::new(bitcode))?;
-    let mut module = session.read(&input)?;
+    if !settings.optimize && !settings.listing && !settings.embed_bitcode {
+        // Nothing here needs the bodies, so they may be read as they are compiled.
+        let prepared = session.prepare(&input)?;
+        if prepared.flag("PIC Level").is_none() {
+            session.options.code.relocation = Relocation::Static;
+        }
+        let object = write(session.generate(&prepared)?, settings);
+        release(prepared, is_alone);
+        return object;
+    }
+    let mut module = session.read_to_compile(&input)?;
     session.check_module(&input, &module)?;
     if settings.listing && irmill_driver::has_assembly(&module) {
         // Builds search such listings for the text of their `asm` statements, which ours lack.
@@ -209,21 +219,19 @@ fn compile(
     if settings.embed_bitcode {
         irmill_driver::embed_bitcode(&mut module, bitcode);
     }
-    let object = generate(&session, &input, &module, settings);
-    if is_alone {
-        // The end of the process frees it faster than its destructor would.
-        std::mem::forget(module);
-    }
+    let object = write(session.generate_module(&input, &module)?, settings);
+    release(module, is_alone);
     object
 }
 
-fn generate(
-    session: &Session,
-    input: &Input,
-    module: &Module,
-    settings: Settings,
-) -> irmill_driver::Result<Vec<u8>> {
-    let object = session.generate_module(input, module)?;
+/// The end of the process frees its only module faster than a destructor would.
+fn release<T>(module: T, is_alone: bool) {
+    if is_alone {
+        std::mem::forget(module);
+    }
+}
+
+fn write(object: Object, settings: Settings) -> irmill_driver::Result<Vec<u8>> {
     let mut bytes = Vec::new();
     let written = if settings.listing {
         irmill_driver::write_listing(object, &mut bytes)

@@ -6,11 +6,37 @@ use crate::upgrade::edits::Piece;
 use irmill_dialect::{Change, old_memory_attribute};
 use irmill_ir::*;
 
+/// Whether one of the commonest things after a call's attributes is here.
+#[inline]
+fn starts_next_statement(text: &[u8]) -> bool {
+    matches!(text, [b'%' | b',' | b'{', ..])
+        || [&b"br "[..], b"store ", b"call ", b"to ", b"ret "]
+            .iter()
+            .any(|word| text.starts_with(word))
+}
+
 fn bits_of(table: &[(u64, &str)], word: &[u8]) -> Option<u64> {
     table
         .iter()
         .find(|(_, name)| name.as_bytes() == word)
         .map(|&(bits, _)| bits)
+}
+
+/// The text that is likely to be the attributes of a value: all up to a name, or a lone `noundef`.
+#[inline]
+fn likely_attributes(text: &[u8]) -> Option<&[u8]> {
+    const LONGEST: usize = 160;
+    if let Some(rest) = text.strip_prefix(b"noundef")
+        && let [b',' | b')', ..]
+        | [b' ', b'0'..=b'9' | b'-', ..]
+        | [b' ', b'p', b't', b'r', b' ', ..]
+        | [b' ', b'i', b'0'..=b'9', ..] = rest
+    {
+        return Some(&text[..text.len() - rest.len()]);
+    }
+    let near = &text[..text.len().min(LONGEST)];
+    let end = super::search::find_any(near, 0, [b'%', b'@', b'\n']);
+    matches!(near.get(end)?, b'%' | b'@').then(|| &near[..end])
 }
 
 impl Parser<'_, '_> {
@@ -70,7 +96,27 @@ impl Parser<'_, '_> {
         }
     }
 
+    /// A file spells few different sets, so each spelling is parsed once.
     fn some_value_attrs(&mut self, place: AttrPlaces) -> Result<AttrSet> {
+        let means_one_thing = self.pointee.is_none() && self.tables.edits.is_none();
+        let Some(text) = likely_attributes(self.at.rest()).filter(|_| means_one_thing) else {
+            return self.parse_value_attrs(place);
+        };
+        let mut after = self.at;
+        after.advance(text.len());
+        if let Some(&set) = self.spelled_sets.get(&(text, place)) {
+            self.at = after;
+            return Ok(set);
+        }
+        let set = self.parse_value_attrs(place)?;
+        if self.at.pos == after.pos {
+            self.spelled_sets.insert((text, place), set);
+        }
+        Ok(set)
+    }
+
+    #[inline(never)]
+    fn parse_value_attrs(&mut self, place: AttrPlaces) -> Result<AttrSet> {
         let pointee = self.pointee;
         let span = self.pointee_span;
         while let Some(attr) = self.attribute(place, pointee)? {
@@ -109,7 +155,7 @@ impl Parser<'_, '_> {
                 } else {
                     self.cx.with_attrs(groups, self.cx.attrs_in(group))
                 };
-            } else if matches!(self.at.peek(), b'%' | b',') {
+            } else if starts_next_statement(self.at.rest()) {
                 break;
             } else if let Some(allowed) = self.at.keyword(old_memory_attribute) {
                 memory = memory & allowed;

@@ -127,12 +127,20 @@ impl<'a> BodyParser<'a, '_> {
     /// From the calling convention to the bundles. Returns the call and its result's type.
     fn call_site(&mut self, tail: TailKind) -> Result<(CallId, Type)> {
         let cx = self.p.cx;
-        let convention = self.p.convention()?;
-        let ret_attrs = self.p.value_attrs(AttrPlaces::RETURN)?;
-        let space = self
-            .p
-            .address_space()?
-            .unwrap_or(self.p.tables.data_layout.program_address_space);
+        let mut convention = Convention::default();
+        let mut ret_attrs = AttrSet::NONE;
+        let mut space = self.p.tables.data_layout.program_address_space;
+        let starts_with_type = matches!(
+            self.p.at.rest(),
+            [b'v', b'o', b'i', b'd', b' ', ..]
+                | [b'p', b't', b'r', b' ', ..]
+                | [b'i', b'0'..=b'9', ..]
+        );
+        if !starts_with_type {
+            convention = self.p.convention()?;
+            ret_attrs = self.p.value_attrs(AttrPlaces::RETURN)?;
+            space = self.p.address_space()?.unwrap_or(space);
+        }
         let type_start = self.p.at.pos;
         let spelled = self.p.any_type()?;
         let pointee = self.p.pointee;

@@ -2,6 +2,7 @@
 //! the parser asks whether that is what it expects. Whatever consumes a token also skips the blanks
 //! and comments after it.
 
+use super::search::{end_of_name, end_of_spaces, find_any};
 use irmill_ir::{Diagnostic, Source};
 use std::borrow::Cow;
 
@@ -134,7 +135,7 @@ impl<'a> Cursor<'a> {
     fn skip_trivia(&self, mut pos: usize) -> usize {
         loop {
             while is(self.byte_at(pos), BLANK) {
-                pos += 1;
+                pos = end_of_spaces(self.text, pos + 1);
             }
             match is(self.byte_at(pos), COMMENT).then(|| comment_len(&self.text[pos..])) {
                 Some(Some(len)) => pos += len,
@@ -161,7 +162,9 @@ impl<'a> Cursor<'a> {
     /// The bytes of an unquoted name from `start` on.
     #[inline(always)]
     pub fn name_at(&self, start: usize) -> &'a [u8] {
-        self.run(start, NAME)
+        self.text
+            .get(start..end_of_name(self.text, start))
+            .unwrap_or(&[])
     }
 
     #[inline(always)]
@@ -338,6 +341,10 @@ impl<'a> Cursor<'a> {
     }
 
     fn quoted_name(&self, start: usize) -> Result<(Name<'a>, usize)> {
+        let end = find_any(self.text, start + 1, [b'"', b'\\', 0]);
+        if self.byte_at(end) == b'"' {
+            return Ok((Name::Text(self.text[start + 1..end].into()), end + 1));
+        }
         match self.quoted_at(start)? {
             (name, _) if memchr::memchr(0, &name).is_some() => {
                 Err(error_at(start, "a name cannot hold a zero byte"))
@@ -403,11 +410,16 @@ impl<'a> Cursor<'a> {
 }
 
 /// The length of the comment that `text` starts with, if it does.
-#[inline]
+#[inline(always)]
 pub fn comment_len(text: &[u8]) -> Option<usize> {
     match text {
-        [b';', ..] => Some(memchr::memchr2(b'\n', b'\r', text).unwrap_or(text.len())),
-        [b'/', b'*', inside @ ..] => Some(memchr::memmem::find(inside, b"*/")? + 4),
+        [b';', ..] => Some(find_any(text, 1, [b'\n', b'\r'])),
+        [b'/', b'*', inside @ ..] => block_comment_len(inside),
         _ => None,
     }
+}
+
+#[cold]
+fn block_comment_len(inside: &[u8]) -> Option<usize> {
+    Some(memchr::memmem::find(inside, b"*/")? + 4)
 }

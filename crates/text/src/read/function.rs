@@ -6,7 +6,7 @@
 
 use super::UnreadBody;
 use super::cursor::{Cursor, Name, Result, error_at};
-use super::parser::{BlockUse, Parser, Uses, mismatch};
+use super::parser::{BlockUse, Parser, SpelledSets, Uses, mismatch};
 use super::tables::{NameMap, Tables};
 use crate::upgrade::edits::Piece;
 use irmill_dialect::{Change, Upgrader};
@@ -15,9 +15,8 @@ use irmill_ir::*;
 /// Buffers that one thread reuses from body to body.
 #[derive(Default)]
 pub struct BodyScratch<'a> {
-    /// Leaves local names out of the body, which saves time where nothing will be printed.
-    pub discard_names: bool,
-    locals: NameMap<'a, Value>,
+    pub names: LocalNames,
+    pub(super) locals: NameMap<'a, Value>,
     /// Each value and block that was used before its definition, and where.
     forward: Vec<(Value, u32)>,
     pub(super) values: Vec<Value>,
@@ -25,6 +24,7 @@ pub struct BodyScratch<'a> {
     attachments: Vec<Attachment>,
     records: Vec<DebugRecord>,
     attrs: Vec<Attr>,
+    spelled_sets: SpelledSets<'a>,
     /// The text of each statement, if this starts as `Some`.
     pub(crate) statements: Option<Vec<std::ops::Range<usize>>>,
     /// Each old `cmpxchg`, whose name went to an `extractvalue`.
@@ -95,6 +95,7 @@ fn read_once<'a>(
     scratch.records.clear();
     let mut p = Parser::new(tables, Some(module));
     p.attrs = std::mem::take(&mut scratch.attrs);
+    p.spelled_sets = std::mem::take(&mut scratch.spelled_sets);
     p.start(Cursor {
         text: &tables.text[..unread.end as usize],
         pos: unread.start as usize,
@@ -116,6 +117,7 @@ fn read_once<'a>(
     parser.check_forward_uses()?;
     parser.mark_address_taken(block_uses)?;
     parser.scratch.attrs = parser.p.attrs;
+    parser.scratch.spelled_sets = parser.p.spelled_sets;
     if let Some(error) = parser.p.debug_info_error
         && !tables.notes.old_forms().has(Change::DebugInfoGraph)
     {
@@ -156,7 +158,7 @@ impl<'a> BodyParser<'a, '_> {
             }
             Some(Name::Number(number)) => number,
             Some(Name::Text(text)) if !text.is_empty() => {
-                if self.scratch.discard_names {
+                if self.scratch.names == LocalNames::Drop {
                     return Ok(self
                         .scratch
                         .locals
@@ -204,6 +206,12 @@ impl<'a> BodyParser<'a, '_> {
     /// The label here, if there is one, and where it ends.
     fn label(&self) -> Result<Option<(Name<'a>, usize)>> {
         let at = &self.p.at;
+        if let Some((number, len)) = super::search::few_digits(at.text, at.pos)
+            && at.byte_at(at.pos + len) == b':'
+            && !self.names_labels
+        {
+            return Ok(Some((Name::Number(number as u32), at.pos + len + 1)));
+        }
         let bare = at.name_at(at.pos);
         let (name, end) = match at.peek() {
             b'"' => at.name_from(at.pos)?,
@@ -266,16 +274,20 @@ impl<'a> BodyParser<'a, '_> {
             self.scratch.records.push(record);
         }
         let start = self.p.at.pos;
-        let name = if self.p.at.peek() == b'%' {
-            Some(self.p.at.name()?)
-        } else {
-            None
+        let name = match self.p.at.plain_result() {
+            Some(number) => Some(Name::Number(number)),
+            None if self.p.at.peek() == b'%' => {
+                let name = self.p.at.name()?;
+                self.p.at.expect(b'=')?;
+                Some(name)
+            }
+            None => None,
         };
-        if name.is_some() {
-            self.p.at.expect(b'=')?;
-        }
         (self.ate_comma, self.statement_start) = (false, start);
-        let inst = self.instruction()?;
+        let inst = match self.plain_instruction() {
+            Some(inst) => inst,
+            None => self.instruction()?,
+        };
         self.scratch.attachments.clear();
         let mut location = None;
         while std::mem::take(&mut self.ate_comma) || self.p.at.eat(b',') {
@@ -400,17 +412,29 @@ impl<'a> BodyParser<'a, '_> {
 
     fn local(&mut self, ty: Type) -> Result<Value> {
         let start = self.p.at.pos;
+        if let Some((number, len)) = super::search::few_digits(self.p.at.text, start + 1)
+            && let Some(value) = self.scratch.locals.numbered.get(number as u32)
+            && self.local_type(value) == ty
+        {
+            self.p.at.advance(1 + len);
+            return Ok(value);
+        }
         let name = self.p.at.name()?;
         let Some(value) = self.scratch.locals.get(&name) else {
             return self.forward_use(name, ty, start);
         };
-        match self.body.type_of(self.module, value) {
+        match self.local_type(value) {
             actual if actual == ty => Ok(value),
             actual => Err(mismatch(self.p.cx, start, actual, ty)),
         }
     }
 
-    fn forward_use(&mut self, name: Name<'a>, ty: Type, start: usize) -> Result<Value> {
+    #[inline(always)]
+    pub fn local_type(&self, local: Value) -> Type {
+        self.body.type_of(self.module, local)
+    }
+
+    pub fn forward_use(&mut self, name: Name<'a>, ty: Type, start: usize) -> Result<Value> {
         let value = match ty {
             Type::LABEL => self.body.create_block().into(),
             _ if !ty.is_first_class() => {
@@ -426,8 +450,11 @@ impl<'a> BodyParser<'a, '_> {
         Ok(value)
     }
 
-    #[inline(always)]
+    #[inline]
     pub fn typed_value(&mut self) -> Result<(Type, Value)> {
+        if let Some(operand) = self.plain_operand() {
+            return Ok(operand);
+        }
         let ty = self.p.value_type()?;
         Ok((ty, self.value(ty)?))
     }

@@ -10,6 +10,7 @@ use irmill_ir::*;
 use smallvec::SmallVec;
 
 impl BodyParser<'_, '_> {
+    #[inline(never)]
     pub fn instruction(&mut self) -> Result<Inst> {
         let start = self.p.at.pos;
         let word = self.p.at.word();

@@ -47,6 +47,9 @@ impl Parser<'_, '_> {
         let kind = if self.at.rest().starts_with(b"!dbg ") {
             self.at.advance(4);
             MdKind::DBG
+        } else if self.at.rest().starts_with(b"!tbaa ") {
+            self.at.advance(5);
+            MdKind::TBAA
         } else {
             self.cx.md_kind(self.at.metadata_name()?)
         };
@@ -59,6 +62,13 @@ impl Parser<'_, '_> {
     #[inline]
     fn node_reference(&mut self) -> Result<NodeId> {
         let start = self.at.pos;
+        if self.at.peek() == b'!'
+            && let Some((number, len)) = super::search::few_digits(self.at.text, start + 1)
+            && let Some(node) = self.tables.nodes.get(number as u32)
+        {
+            self.at.advance(1 + len);
+            return Ok(node);
+        }
         if !self.at.eat(b'!') || !self.at.peek().is_ascii_digit() {
             self.at.pos = start;
             return Err(self.at.expected("a metadata node such as `!0`"));

@@ -17,6 +17,8 @@ mod old_forms;
 mod outline;
 mod parser;
 mod scan;
+mod search;
+mod shortcuts;
 mod tables;
 mod types;
 
@@ -39,7 +41,7 @@ pub use irmill_dialect::MAX_NESTING;
 /// Offsets are 32 bits.
 pub const MAX_INPUT_BYTES: usize = u32::MAX as usize - 1;
 
-/// The items that one task parses.
+/// About how many items are worth a task.
 const BATCH: usize = 256;
 
 /// A function whose body is still text.
@@ -70,15 +72,15 @@ pub struct Reader<'a> {
 
 /// Reads a whole module, without verifying it.
 pub fn read(text: &[u8]) -> Result<Parsed> {
-    read_in(Arc::default(), text)
+    read_in(Arc::default(), text, LocalNames::Keep)
 }
 
 /// Like [`read`], in a context that other modules share.
-pub fn read_in(cx: Arc<Context>, text: &[u8]) -> Result<Parsed> {
+pub fn read_in(cx: Arc<Context>, text: &[u8], names: LocalNames) -> Result<Parsed> {
     let (mut module, reader) = Reader::with_edits(cx, text, false)?;
-    let bodies = reader.read_all(&module, &reader.bodies)?;
+    let bodies = reader.read_all(&module, names)?;
     for (unread, body) in reader.bodies.iter().zip(bodies) {
-        module.function_mut(unread.function).set_body(body);
+        module.function_mut(unread.function).body = BodyState::Present(body);
     }
     reader.upgrader.finish(&mut module)?;
     // Only an upgrade, or a call of an intrinsic that is not declared, leaves anything pending.
@@ -294,25 +296,27 @@ impl<'a> Reader<'a> {
         }
     }
 
-    fn read_all(&self, module: &Module, bodies: &[UnreadBody]) -> Result<Vec<Body>> {
-        let read = |(scratch, body): &mut (BodyScratch<'a>, Body), unread| {
+    fn read_all(&self, module: &Module, names: LocalNames) -> Result<Vec<Arc<StoredBody>>> {
+        let read = |(scratch, body): &mut (BodyScratch<'a>, Body), unread: &UnreadBody| {
+            scratch.names = names;
+            self.read_body(module, unread, scratch, body)?;
             // The clone is of exact size, and the buffers that grew stay for the next function.
-            self.read_body(module, unread, scratch, body)
-                .map(|()| body.clone())
+            Ok(Arc::new(body.clone().into()))
         };
-        bodies
-            .par_iter()
-            .map_init(Default::default, read)
-            .collect::<Vec<_>>()
-            .into_iter()
-            .collect()
+        parallel::try_map(
+            &mut parallel::buffers(),
+            &self.bodies,
+            UnreadBody::size,
+            read,
+        )
     }
 
     /// Parses nodes, variables and function headers. A global with an error is added as an empty
     /// one.
     fn read_definitions(&mut self, items: &[Item], module: &mut Module) -> Vec<Diagnostic> {
+        let size = (items.len() / (8 * rayon::current_num_threads())).clamp(1, 4 * BATCH);
         let batches: Vec<Batch> = items
-            .par_chunks(BATCH)
+            .par_chunks(size)
             .map(|items| self.read_batch(items))
             .collect();
         module.reserve_globals(batches.iter().map(|batch| batch.globals.len()).sum());

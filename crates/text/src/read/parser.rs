@@ -42,6 +42,9 @@ pub struct Uses {
     pub personality: Option<(Value, std::ops::Range<usize>)>,
 }
 
+/// The attributes of parameters and results that have been parsed, by their text.
+pub type SpelledSets<'a> = rustc_hash::FxHashMap<(&'a [u8], AttrPlaces), AttrSet>;
+
 pub struct Parser<'a, 'r> {
     pub at: Cursor<'a>,
     pub tables: &'r Tables<'a>,
@@ -60,6 +63,7 @@ pub struct Parser<'a, 'r> {
     pub debug_info_error: Option<Diagnostic>,
     /// The attributes of the set that is being parsed.
     pub attrs: Vec<Attr>,
+    pub spelled_sets: SpelledSets<'a>,
     pub depth: u32,
 }
 
@@ -90,6 +94,7 @@ impl<'a, 'r> Parser<'a, 'r> {
             needs_upgrade: false,
             debug_info_error: None,
             attrs: Vec::new(),
+            spelled_sets: SpelledSets::default(),
             depth: 0,
         }
     }

@@ -3,9 +3,16 @@
 //! An item starts at `NAME =` or at one of a few keywords, outside all brackets, strings and
 //! comments; lines mean nothing. Bracketed text, which is nearly all of a file, is skipped sixteen
 //! bytes at a time.
+//!
+//! Threads scan parts of a large file that start where a line looks like an item. That guess is
+//! right if the scan of the part before ends exactly there. If one is wrong, one thread scans all.
 
 use super::cursor::{Cursor, Result, comment_len, error_at, is_name_byte};
-use wide::u8x16;
+use super::search::{self, find_any};
+use rayon::prelude::*;
+
+/// A smaller part is not worth a task.
+const LEAST_PART: usize = 128 << 10;
 
 #[derive(Clone, Copy, PartialEq, Eq, Debug)]
 pub enum ItemKind {
@@ -42,11 +49,53 @@ impl Item {
 }
 
 pub fn scan(text: &[u8]) -> Result<Vec<Item>> {
+    let threads = rayon::current_num_threads();
+    let parts = (text.len() / LEAST_PART).min(4 * threads);
+    if threads > 1
+        && parts > 1
+        && let Some(items) = scan_in_parts(text, parts)
+    {
+        return Ok(items);
+    }
+    Ok(scan_part(text, 0..text.len())?.0)
+}
+
+fn scan_in_parts(text: &[u8], parts: usize) -> Option<Vec<Item>> {
+    let size = text.len() / parts;
+    // What starts so is an item whatever came before.
+    let likely_item = |part: usize| {
+        let newlines = memchr::memchr_iter(b'\n', &text[part * size..][..size]);
+        newlines
+            .map(|newline| part * size + newline + 1)
+            .find(|&line| {
+                matches!(text[line..], [b'@', ..] | [b'!', b'0'..=b'9', ..])
+                    || text[line..].starts_with(b"define ")
+            })
+    };
+    let mut bounds = vec![0];
+    bounds.extend((1..parts).filter_map(likely_item));
+    bounds.push(text.len());
+    let scanned: Vec<_> = bounds
+        .par_windows(2)
+        .map(|part| scan_part(text, part[0]..part[1]).ok())
+        .collect::<Option<_>>()?;
+    let mut items = Vec::with_capacity(scanned.iter().map(|(items, _)| items.len()).sum());
+    for ((own, end), part) in scanned.into_iter().zip(bounds.windows(2)) {
+        if end != part[1] || part[0] > 0 && own.first()?.kind == ItemKind::Directive {
+            return None;
+        }
+        items.extend(own);
+    }
+    Some(items)
+}
+
+/// The items that start in a part of the text, and where the first token after it starts.
+fn scan_part(text: &[u8], part: std::ops::Range<usize>) -> Result<(Vec<Item>, usize)> {
     let mut items: Vec<Item> = Vec::new();
-    let mut cursor = Cursor::new(text, 0);
+    let mut cursor = Cursor::new(text, part.start);
     // Whether a linkage here would belong to the current item.
     let mut in_prefix = false;
-    while !cursor.at_end() {
+    while cursor.pos < part.end {
         let start = cursor.pos;
         let first = cursor.peek();
         let sigil = b"@%$!^".contains(&first);
@@ -97,7 +146,7 @@ pub fn scan(text: &[u8]) -> Result<Vec<Item>> {
                 items.push(Item {
                     kind,
                     start: start as u32,
-                    end: text.len() as u32,
+                    end: part.end as u32,
                     name: if sigil || kind == ItemKind::Global {
                         start as u32
                     } else {
@@ -113,19 +162,24 @@ pub fn scan(text: &[u8]) -> Result<Vec<Item>> {
             _ => {}
         }
     }
-    Ok(items)
+    Ok((items, cursor.pos))
 }
 
-fn end_of_name(text: &[u8], start: usize) -> usize {
-    start
-        + text[start..]
-            .iter()
-            .position(|&byte| !is_name_byte(byte) && byte != b'\\')
-            .unwrap_or(text.len() - start)
+/// The names of metadata may have escapes.
+fn end_of_name(text: &[u8], mut pos: usize) -> usize {
+    loop {
+        pos = search::end_of_name(text, pos);
+        if text.get(pos) != Some(&b'\\') {
+            return pos;
+        }
+        pos += 1;
+    }
 }
 
+#[inline]
 fn skip_string(text: &[u8], quote: usize) -> Option<usize> {
-    Some(quote + 2 + memchr::memchr(b'"', &text[quote + 1..])?)
+    let close = find_any(text, quote + 1, [b'"']);
+    (close < text.len()).then_some(close + 1)
 }
 
 /// The position after the bracket that closes the one at `pos`.
@@ -133,16 +187,7 @@ fn skip_string(text: &[u8], quote: usize) -> Option<usize> {
 fn skip_brackets(text: &[u8], mut pos: usize, open: u8, close: u8) -> Option<usize> {
     let mut depth = 0usize;
     loop {
-        while let Some(&chunk) = text[pos..].first_chunk::<16>() {
-            let equal = |byte| u8x16::from_array(chunk).simd_eq(u8x16::splat(byte));
-            let hits =
-                (equal(open) | equal(close) | equal(b'"') | equal(b';') | equal(b'/')).to_bitmask();
-            if hits != 0 {
-                pos += hits.trailing_zeros() as usize;
-                break;
-            }
-            pos += 16;
-        }
+        pos = find_any(text, pos, [open, close, b'"', b';', b'/']);
         let byte = *text.get(pos)?;
         pos = if byte == b'"' {
             skip_string(text, pos)?
@@ -175,4 +220,32 @@ fn never_closed(text: &[u8], start: usize) -> irmill_ir::Diagnostic {
         start,
         format!("this `{}` is never closed", char::from(text[start])),
     )
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn parts_give_the_items_of_the_whole_or_nothing() {
+        let sound = "@a = global i8 0\ndefine void @f() {\n  ret void\n}\n!0 = !{}\n".repeat(9);
+        let traps = [
+            "",
+            "@s = global [9 x i8] c\"\n@b = \ndefine \n\"\n",
+            "/*\ndefine void @g() {\n}\n*/\n",
+            "declare void\n@g()\n",
+            "@p = global { ptr } { ptr\n@a }\n",
+            "!1 = !{\n!0\n}\n",
+        ];
+        for trap in traps {
+            let text = [&sound, trap, &sound].concat().into_bytes();
+            let whole = format!("{:?}", scan_part(&text, 0..text.len()).unwrap().0);
+            for parts in 2..200 {
+                match scan_in_parts(&text, parts) {
+                    Some(items) => assert_eq!(format!("{items:?}"), whole),
+                    None => assert!(!trap.is_empty() || parts > 20),
+                }
+            }
+        }
+    }
 }

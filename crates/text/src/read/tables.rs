@@ -43,17 +43,23 @@ impl<T: Copy> NumberMap<T> {
     }
 
     /// The number must be new.
-    #[inline]
+    #[inline(always)]
     pub fn insert(&mut self, number: u32, item: T) {
-        let index = number as usize;
         self.count += 1;
-        if index >= self.dense.len() {
-            if index > 4 * self.count + 4096 {
-                self.sparse.insert(number, item);
-                return;
-            }
-            self.dense.resize(index + 64, None);
+        match self.dense.get_mut(number as usize) {
+            Some(slot) => *slot = Some(item),
+            None => self.insert_beyond(number, item),
         }
+    }
+
+    #[inline(never)]
+    fn insert_beyond(&mut self, number: u32, item: T) {
+        let index = number as usize;
+        if index > 4 * self.count + 4096 {
+            self.sparse.insert(number, item);
+            return;
+        }
+        self.dense.resize(index + 64, None);
         self.dense[index] = Some(item);
     }
 }
@@ -86,10 +92,13 @@ impl<'a, T: Copy> NameMap<'a, T> {
     #[inline(always)]
     pub fn define(&mut self, name: Name<'a>, item: T) -> Option<T> {
         match name {
-            Name::Number(number) => self.numbered.get(number).or_else(|| {
-                self.numbered.insert(number, item);
-                None
-            }),
+            Name::Number(number) => {
+                let known = self.numbered.get(number);
+                if known.is_none() {
+                    self.numbered.insert(number, item);
+                }
+                known
+            }
             Name::Text(text) => match self.named.entry(text) {
                 std::collections::hash_map::Entry::Occupied(known) => Some(*known.get()),
                 std::collections::hash_map::Entry::Vacant(free) => {

@@ -18,22 +18,10 @@ impl Parser<'_, '_> {
     /// Any type but `void`.
     #[inline(always)]
     pub fn ty(&mut self) -> Result<Type> {
-        // The commonest types, where nothing of old syntax or a function type follows.
-        let plain = match self.at.rest().first_chunk::<5>() {
-            Some([b'p', b't', b'r', b',', _] | [b'p', b't', b'r', b' ', b'%' | b'@' | b'n']) => {
-                Type::PTR
-            }
-            Some([b'i', a, b, b',', _] | [b'i', a, b, b' ', b'%' | b'0'..=b'9' | b'n']) => {
-                match [a, b] {
-                    [b'3', b'2'] => Type::I32,
-                    [b'6', b'4'] => Type::I64,
-                    _ => return self.rare_type(),
-                }
-            }
-            _ => return self.rare_type(),
+        let Some(plain) = self.at.plain_type() else {
+            return self.rare_type();
         };
         self.pointee = None;
-        self.at.advance(3);
         Ok(plain)
     }
 
@@ -57,6 +45,7 @@ impl Parser<'_, '_> {
             b'%' => self.named_type()?,
             b'[' | b'<' | b'{' => self.nested(Self::bracketed_type)?,
             _ if self.at.eat_word("ptr") => Type::ptr(self.address_space()?.unwrap_or(0)),
+            _ if self.at.eat_word("void") => Type::VOID,
             _ if self.at.eat_word("target") => self.nested(Self::target_type)?,
             _ => self.at.expect_keyword("a type", |word| match word {
                 b"void" => Some(Type::VOID),
