@@ -227,23 +227,34 @@ impl Frame {
         }
         match pushing {
             Some([_, load]) => asm.emit(load),
-            None => asm.add_number(SP, SP, self.block.into()),
+            None => {
+                // A large frame goes in two steps, and an unwinder may look between them.
+                let rest = self.block & 0xfff;
+                if rest > 0 && rest < self.block {
+                    asm.add_number(SP, SP, (self.block - rest).into());
+                    self.note_restored(asm, steps, rest);
+                    asm.add_number(SP, SP, rest.into());
+                } else {
+                    asm.add_number(SP, SP, self.block.into());
+                }
+            }
         }
-        self.note_gone(asm, steps);
+        self.note_restored(asm, steps, 0);
         if self.signs(settings) {
             asm.emit(AUTIASP);
             steps.push((asm.here(), TOGGLE_SIGNED));
         }
     }
 
-    fn note_gone(&self, asm: &mut Assembler, steps: &mut Steps) {
+    /// Notes that the registers are the caller's, with `offset` bytes of the frame left.
+    fn note_restored(&self, asm: &mut Assembler, steps: &mut Steps, offset: u32) {
         if !self.is_empty() {
             let here = asm.here();
             steps.push((
                 here,
                 Cfi::Cfa {
                     register: dwarf_number(SP),
-                    offset: 0,
+                    offset,
                 },
             ));
             steps.extend(
@@ -277,7 +288,7 @@ impl Frame {
         }
         asm.emit(Form::load_pair(false, Size::S64).rd(FP).ra(LR).rn(FP));
         asm.add_number(SP, FAR, 0);
-        self.note_gone(asm, steps);
+        self.note_restored(asm, steps, 0);
         if self.signs(settings) {
             asm.emit(AUTIASP);
             steps.push((asm.here(), TOGGLE_SIGNED));
