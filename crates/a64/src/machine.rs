@@ -7,13 +7,16 @@
 use crate::code::{Assembler, Base, Mem};
 use crate::forms::*;
 use crate::registers::*;
-use crate::relocations::{PAGE, TLSDESC_ADD, TLSDESC_CALL, TLSDESC_LOAD, TLSDESC_PAGE};
+use crate::relocations::{
+    PAGE, TLS_IE_LO12, TLS_IE_PAGE, TLSDESC_ADD, TLSDESC_CALL, TLSDESC_LOAD, TLSDESC_PAGE,
+};
 use crate::{Cond, Form};
 pub use irmill_codegen::optimizing::machine::{
     Anchor, Constant, MachineInst, Operand, Var, VarInfo,
 };
-use irmill_codegen::{RegSet, Size};
+use irmill_codegen::{Reg, RegSet, Size};
 use irmill_ir::NodeId;
+use irmill_object::Target;
 
 pub type Function = irmill_codegen::optimizing::machine::Function<Inst>;
 
@@ -30,7 +33,7 @@ pub enum Kind {
     /// `to` = the constant numbered `imm`.
     Constant,
     /// `to` is `Rd`, `left` is `Rn`, `right` is `Rm` and `extra` is `Ra`. If `right` is anchored at a
-    /// symbol, the linker fills a field.
+    /// symbol, the linker fills a field. With `TLS_IE_PAGE`, the load from that page follows.
     Compute,
     /// `Rd` is `left` before and `to` after. `right` is `Rn` and `extra` is `Rm`.
     Update,
@@ -202,6 +205,9 @@ impl Assembler {
             Kind::Copy => return self.mov(to.reg(), right.reg(), inst.size),
             Kind::Compute => {
                 if let Anchor::Symbol(kind, target) = inst.right.anchor {
+                    if kind == TLS_IE_PAGE {
+                        return self.load_thread_offset(to.reg(), target);
+                    }
                     irmill_codegen::CodeBuffer::relocate(self, 0, kind, target, 0);
                 }
                 field(to, 0) | field(left, 5) | field(right, 16) | field(extra, 10)
@@ -219,6 +225,17 @@ impl Assembler {
             kind => unreachable!("{kind:?} needs more than registers"),
         };
         self.emit(Form(inst.form.0 | fields));
+    }
+
+    /// GNU ld rewrites these two into `movz` and `movk`, so they must use one register.
+    fn load_thread_offset(&mut self, to: Reg, variable: Target) {
+        self.linked(ADRP.rd(to), TLS_IE_PAGE, variable, 0);
+        self.linked(
+            Form::load(false, Size::S64).rd(to).rn(to),
+            TLS_IE_LO12,
+            variable,
+            0,
+        );
     }
 
     /// The linker may rewrite these four, and only as they are.

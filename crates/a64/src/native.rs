@@ -245,7 +245,9 @@ impl Scope<'_> {
             | AddressOfReturnAddress
             | ThreadPointer
             | StackGuard
-            | ReadRegister => true,
+            | ReadRegister
+            | ReadVolatileRegister
+            | WriteRegister => true,
             Trap | DebugTrap | UbsanTrap | ReadCycleCounter | GetRounding | SetRounding
             | DoNothing => true,
             SAddWithOverflow | UAddWithOverflow | SSubWithOverflow | USubWithOverflow

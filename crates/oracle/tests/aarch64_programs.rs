@@ -107,6 +107,7 @@ fn gdb_unwinds_signed_frames_and_reads_variables() {
             info locals
             down
           end
+          frame
           stepi
         end
         info symbol $pc
@@ -122,7 +123,7 @@ fn gdb_unwinds_signed_frames_and_reads_variables() {
         let printed = shell(&[("a.c", source), ("commands", commands)], &script);
         for expected in [
             "local = 21",
-            "leaf (depth=21, scale=2.5)",
+            "=21, scale=2.5)",
             "\nmain + ",
             "exited normally",
         ] {

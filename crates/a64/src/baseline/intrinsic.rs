@@ -41,10 +41,7 @@ impl Emitter<'_> {
                 let ty = self.body[inst].ty;
                 let outcome = Ops(self).intrinsic(intrinsic, ty, args);
                 let outcome = outcome.ok_or_else(|| {
-                    unsupported(
-                        self.body.source(inst),
-                        "reading a register other than sp, x18 and x29",
-                    )
+                    unsupported(self.body.source(inst), "access to this named register")
                 })?;
                 self.define_outcome(inst, outcome);
             }

@@ -27,6 +27,7 @@ pub use atomic::outline_atomic;
 pub use condition::{Test, bit_test, condition_code};
 pub use mask::is_mask;
 pub use state::{GUARD, TRAP};
+pub use target_intrinsic::intrinsic_names;
 pub use vector::{splat_pattern, takes_on_vectors};
 
 use crate::forms::*;

@@ -42,7 +42,7 @@ impl<'a, T: Operands<'a>> Ops<'_, T> {
                     Var::NONE,
                 )
             }
-            ReadRegister if repr.class == Class::General => match self
+            ReadRegister | ReadVolatileRegister if repr.class == Class::General => match self
                 .0
                 .scope()
                 .compiler
@@ -51,9 +51,18 @@ impl<'a, T: Operands<'a>> Ops<'_, T> {
                 b"sp" => self.stack_pointer(),
                 b"x29" | b"fp" => self.walk_frames(0, false),
                 b"x18" | b"w18" => self.read(MOV.sized(Size::S64).rm(X18)),
+                name if repr.bits == 64 => self.read_system_register(name, Type::I64)?,
                 _ => return None,
             },
-            ReadRegister => return None,
+            ReadRegister | ReadVolatileRegister => return None,
+            WriteRegister => {
+                let name = self
+                    .0
+                    .scope()
+                    .compiler
+                    .register_name(self.0.body(), args[0])?;
+                return self.write_system_register(name, args[1]);
+            }
             ReadCycleCounter => self.read(crate::assemble_one("mrs x0, cntvct_el0").ok()?),
             // The register's modes are in the order of the intrinsic's, but start one later.
             GetRounding => {
@@ -244,10 +253,7 @@ impl<'a, T: Operands<'a>> Ops<'_, T> {
                 let high = self.linked(add.shifted_by_12(), thread, TLS_LE_HI12, target);
                 return self.linked(add, high, TLS_LE_LO12_NC, target);
             }
-            TlsModel::InitialExec => {
-                let page = self.linked(ADRP, Var::NONE, TLS_IE_PAGE, target);
-                self.linked(LOAD, page, TLS_IE_LO12, target)
-            }
+            TlsModel::InitialExec => self.linked(ADRP, Var::NONE, TLS_IE_PAGE, target),
             _ => {
                 self.0.reserve(&[X0, X1]);
                 let call = Inst {
