@@ -94,6 +94,28 @@ fn x86_intrinsics_have_llvms_types() {
 }
 
 #[test]
+fn an_object_for_aarch64_runs() {
+    let scratch = Scratch::default();
+    let program = client(&scratch, "crates/oracle/tests/c_api/aarch64.c");
+    let object = scratch.path("answer.o");
+    // Ours is written last.
+    let [theirs, ours] = on_both(&scratch, &program, &[object.to_str().unwrap()]);
+    assert_eq!(theirs, ours);
+    let executable = Command::new("aarch64-linux-gnu-gcc")
+        .arg("-static")
+        .arg(object)
+        .make(scratch.path("answer"));
+    assert_eq!(
+        Command::new("qemu-aarch64")
+            .arg(executable)
+            .finish()
+            .status
+            .code(),
+        Some(42)
+    );
+}
+
+#[test]
 fn the_example_runs_on_both() {
     let scratch = Scratch::default();
     let program = client(&scratch, "examples/jit.c");
