@@ -595,6 +595,10 @@ impl Linker<'_> {
             (code, libc::PROT_READ | libc::PROT_EXEC),
             (self.plan.constants.clone(), libc::PROT_READ),
         ] {
+            // qemu refuses an empty range, which Linux takes.
+            if range.is_empty() {
+                continue;
+            }
             // SAFETY: the range is in our mapping, starts on a page, and is written again only if `more` allows it.
             if unsafe {
                 libc::mprotect(
