@@ -1,6 +1,7 @@
 //! Decodes everything that the encoder can emit with an independent decoder.
 
 use iced_x86::{Decoder, DecoderOptions, Instruction, OpKind, Register};
+use irmill_codegen::CodeBuffer;
 use irmill_codegen::{Reg, Size};
 use irmill_x64::registers::*;
 use irmill_x64::{Assembler, Cond, Form, Mem, Rm, Shape, forms};

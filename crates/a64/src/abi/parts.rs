@@ -55,6 +55,12 @@ impl Caller<'_> {
                     .cx
                     .member_type(ty, index)
                     .expect("the index is in range");
+                // Such a lane stays in the vector registers.
+                let member = if ty.is_vector() && (member == Type::I64 || member.is_ptr()) {
+                    types.cx.vector_type(member, 1)
+                } else {
+                    member
+                };
                 self.add_parts(
                     member,
                     offset + types.layout.member_offset(ty, index) as u32,
@@ -105,13 +111,12 @@ pub fn passed_as(scope: &Scope, ty: Type) -> Type {
         }
         let widened = element
             .int_bits()
-            .filter(|&bits| bits <= 64 && lanes > 1 && lanes.is_power_of_two());
+            .map(|bits| bits.next_power_of_two().max(64 / lanes).max(8))
+            .filter(|&bits| lanes > 1 && lanes.is_power_of_two() && bits <= 128 / lanes);
         Some(match widened {
-            Some(bits) => cx.vector_type(
-                Type::int(bits.next_power_of_two().max(64 / lanes).max(8)),
-                lanes,
-            ),
-            None => cx.array_type(element, lanes.into()),
+            Some(bits) => cx.vector_type(Type::int(bits), lanes),
+            // An array would be passed as one block.
+            None => cx.struct_type(&vec![element; lanes as usize], false),
         })
     })
 }

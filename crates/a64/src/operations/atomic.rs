@@ -33,10 +33,10 @@ impl Order {
     }
 
     fn of_exchange(orderings: Orderings) -> Order {
-        let success = Order::of(orderings.success());
+        let [success, failure] = [orderings.success(), orderings.failure()].map(Order::of);
         Order {
-            acquires: success.acquires || Order::of(orderings.failure()).acquires,
-            ..success
+            acquires: success.acquires || failure.acquires,
+            releases: success.releases || failure.releases,
         }
     }
 

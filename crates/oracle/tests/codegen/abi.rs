@@ -1,37 +1,32 @@
 //! Generated signatures, called from irmill's code to LLVM's and back. Both sides print every value
 //! that they receive.
 
+use crate::machines::{Machine, on_each_machine};
 use crate::types::Scalar::Int;
 use crate::types::*;
-use irmill_oracle::{Random, Run, Scratch, irmill, llvm, seeds};
+use irmill_oracle::{Random, Run, Scratch, seeds};
 use std::fmt::Write;
 use std::path::PathBuf;
-use std::process::Command;
 
 const FUNCTIONS: usize = 60;
 
 /// Runs the caller and the callee as LLVM compiles both, and then with each from LLVM or either
 /// tier of irmill.
-fn cross_call(scratch: &Scratch, modules: [PathBuf; 2], cpu: &str) {
-    let show = crate::show_object(scratch);
+fn cross_call(machine: Machine, scratch: &Scratch, modules: [PathBuf; 2], cpu: &str) {
+    let show = machine.show_object(scratch);
     let [callers, callees] = modules.map(|module| {
-        let mut llc = llvm("llc");
-        llc.args([
-            "-O1",
-            "-filetype=obj",
-            "-relocation-model=pic",
-            "-mcpu",
-            cpu,
-        ])
-        .arg(&module);
-        let [baseline, optimized] = crate::LEVELS.map(|level| crate::compiled(&module, level, cpu));
+        let mut llc = machine.llc();
+        llc.args(["-O1", "-mcpu", cpu]).arg(&module);
+        let [baseline, optimized] =
+            crate::LEVELS.map(|level| machine.compiled(&module, level, cpu));
         [llc.make(module.with_extension("o")), baseline, optimized]
     });
     let output = |caller: &PathBuf, callee: &PathBuf| {
-        let program = irmill("build")
+        let program = machine
+            .irmill("build")
             .args([caller, callee, &show])
             .make(scratch.path("program"));
-        String::from_utf8(Command::new(program).finish().stdout).unwrap()
+        String::from_utf8(machine.run(&program).finish().stdout).unwrap()
     };
     let wanted = output(&callers[0], &callees[0]);
     for (caller, callee) in callers
@@ -58,7 +53,7 @@ struct Argument {
 }
 
 impl Argument {
-    fn random(random: &mut Random, convention: &str) -> Argument {
+    fn random(machine: Machine, random: &mut Random, convention: &str) -> Argument {
         let mut leaves = [1, 8, 16, 24, 32, 32, 64, 64, 64, 65, 128, 128, 200]
             .map(|bits| Type(Int(bits), 0))
             .to_vec();
@@ -102,6 +97,7 @@ impl Argument {
             ]
             .map(|(bits, count)| Type(Int(bits), count)),
         );
+        leaves.retain(|leaf| machine.has_type(leaf.0));
         leaves.retain(|leaf| convention != "win64cc" || leaf.1 == 0 && leaf.bits() <= 64);
         let is_struct = random.below(4) == 0;
         let leaves: Vec<_> = (0..if is_struct { 1 + random.below(4) } else { 1 })
@@ -203,7 +199,7 @@ impl Argument {
     }
 }
 
-fn ir_modules(random: &mut Random) -> [String; 2] {
+fn ir_modules(machine: Machine, random: &mut Random) -> [String; 2] {
     const START: &str = "%buffer = alloca [128 x i8], align 16\n";
     let mut callee = String::from("declare void @show(i32, ptr, i64)\n");
     let mut caller = callee.clone();
@@ -215,14 +211,18 @@ fn ir_modules(random: &mut Random) -> [String; 2] {
             "",
             "",
             "fastcc",
-            "win64cc",
+            if machine == Machine::X86 {
+                "win64cc"
+            } else {
+                "tailcc"
+            },
             "preserve_mostcc",
             "preserve_nonecc",
         ]);
         let arguments: Vec<_> = (0..random.below(14))
-            .map(|_| Argument::random(random, convention))
+            .map(|_| Argument::random(machine, random, convention))
             .collect();
-        let mut result = Argument::random(random, convention);
+        let mut result = Argument::random(machine, random, convention);
         result.attribute = if result.is_struct {
             ""
         } else {
@@ -278,17 +278,17 @@ fn ir_modules(random: &mut Random) -> [String; 2] {
     ]
 }
 
-#[test]
-fn signatures_in_ir() {
+fn signatures_in_ir(machine: Machine) {
     for seed in seeds(4) {
         let scratch = Scratch::default();
-        let [caller, callee] = ir_modules(&mut Random(seed));
+        let [caller, callee] = ir_modules(machine, &mut Random(seed));
         let cpu = if seed % 2 == 0 {
-            crate::cpus()[0]
+            machine.cpus()[0]
         } else {
-            crate::cpus().last().unwrap()
+            machine.cpus().last().unwrap()
         };
         cross_call(
+            machine,
             &scratch,
             [
                 scratch.write("caller.ll", caller),
@@ -317,7 +317,7 @@ const C_TYPES: [(&str, usize); 13] = [
 ];
 const PROMOTED: usize = 5;
 
-fn c_sources(random: &mut Random) -> [String; 2] {
+fn c_sources(machine: Machine, random: &mut Random) -> [String; 2] {
     let mut header = String::from(
         "#include <stdarg.h>\nvoid show(int, void *, long);\ntypedef float vector __attribute__((vector_size(16)));\n",
     );
@@ -340,9 +340,20 @@ fn c_sources(random: &mut Random) -> [String; 2] {
             } else {
                 &C_TYPES[..]
             };
-            let fields: Vec<_> = (0..if is_struct { 1 + random.below(4) } else { 1 })
+            let mut fields: Vec<_> = (0..if is_struct { 1 + random.below(4) } else { 1 })
                 .map(|_| *random.pick(choices))
                 .collect();
+            // AArch64 passes a struct whose members are all alike in its own way.
+            if machine == Machine::Aarch64 && random.below(2) == 0 {
+                let first = fields[0];
+                fields.fill(first);
+            }
+            for field in fields
+                .iter_mut()
+                .filter(|field| field.0 == "long double" && machine == Machine::Aarch64)
+            {
+                field.1 = 16;
+            }
             let numbers: Vec<_> = fields
                 .iter()
                 .map(|field| {
@@ -419,22 +430,24 @@ fn c_sources(random: &mut Random) -> [String; 2] {
     ]
 }
 
-#[test]
-fn signatures_in_c() {
+fn signatures_in_c(machine: Machine) {
     for seed in seeds(4) {
         let scratch = Scratch::default();
-        let [caller, callee] = c_sources(&mut Random(seed));
+        let [caller, callee] = c_sources(machine, &mut Random(seed));
         let modules = [
             scratch.write("caller.c", caller),
             scratch.write("callee.c", callee),
         ]
         .map(|source| {
             let level = if seed % 2 == 0 { "-O0" } else { "-O2" };
-            llvm("clang")
-                .args(["-w", "-S", "-emit-llvm", level])
+            machine
+                .clang()
+                .args(["-S", "-emit-llvm", level])
                 .arg(&source)
                 .make(source.with_extension("ll"))
         });
-        cross_call(&scratch, modules, "x86-64");
+        cross_call(machine, &scratch, modules, machine.cpus()[0]);
     }
 }
+
+on_each_machine!(signatures_in_ir, signatures_in_c);

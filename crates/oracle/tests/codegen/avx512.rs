@@ -3,7 +3,8 @@
 //! Any CPU checks that both tiers compile them, to listings that LLVM assembles. One that has the
 //! instructions also runs them against LLVM's code.
 
-use crate::{LEVELS, compiled, first_difference, show_object};
+use crate::machines::Machine;
+use crate::{LEVELS, first_difference};
 use irmill_oracle::{Random, Run, Scratch, irmill, llvm};
 use std::fmt::Write;
 use std::path::{Path, PathBuf};
@@ -153,7 +154,7 @@ fn by_irmill(module: &Path, level: &str) -> PathBuf {
         .arg("-filetype=obj")
         .arg(listing)
         .make(module.with_extension("assembled.o"));
-    compiled(module, level, CPU)
+    Machine::X86.compiled(module, level, CPU)
 }
 
 fn assert_same_output(scratch: &Scratch, wanted: &[&Path], got: &[&Path], names: &[&str]) {
@@ -163,7 +164,7 @@ fn assert_same_output(scratch: &Scratch, wanted: &[&Path], got: &[&Path], names:
     let [wanted, got] = [wanted, got].map(|objects| {
         let program = Command::new("cc")
             .args(objects)
-            .arg(show_object(scratch))
+            .arg(Machine::X86.show_object(scratch))
             .make(scratch.path("program"));
         Command::new(program).succeed()
     });

@@ -2,12 +2,12 @@
 //!
 //! Narrow integers are truncated from words with other bits set, so that stale high bits show.
 
+use crate::machines::{Machine, on_each_machine};
 use crate::operations::{Operation, operations};
 use crate::types::Scalar::Int;
 use crate::types::*;
-use irmill_oracle::{Random, Run, Scratch, irmill, llvm};
+use irmill_oracle::{Random, Run, Scratch};
 use std::fmt::Write;
-use std::process::Command;
 
 /// A text, LLVM's function, ours, and at least one null.
 const ROW: &str = "[13 x ptr]";
@@ -44,13 +44,13 @@ fn function(name: &str, ty: Type, Operation { lines, result }: &Operation) -> St
     format!("{text}{lines}\n{ending}\nret void\n}}\n")
 }
 
-fn check(ty: Type, scratch: &Scratch, driver: &std::path::Path) -> String {
+fn check(machine: Machine, ty: Type, scratch: &Scratch, driver: &std::path::Path) -> String {
     let mut random = Random(ty.bits().into());
     let values = ty.edges(&mut random);
-    let operations = operations(ty, &mut random);
+    let operations = operations(machine, ty, &mut random);
     let versions: Vec<_> = crate::LEVELS
         .iter()
-        .flat_map(|level| crate::cpus().iter().map(move |cpu| (level, cpu)))
+        .flat_map(|level| machine.cpus().iter().map(move |cpu| (level, cpu)))
         .collect();
     let mut theirs = String::new();
     let mut ours = String::new();
@@ -82,14 +82,16 @@ fn check(ty: Type, scratch: &Scratch, driver: &std::path::Path) -> String {
         operations.len() + 1
     )
     .unwrap();
-    let mut build = irmill("build");
+    let mut build = machine.irmill("build");
     for (level, cpu) in versions {
-        let object = crate::compiled(
+        let object = machine.compiled(
             &scratch.write("ours.ll", ours.replace("VERSION", &format!("{cpu}{level}"))),
             level,
             cpu,
         );
-        crate::instruction_sets::assert_runs_on(&object, cpu);
+        if machine == Machine::X86 {
+            crate::instruction_sets::assert_runs_on(&object, cpu);
+        }
         build.arg(object);
     }
     let mut data = String::new();
@@ -107,14 +109,21 @@ fn check(ty: Type, scratch: &Scratch, driver: &std::path::Path) -> String {
     )
     .unwrap();
 
-    let mut llc = llvm("llc");
-    llc.args(["-O0", "-filetype=obj", "-relocation-model=pic"])
-        .arg(scratch.write("theirs.ll", theirs));
+    let mut llc = machine.llc();
+    if machine == Machine::Aarch64 {
+        // The selector that x86-64 falls back on, and conversions for the widest integers.
+        llc.args([
+            "-global-isel=false",
+            "-fast-isel=false",
+            "-expand-fp-convert-bits=128",
+        ]);
+    }
+    llc.arg("-O0").arg(scratch.write("theirs.ll", theirs));
     build
         .arg(scratch.write("data.ll", data))
         .arg(llc.make(scratch.path("theirs.o")))
         .arg(driver);
-    let done = Command::new(build.make(scratch.path("matrix"))).finish();
+    let done = machine.run(&build.make(scratch.path("matrix"))).finish();
     if done.status.success() {
         String::new()
     } else {
@@ -126,37 +135,42 @@ fn check(ty: Type, scratch: &Scratch, driver: &std::path::Path) -> String {
     }
 }
 
-fn check_all(types: impl IntoIterator<Item = Type>) {
+fn check_all(machine: Machine, types: impl IntoIterator<Item = Type>) {
     let scratch = Scratch::default();
-    let driver = Command::new("cc")
+    let driver = machine
+        .cc()
         .args(["-O1", "-c"])
         .arg(scratch.write("matrix.c", include_str!("matrix.c")))
         .make(scratch.path("driver.o"));
     let failures: String = types
         .into_iter()
-        .map(|ty| check(ty, &scratch, &driver))
+        .filter(|ty| machine.has_type(ty.0))
+        .map(|ty| check(machine, ty, &scratch, &driver))
         .collect();
     assert!(failures.is_empty(), "{failures}");
 }
 
-#[test]
-fn narrow_integers() {
-    check_all([1, 3, 8, 16, 17, 24, 32, 33, 48, 63, 64].map(|bits| Type(Int(bits), 0)));
-}
-
-#[test]
-fn wide_integers() {
-    check_all([65, 96, 128, 129, 256, 1000, 4096].map(|bits| Type(Int(bits), 0)));
-}
-
-#[test]
-fn floats() {
-    check_all(FLOATS.map(|float| Type(float, 0)));
-}
-
-#[test]
-fn integer_vectors() {
+fn narrow_integers(machine: Machine) {
     check_all(
+        machine,
+        [1, 3, 8, 16, 17, 24, 32, 33, 48, 63, 64].map(|bits| Type(Int(bits), 0)),
+    );
+}
+
+fn wide_integers(machine: Machine) {
+    check_all(
+        machine,
+        [65, 96, 128, 129, 256, 1000, 4096].map(|bits| Type(Int(bits), 0)),
+    );
+}
+
+fn floats(machine: Machine) {
+    check_all(machine, FLOATS.map(|float| Type(float, 0)));
+}
+
+fn integer_vectors(machine: Machine) {
+    check_all(
+        machine,
         [
             (8, 16),
             (16, 8),
@@ -171,14 +185,16 @@ fn integer_vectors() {
     );
 }
 
-#[test]
-fn short_vectors() {
-    check_all([(8, 4), (8, 8), (16, 4), (32, 2)].map(|(bits, lanes)| Type(Int(bits), lanes)));
+fn short_vectors(machine: Machine) {
+    check_all(
+        machine,
+        [(8, 4), (8, 8), (16, 4), (32, 2)].map(|(bits, lanes)| Type(Int(bits), lanes)),
+    );
 }
 
-#[test]
-fn float_vectors() {
+fn float_vectors(machine: Machine) {
     check_all(
+        machine,
         [
             (FLOAT, 4),
             (DOUBLE, 2),
@@ -192,9 +208,9 @@ fn float_vectors() {
     );
 }
 
-#[test]
-fn odd_vectors() {
+fn odd_vectors(machine: Machine) {
     check_all(
+        machine,
         [
             (1, 4),
             (1, 16),
@@ -209,3 +225,13 @@ fn odd_vectors() {
         .map(|(bits, lanes)| Type(Int(bits), lanes)),
     );
 }
+
+on_each_machine!(
+    narrow_integers,
+    wide_integers,
+    floats,
+    integer_vectors,
+    short_vectors,
+    float_vectors,
+    odd_vectors
+);

@@ -1,10 +1,11 @@
 //! Random functions that mix the operations of the matrix with loops, branches, calls, aggregates
 //! and variables, so that many values of every class are alive at once.
 
+use crate::machines::{Machine, on_each_machine};
 use crate::operations::{Operation, operations};
 use crate::types::Scalar::Int;
 use crate::types::*;
-use irmill_oracle::{Random, Run, Scratch, irmill, llvm, seeds};
+use irmill_oracle::{Random, Run, Scratch, seeds};
 use std::fmt::Write;
 use std::process::Command;
 
@@ -27,7 +28,18 @@ const TYPES: [Type; 16] = [
     Type(FLOAT, 4),
 ];
 
+fn types(machine: Machine) -> [Type; 16] {
+    TYPES.map(|ty| {
+        if machine.has_type(ty.0) {
+            ty
+        } else {
+            Type(QUAD, 0)
+        }
+    })
+}
+
 struct Generator<'g> {
+    types: [Type; 16],
     random: Random,
     operations: &'g [Vec<Operation>],
     /// The types that this function uses, as indices.
@@ -77,7 +89,7 @@ impl Generator<'_> {
     }
 
     fn operation(&mut self, index: usize) {
-        let ty = TYPES[index];
+        let ty = self.types[index];
         let Operation { lines, result } = self.random.pick(&self.operations[index]);
         if lines.contains("alloca") || result.0 == BFLOAT {
             return;
@@ -127,7 +139,7 @@ impl Generator<'_> {
     fn statements(&mut self, depth: u32) {
         for _ in 0..3 + self.random.below(14) {
             let index = *self.random.pick(&self.chosen);
-            let ty = TYPES[index];
+            let ty = self.types[index];
             let variable = format!("%variable{index}");
             let first = self.value(ty);
             let second = self.value(ty);
@@ -185,7 +197,7 @@ impl Generator<'_> {
 
     fn carried(&mut self) -> Vec<Type> {
         (0..self.random.below(6))
-            .map(|_| TYPES[*self.random.pick(&self.chosen[..2])])
+            .map(|_| self.types[*self.random.pick(&self.chosen[..2])])
             .collect()
     }
 
@@ -194,7 +206,7 @@ impl Generator<'_> {
         let types = self.carried();
         let before = self.block.clone();
         let skipping: Vec<_> = types.iter().map(|&ty| self.value(ty)).collect();
-        let condition = self.value(TYPES[0]);
+        let condition = self.value(self.types[0]);
         writeln!(self.text, "br i1 {condition}, label %{arm}, label %{join}").unwrap();
         let outside = self.alive.len();
         self.start(&arm);
@@ -261,11 +273,11 @@ impl Generator<'_> {
     }
 }
 
-fn module(seed: u64, operations: &[Vec<Operation>]) -> String {
+fn module(machine: Machine, seed: u64, operations: &[Vec<Operation>]) -> String {
     let mut random = Random(seed);
     let mut text = String::from("declare void @show(i32, ptr, i64)\n");
     let mut main = String::new();
-    for (index, ty) in TYPES.iter().enumerate() {
+    for (index, ty) in types(machine).iter().enumerate() {
         let pair = format!("{{{ty}, i32}}");
         writeln!(
             text,
@@ -291,6 +303,7 @@ fn module(seed: u64, operations: &[Vec<Operation>]) -> String {
         let text_so_far =
             format!("define void @f{function}() {{\nentry:\n%buffer = alloca [1100 x i8]\n");
         let mut generator = Generator {
+            types: types(machine),
             random,
             operations,
             chosen,
@@ -299,7 +312,7 @@ fn module(seed: u64, operations: &[Vec<Operation>]) -> String {
             block: "entry".into(),
             names: 0,
         };
-        for (index, ty) in TYPES.into_iter().enumerate() {
+        for (index, ty) in types(machine).into_iter().enumerate() {
             let value = generator.value(ty);
             writeln!(
                 generator.text,
@@ -320,22 +333,28 @@ fn module(seed: u64, operations: &[Vec<Operation>]) -> String {
     format!("{text}define i32 @main() {{\n{main}ret i32 0\n}}")
 }
 
-#[test]
-fn random_functions() {
+fn random_functions(machine: Machine) {
     let scratch = Scratch::default();
-    let operations = TYPES.map(|ty| operations(ty, &mut Random(0)));
-    let show = crate::show_object(&scratch);
+    let operations = types(machine).map(|ty| operations(machine, ty, &mut Random(0)));
+    let show = machine.show_object(&scratch);
     for seed in seeds(12) {
-        let module = scratch.write("mixture.ll", module(seed, &operations));
+        let module = scratch.write("mixture.ll", module(machine, seed, &operations));
         let output = |build: &mut Command| {
-            Command::new(build.arg(&show).arg("-lm").make(scratch.path("program"))).succeed()
+            machine
+                .run(&build.arg(&show).arg("-lm").make(scratch.path("program")))
+                .succeed()
         };
-        let wanted = output(llvm("clang").arg("-w").arg(&module));
-        for (cpu, level) in crate::cpus()
+        let wanted = output(machine.clang().arg(&module));
+        for (cpu, level) in machine
+            .cpus()
             .iter()
             .flat_map(|cpu| crate::LEVELS.map(|level| (cpu, level)))
         {
-            let got = output(irmill("build").arg(crate::compiled(&module, level, cpu)));
+            let got = output(
+                machine
+                    .irmill("build")
+                    .arg(machine.compiled(&module, level, cpu)),
+            );
             assert_eq!(
                 crate::first_difference(&wanted, &got),
                 None,
@@ -345,3 +364,5 @@ fn random_functions() {
         }
     }
 }
+
+on_each_machine!(random_functions);

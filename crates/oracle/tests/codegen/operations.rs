@@ -594,7 +594,11 @@ fn limit_of(limit: &str, bits: u32) -> String {
     }
 }
 
-pub fn operations(ty: Type, random: &mut Random) -> Vec<Operation> {
+pub fn operations(
+    machine: crate::machines::Machine,
+    ty: Type,
+    random: &mut Random,
+) -> Vec<Operation> {
     let mut list = List {
         ty,
         all: Vec::new(),
@@ -607,6 +611,12 @@ pub fn operations(ty: Type, random: &mut Random) -> Vec<Operation> {
     }
     if ty.1 > 0 {
         list.lanes(random);
+    }
+    if machine == crate::machines::Machine::Aarch64 {
+        // LLVM crashes on the second.
+        list.all.retain(|Operation { lines, .. }| {
+            !lines.contains("x86_fp80") && !lines.contains("fpext bfloat %a to fp128")
+        });
     }
     list.all
 }

@@ -1,37 +1,43 @@
 //! Whole programs print what they print when LLVM compiles them.
 
+use crate::machines::{Machine, on_each_machine};
 use irmill_oracle::programs::{Form, LUA};
 use irmill_oracle::{Run, Scratch, irmill, llvm, seeds};
 use std::path::Path;
 use std::process::Command;
 
 /// Runs a module in memory, as an object, and through the assembler, at both levels.
-fn prints_in_every_way(module: &Path, wanted: &str, scratch: &Scratch) {
+fn prints_in_every_way(machine: Machine, module: &Path, wanted: &str, scratch: &Scratch) {
     for level in crate::LEVELS {
-        let in_memory = irmill("run").arg(level).arg(module).succeed();
-        assert_eq!(
-            crate::first_difference(wanted, &in_memory),
-            None,
-            "{} in memory at {level}",
-            module.display()
-        );
-        let listing = irmill("llc")
+        if machine == Machine::X86 {
+            let in_memory = irmill("run").arg(level).arg(module).succeed();
+            assert_eq!(
+                crate::first_difference(wanted, &in_memory),
+                None,
+                "{} in memory at {level}",
+                module.display()
+            );
+        }
+        let listing = machine
+            .irmill("llc")
             .arg(level)
             .arg(module)
             .make(scratch.path("listing.s"));
-        let assembled = Command::new("cc")
+        let assembled = machine
+            .cc()
             .arg(listing)
             .arg("-lm")
             .make(scratch.path("assembled"));
         for program in [
-            irmill("build")
+            machine
+                .irmill("build")
                 .arg(level)
                 .arg(module)
                 .make(scratch.path("built")),
             assembled,
         ] {
             assert_eq!(
-                crate::first_difference(wanted, &Command::new(&program).succeed()),
+                crate::first_difference(wanted, &machine.run(&program).succeed()),
                 None,
                 "{} at {level}",
                 program.display()
@@ -40,18 +46,19 @@ fn prints_in_every_way(module: &Path, wanted: &str, scratch: &Scratch) {
     }
 }
 
-#[test]
-fn csmith() {
+fn csmith(machine: Machine) {
     let mut compared = 0;
-    for seed in seeds(24) {
+    let seeds = seeds(if machine == Machine::X86 { 24 } else { 9 });
+    for seed in seeds.clone() {
         let scratch = Scratch::default();
         let source = Command::new("csmith")
             .args(["--seed", &seed.to_string()])
             .current_dir(scratch.path(""))
             .make(scratch.path("p.c"));
         let clang = |flags: &[&str], name: &str| {
-            llvm("clang")
-                .args(["-w", "-I/usr/include/csmith"])
+            machine
+                .clang()
+                .arg("-I/usr/include/csmith")
                 .args(flags)
                 .arg(&source)
                 .make(scratch.path(name))
@@ -59,12 +66,18 @@ fn csmith() {
         // Some programs never end.
         let wanted = Command::new("timeout")
             .arg("1")
+            .args(machine.runner())
             .arg(clang(&["-O0"], "reference"))
             .finish();
         if wanted.status.success() {
             let vectorized = format!(
-                "-march={}",
-                crate::cpus()[seed as usize % crate::cpus().len()]
+                "-m{}={}",
+                if machine == Machine::X86 {
+                    "arch"
+                } else {
+                    "cpu"
+                },
+                machine.cpus()[seed as usize % machine.cpus().len()]
             );
             let flags = [
                 ["-O0", "-g"],
@@ -72,12 +85,17 @@ fn csmith() {
                 ["-O3", &vectorized],
             ][seed as usize % 3];
             let module = clang(&[&flags[..], &["-S", "-emit-llvm"]].concat(), "p.ll");
-            prints_in_every_way(&module, &String::from_utf8_lossy(&wanted.stdout), &scratch);
+            prints_in_every_way(
+                machine,
+                &module,
+                &String::from_utf8_lossy(&wanted.stdout),
+                &scratch,
+            );
             compared += 1;
         }
     }
     assert!(
-        compared * 2 >= seeds(24).count().max(1),
+        compared * 2 >= seeds.count().max(1),
         "only {compared} references ran to their end"
     );
 }
@@ -93,14 +111,14 @@ fn lua() {
     )
     .succeed();
     for form in [Form::O0, Form::O2] {
-        prints_in_every_way(&LUA.module(form), &wanted, &scratch);
+        prints_in_every_way(Machine::X86, &LUA.module(form), &wanted, &scratch);
     }
 }
 
 #[test]
 fn x86_intrinsics() {
     assert!(
-        crate::cpus().contains(&"x86-64-v3"),
+        Machine::X86.cpus().contains(&"x86-64-v3"),
         "this test needs a CPU with AVX2; leave it out with `--skip x86_intrinsics`"
     );
     let scratch = Scratch::default();
@@ -115,9 +133,12 @@ fn x86_intrinsics() {
     let wanted = Command::new(clang(&[], "reference")).succeed();
     for level in ["-O0", "-O2"] {
         prints_in_every_way(
+            Machine::X86,
             &clang(&[level, "-S", "-emit-llvm"], "intrinsics.ll"),
             &wanted,
             &scratch,
         );
     }
 }
+
+on_each_machine!(csmith);
