@@ -8,8 +8,8 @@ use irmill_codegen::repr::{Class, LARGEST_VALUE, Repr};
 use irmill_codegen::{Result, policy, unsupported};
 use irmill_ir::{AttrKind, AttrSet, Body, Call, InstId, Type};
 
-const PRESERVE_NONE_REGISTERS: [u8; 23] = [
-    20, 21, 22, 23, 24, 25, 26, 27, 28, 0, 1, 2, 3, 4, 5, 6, 7, 10, 11, 12, 13, 14, 9,
+const PRESERVE_NONE_REGISTERS: [u8; 24] = [
+    20, 21, 22, 23, 24, 25, 26, 27, 28, 0, 1, 2, 3, 4, 5, 6, 7, 10, 11, 12, 13, 14, 9, 15,
 ];
 /// GHC pins the registers of its abstract machine to these, and passes nothing on the stack.
 const GHC_WORDS: std::ops::Range<u8> = 19..29;
@@ -403,7 +403,12 @@ impl Assignment {
                     None => return caller.refuse("an argument that no register is left for"),
                 },
                 _ if has_own_order && part.repr.class == Class::General => {
-                    match self.first_free(Class::General, PRESERVE_NONE_REGISTERS) {
+                    // LLVM leaves these three types to the usual registers.
+                    let order = match ty.int_bits() {
+                        Some(1 | 8 | 16) => &[0, 1, 2, 3, 4, 5, 6, 7][..],
+                        _ => &PRESERVE_NONE_REGISTERS,
+                    };
+                    match self.first_free(Class::General, order.iter().copied()) {
                         Some(reg) => Place::Reg(reg),
                         None => Place::Stack(self.stack(8, 8)),
                     }
