@@ -26,6 +26,7 @@ impl Backend for A64 {
         data_layout: irmill_target::Platform::Aarch64.data_layout(),
         refusals: policy::REFUSALS,
         has_coherent_caches: false,
+        has_large_sections: false,
         protection_flags: ["branch-target-enforcement", "sign-return-address"],
     };
 

@@ -28,6 +28,27 @@ fn is_exact_word(ty: Type) -> bool {
     matches!(ty, Type::I8 | Type::I16 | Type::I32 | Type::I64)
 }
 
+/// `__builtin_unwind_init`, which puts every register that a call keeps on the stack.
+const SAVE_ALL: &[u8] = b"llvm.eh.unwind.init";
+
+fn clobber_kept_registers(builder: &mut Builder) -> Value {
+    let cx = builder.cx;
+    let general = (19..=28).map(|number| format!("~{{x{number}}}"));
+    let vector = (8..=15).map(|number| format!("~{{d{number}}}"));
+    let asm = InlineAsm {
+        text: cx.symbol(""),
+        constraints: cx.symbol(general.chain(vector).collect::<Vec<_>>().join(",")),
+        side_effects: true,
+        align_stack: false,
+        intel_dialect: false,
+        can_unwind: false,
+    };
+    let callee = cx.intern(Type::PTR, Const::InlineAsm(Box::new(asm)));
+    builder
+        .call(callee, cx.function_type(Type::VOID, &[], false), &[])
+        .into()
+}
+
 /// What lowering aims for.
 pub struct LoweringTarget<'a>(pub Scope<'a>);
 
@@ -70,12 +91,13 @@ impl irmill_lower::Target for LoweringTarget<'_> {
 
     fn expand(
         &self,
-        _builder: &mut Builder,
-        _name: &[u8],
-        _ty: Type,
-        _args: &[Value],
+        builder: &mut Builder,
+        name: &[u8],
+        ty: Type,
+        args: &[Value],
     ) -> Option<Value> {
-        None
+        (name == SAVE_ALL && ty == Type::VOID && args.is_empty())
+            .then(|| clobber_kept_registers(builder))
     }
 
     fn trampoline(&self) -> Trampoline {
@@ -125,9 +147,10 @@ impl Tier for Scope<'_> {
                         self.takes_intrinsic(body, intrinsic, inst.ty, &body[call])
                             || takes_on_vectors(self, body, inst)
                     }
-                    Callee::NamedIntrinsic => !irmill_lower::expands_by_name(
-                        self.compiler.module.callee_name(body[call].callee),
-                    ),
+                    Callee::NamedIntrinsic => {
+                        let name = self.compiler.module.callee_name(body[call].callee);
+                        !irmill_lower::expands_by_name(name) && name != SAVE_ALL
+                    }
                     _ => true,
                 }
             }

@@ -15,6 +15,8 @@ pub struct Description {
     pub refusals: Refusals,
     /// Whether new code can run without a flush of the instruction cache.
     pub has_coherent_caches: bool,
+    /// Whether far variables have sections of their own, such as `.ldata`.
+    pub has_large_sections: bool,
     /// The module flags that ask for the protection of indirect branches, and of returns.
     pub protection_flags: [&'static str; 2],
 }

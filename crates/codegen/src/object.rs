@@ -360,12 +360,14 @@ impl<'m> Compiler<'m> {
         match global.thread_local {
             Some(_) if is_zero => ".tbss",
             Some(_) => ".tdata",
-            None if self.is_far(global) => match (is_constant, is_fixed) {
-                (true, true) => ".lrodata",
-                (true, false) => ".ldata.rel.ro",
-                _ if is_zero => ".lbss",
-                _ => ".ldata",
-            },
+            None if self.description.has_large_sections && self.is_far(global) => {
+                match (is_constant, is_fixed) {
+                    (true, true) => ".lrodata",
+                    (true, false) => ".ldata.rel.ro",
+                    _ if is_zero => ".lbss",
+                    _ => ".ldata",
+                }
+            }
             None if is_constant && is_fixed => ".rodata",
             None if is_constant => ".data.rel.ro",
             None if is_zero => ".bss",

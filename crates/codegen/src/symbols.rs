@@ -50,6 +50,10 @@ struct Facts {
 
 fn callee_named(name: &[u8]) -> Callee {
     match name {
+        // These only describe the code around them.
+        _ if name.starts_with(b"llvm.dbg.") || name == b"llvm.pseudoprobe" => {
+            Callee::Intrinsic(Intrinsic::DoNothing)
+        }
         [b'l', b'l', b'v', b'm', b'.', ..] => {
             Intrinsic::lookup(name).map_or(Callee::NamedIntrinsic, Callee::Intrinsic)
         }

@@ -25,6 +25,7 @@ impl Backend for X64 {
         data_layout: Platform::X86_64.data_layout(),
         refusals: policy::REFUSALS,
         has_coherent_caches: true,
+        has_large_sections: true,
         protection_flags: ["cf-protection-branch", "cf-protection-return"],
     };
 

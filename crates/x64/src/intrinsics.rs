@@ -215,11 +215,6 @@ pub fn as_assembly(cx: &Context, name: &[u8]) -> Option<InlineAsm> {
     })
 }
 
-/// Whether an `llvm.*` function only describes the code around it.
-pub fn is_annotation(name: &[u8]) -> bool {
-    name.starts_with(b"llvm.dbg.") || name == b"llvm.pseudoprobe"
-}
-
 /// The form and the size for a step of `crc32` over data of some size.
 pub fn crc32_form(data: Size) -> (Form, Size) {
     if data == Size::S8 {

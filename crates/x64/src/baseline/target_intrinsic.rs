@@ -22,9 +22,7 @@ impl Emitter<'_> {
                 format_args!("the intrinsic '{}'{why}", String::from_utf8_lossy(name)),
             )
         };
-        if intrinsics::is_annotation(name) {
-            return Ok(());
-        }
+
         let explain = |misfit| match misfit {
             Misfit::Types => refuse(", with these types,"),
             Misfit::Lacks(feature) => {

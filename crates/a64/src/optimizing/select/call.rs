@@ -98,6 +98,8 @@ impl Selector<'_> {
                 .writes
                 .union(CALLEE_SAVED.without(abi::preserved(call.convention)));
             self.function.needs.outgoing = self.function.needs.outgoing.max(area);
+            // Such an area goes in two steps, between which the unwinder must not count from `sp`.
+            self.function.needs.frame_pointer |= area > 0xfff;
         }
         Some(Prepared {
             inst: machine,

@@ -36,7 +36,7 @@ impl Selector<'_> {
         let Some((form, usage)) = intrinsics::lookup(name) else {
             return match intrinsics::as_assembly(self.cx, name) {
                 Some(asm) => self.inline_asm(inst, call, &asm),
-                None if intrinsics::is_annotation(name) => Held::Nothing,
+
                 None => self.decline("it has an unknown intrinsic"),
             };
         };
