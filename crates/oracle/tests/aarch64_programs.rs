@@ -134,3 +134,87 @@ fn gdb_unwinds_signed_frames_and_reads_variables() {
         }
     }
 }
+
+/// Runs a C program as clang compiles it, and then in both tiers.
+fn assert_runs_like_clangs(source: &str) {
+    let script = "$IRMILL_CLANG --target=aarch64-linux-gnu -w -O1 -S -emit-llvm main.c
+        $IRMILL_CLANG --target=aarch64-linux-gnu main.ll -o theirs
+        arm theirs > expected
+        for level in -O0 -O2; do
+          irmill llc $level -relocation-model=pic -filetype=obj main.ll -o main.o
+          irmill build -mtriple=aarch64-linux-gnu main.o -o ours
+          arm ours | cmp - expected
+        done
+        cat expected";
+    assert_ne!(shell(&[("main.c", source)], script), "");
+}
+
+/// `tbz` reaches 32 KiB, and the other conditional branches 1 MiB.
+#[test]
+fn branches_reach_across_long_functions() {
+    assert_runs_like_clangs(
+        r#"#include <stdio.h>
+        #define GAP(bytes) __asm__ volatile("b 1f\n.fill " #bytes " / 4, 4, 0\n1:")
+        volatile long sum;
+        __attribute__((noinline)) void far(long a) {
+          for (; a; a--) {
+            if (a & 4) { GAP(40000); sum += 1; }
+            if (a > 5) { GAP(1100000); sum += 100; }
+            switch (a) {
+              case 1: sum *= 3; break;
+              case 2: GAP(300000); sum ^= 5; break;
+              case 3: sum -= 7; break;
+              case 4: sum <<= 1; break;
+              case 6: sum |= 64;
+            }
+          }
+        }
+        int main(void) { far(9); printf("%ld\n", sum); }"#,
+    );
+}
+
+#[test]
+fn slots_and_arguments_lie_beyond_every_offset() {
+    assert_runs_like_clangs(
+        r#"#include <stdarg.h>
+        #include <stdio.h>
+        #define KEEP(x) __asm__ volatile("" : : "r"(x) : "memory")
+        __attribute__((noinline)) double add(int count, ...) {
+          va_list list; va_start(list, count);
+          double sum = 0;
+          while (count--) sum += va_arg(list, long) * va_arg(list, double);
+          return sum;
+        }
+        #define FRAME(name, bytes) __attribute__((noinline)) double name(long a, long b, long c, \
+            long d, long e, long f, long g, long h, long ninth, char tenth) { \
+          char low[bytes], dynamic[a]; _Alignas(256) short high[bytes / 2]; \
+          low[bytes - 1] = tenth, high[bytes / 2 - 1] = ninth, dynamic[0] = b; \
+          KEEP(low); KEEP(high); KEEP(dynamic); \
+          return add(5, a, .5, c, 1.5, d + e, 2.5, f + g + h, 3.5, ninth, 4.5) + low[bytes - 1] \
+            + high[bytes / 2 - 1] + dynamic[0] + (long)high % 256; }
+        FRAME(small, 300) FRAME(medium, 5000) FRAME(large, 70000) FRAME(huge, 3000000)
+        int main(void) {
+          __typeof__(small) *all[] = {small, medium, large, huge};
+          for (int i = 0; i < 4; i++) printf("%g\n", all[i](1, 2, 3, 4, 5, 6, 7, 8, 9 + i, 10));
+        }"#,
+    );
+}
+
+#[test]
+fn inline_assembly_takes_the_common_constraints() {
+    assert_runs_like_clangs(
+        r#"#include <stdio.h>
+        long cell = 5;
+        int main(int count, char **words) {
+          long old, sum; int is_equal; double root;
+          __asm__("ldar %0, %1" : "=r"(old) : "Q"(cell));
+          __asm__("add %0, %1, %2\neor %0, %0, %3" : "=&r"(sum) : "r"(old), "I"(4095), "L"(255L));
+          __asm__("cmp %w1, %w2" : "=@cceq"(is_equal) : "r"(count), "rZ"(0));
+          __asm__("fsqrt %d0, %d1" : "=w"(root) : "w"(count + 8.0));
+          __asm__ goto("cbnz %w0, %l1" : : "r"(count) : : skipped);
+          sum = 0;
+        skipped:
+          printf("%ld %d %g\n", sum, is_equal, root);
+        }"#,
+    );
+}

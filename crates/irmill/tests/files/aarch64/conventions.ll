@@ -1,0 +1,31 @@
+; Where arguments go, in the cases that AAPCS64 leaves to LLVM.
+; RUN: irmill llc -O2 %s -o - | FileCheck %s
+
+target triple = "aarch64-unknown-linux-gnu"
+
+; CHECK-LABEL: odd_vector_of_words:
+; CHECK: {{fmov|mov}} x0, {{d2|v2.d\[0\]}}
+define i64 @odd_vector_of_words(<3 x i64> %lanes) {
+  %last = extractelement <3 x i64> %lanes, i32 2
+  ret i64 %last
+}
+
+; Its lanes would not fit one vector register, so each takes a general one.
+; CHECK-LABEL: after_long_mask:
+; CHECK: ldr x0, [{{sp|x29}}, #{{[0-9]+}}]
+define i64 @after_long_mask(<32 x i1> %mask, i64 %next) {
+  ret i64 %next
+}
+
+; CHECK-LABEL: narrow_under_preserve_none:
+; CHECK: mov x0, x20
+define preserve_nonecc i64 @narrow_under_preserve_none(i16 %narrow, i64 %first) {
+  ret i64 %first
+}
+
+; CHECK-LABEL: wide_pair:
+; CHECK: mov x0, x2
+define i64 @wide_pair(i64 %first, i128 %pair) {
+  %low = trunc i128 %pair to i64
+  ret i64 %low
+}
