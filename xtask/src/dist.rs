@@ -24,9 +24,10 @@ const LINKS: [&str; 12] = [
 ];
 /// These stand beside the binary: cargo looks for the first on the path.
 const OWN_LINKS: [&str; 3] = ["cargo-irmill", "irmill-cc", "irmill-c++"];
-const DOCUMENTS: [&str; 6] = [
+const DOCUMENTS: [&str; 7] = [
     "README.md",
     "ARCHITECTURE.md",
+    "CONTRIBUTING.md",
     "LICENSE-APACHE",
     "LICENSE-MIT",
     "docs",

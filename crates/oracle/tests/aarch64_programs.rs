@@ -154,7 +154,7 @@ fn assert_runs_like_clangs(source: &str) {
 fn branches_reach_across_long_functions() {
     assert_runs_like_clangs(
         r#"#include <stdio.h>
-        #define GAP(bytes) __asm__ volatile("b 1f\n.fill " #bytes " / 4, 4, 0\n1:")
+        #define GAP(bytes) __asm__ volatile("b 1f\n.space " #bytes "\n1:")
         volatile long sum;
         __attribute__((noinline)) void far(long a) {
           for (; a; a--) {
