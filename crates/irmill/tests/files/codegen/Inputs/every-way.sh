@@ -1,3 +1,4 @@
+# shellcheck shell=bash
 # Runs a test with check.ll at both levels: in memory, as a built program, and through the assembler. Other arguments
 # are libraries.
 set -e
