@@ -4,6 +4,7 @@
 //!            arguments
 //!            slots and saved registers, which each tier lays out in its own way   ─┐ the block
 //! x29        the caller's x29 and the return address, if there is a frame pointer ─┘
+//!            a second guard, if the function has a stack protector and dynamic allocas
 //!            dynamic allocas
 //! sp         outgoing arguments
 //! ```
@@ -22,11 +23,13 @@ use irmill_object::Cfi;
 use smallvec::SmallVec;
 
 pub const RECORD_BYTES: u32 = 16;
+/// Where the second guard is, from `x29`. An overrun of a dynamic alloca reaches it before the
+/// frame record.
+pub const LOW_GUARD: i32 = -16;
 /// So much below the stack pointer may be left untouched at a call.
 const MOST_UNPROBED: u32 = 1024;
 const MOST_UNROLLED_PROBES: u32 = 4;
-/// `DW_CFA_AARCH64_negate_ra_state`.
-const TOGGLE_SIGNED: Cfi = Cfi::Escape(0x2d);
+const TOGGLE_SIGNED: Cfi = Cfi::Escape(crate::assembly::NEGATE_RA_STATE);
 
 /// One or two registers of a class, at an offset in the block.
 #[derive(Clone, Copy)]

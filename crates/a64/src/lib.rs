@@ -25,7 +25,6 @@ mod settings;
 pub use encoding::{Cond, Extend, Form, Shift, assemble_one, forms, spell};
 
 pub use operations::intrinsic_names;
-pub use policy::describe_unsupported;
 
 use irmill_codegen::{Reg, RegSet, Size};
 

@@ -36,6 +36,8 @@ pub enum Takes {
     Unsigned(u64),
     /// Numbers that pass a test, read as unsigned.
     Tested(fn(u64) -> bool),
+    /// A number whose negation passes the test.
+    Negated(fn(u64) -> bool),
     Symbol,
     Anything,
 }
@@ -48,6 +50,7 @@ impl Takes {
             Takes::Signed(least, most) => (least..=most).contains(&signed).then_some(signed),
             Takes::Unsigned(most) => (unsigned <= most).then_some(unsigned as i64),
             Takes::Tested(test) => test(unsigned).then_some(unsigned as i64),
+            Takes::Negated(test) => test(signed.wrapping_neg() as u64).then_some(signed),
             Takes::Symbol => None,
         }
     }

@@ -71,42 +71,52 @@ fn quoted<T: std::fmt::Display>(names: impl Iterator<Item = T>) -> String {
 }
 
 /// The manual's lists of what the tables refuse, in Markdown.
-pub fn describe_unsupported(refusals: &Refusals) -> String {
-    let rows = [
-        format!(
-            "Calling conventions other than {}",
-            quoted(
-                refusals
-                    .conventions
-                    .iter()
-                    .map(|convention| convention.name())
-            )
+pub fn describe_unsupported(targets: &[(&str, &Refusals)]) -> String {
+    let shared = [
+        ("The attributes", quoted(REFUSED_ATTRIBUTES.iter())),
+        (
+            "The string attributes",
+            quoted(REFUSED_STRING_ATTRIBUTES.iter().map(|row| row.0)),
         ),
-        format!("The attributes {}", quoted(REFUSED_ATTRIBUTES.iter())),
-        format!(
-            "The string attributes {}",
-            quoted(
-                REFUSED_STRING_ATTRIBUTES
-                    .iter()
-                    .map(|row| &row.0)
-                    .chain(refusals.attributes)
-            )
+        (
+            "Calls with, or of functions with, the string attributes",
+            quoted(REFUSED_CALL_ATTRIBUTES.iter()),
         ),
-        format!(
-            "Calls with, or of functions with, the string attributes {}",
-            quoted(REFUSED_CALL_ATTRIBUTES.iter())
+        (
+            "Unless they ask for the default, or for the medium or large code model, the module flags",
+            quoted(REFUSED_FLAGS.iter().map(|row| row.0)),
         ),
-        format!("The target features {}", quoted(refusals.features.iter())),
-        format!(
-            "The module flags {}, unless they ask for the default, or for the medium or large code model",
-            quoted(REFUSED_FLAGS.iter().chain(refusals.flags).map(|row| row.0))
-        ),
-        format!(
-            "Operand bundles other than {} and those of `llvm.assume`",
-            quoted(HARMLESS_BUNDLES.iter())
+        (
+            "Operand bundles other than those of `llvm.assume` and",
+            quoted(HARMLESS_BUNDLES.iter()),
         ),
     ];
-    rows.map(|row| format!("- {row}.\n")).concat()
+    let mut text = bullets(&shared);
+    for (name, refusals) in targets {
+        let conventions = refusals
+            .conventions
+            .iter()
+            .map(|convention| convention.name());
+        text += &format!("\nAlso on {name}:\n\n");
+        text += &bullets(&[
+            ("Calling conventions other than", quoted(conventions)),
+            ("The string attributes", quoted(refusals.attributes.iter())),
+            ("The target features", quoted(refusals.features.iter())),
+            (
+                "Unless they ask for the default, the module flags",
+                quoted(refusals.flags.iter().map(|row| row.0)),
+            ),
+        ]);
+    }
+    text
+}
+
+/// Rows without names are left out.
+fn bullets(rows: &[(&str, String)]) -> String {
+    rows.iter()
+        .filter(|(_, names)| !names.is_empty())
+        .map(|(lead, names)| format!("- {lead} {names}.\n"))
+        .collect()
 }
 
 /// The module flags that are honoured.

@@ -6,6 +6,15 @@ use irmill_ir::{Body, InstId, Op, Type, TypeKind, Value};
 
 const DEEPEST_SEARCH: u32 = 4;
 
+/// Whether some variable is allocated as the function runs, and so lies below the fixed frame.
+pub fn has_dynamic_alloca(body: &Body) -> bool {
+    body.blocks().any(|block| {
+        body.insts(block).any(|inst| {
+            matches!(body[inst].op, Op::Alloca { count, .. } if block != body.entry() || !count.is_constant())
+        })
+    })
+}
+
 pub fn needs_guard(compiler: &Compiler, settings: &Settings, body: &Body) -> bool {
     let strong = settings.protector == Protector::Strong;
     let is_alloca = |value: Value| {

@@ -29,7 +29,7 @@ impl FramePointer {
     pub fn parse(text: &str) -> FramePointer {
         match text {
             "none" => FramePointer::Optional,
-            "non-leaf" => FramePointer::InCallers,
+            "non-leaf" | "non-leaf-no-reserve" => FramePointer::InCallers,
             _ => FramePointer::Always,
         }
     }

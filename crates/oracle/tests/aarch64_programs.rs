@@ -211,10 +211,32 @@ fn inline_assembly_takes_the_common_constraints() {
           __asm__("add %0, %1, %2\neor %0, %0, %3" : "=&r"(sum) : "r"(old), "I"(4095), "L"(255L));
           __asm__("cmp %w1, %w2" : "=@cceq"(is_equal) : "r"(count), "rZ"(0));
           __asm__("fsqrt %d0, %d1" : "=w"(root) : "w"(count + 8.0));
+          __asm__("str %2, %0\nadd %w1, %w1, %3" : "=Q"(cell), "+r"(is_equal) : "rZ"(0L), "J"(-4096));
+          register char *top __asm__("sp");
+          __asm__ volatile("" : "=r"(top));
+          printf("%ld %d\n", cell, (char *)__builtin_frame_address(0) - top < 4096);
           __asm__ goto("cbnz %w0, %l1" : : "r"(count) : : skipped);
           sum = 0;
         skipped:
           printf("%ld %d %g\n", sum, is_equal, root);
         }"#,
     );
+}
+
+#[test]
+fn the_protector_catches_an_overrun_of_a_dynamic_alloca() {
+    let source = "#include <string.h>
+        __attribute__((noinline)) int fill(int size, int written) {
+          char buffer[size];
+          __asm__ volatile(\"\" : : \"r\"(memset(buffer, 65, written)) : \"memory\");
+          return 0;
+        }
+        int main(int count, char **words) { return fill(14 + count, 15 * count); }";
+    let script = "for level in -O0 -O2; do
+          irmill cc --target=aarch64-linux-gnu -fstack-protector-strong $level main.c -o app
+          arm app
+          ! arm app overrun 2> log
+          grep -c 'stack smashing' log
+        done";
+    assert_eq!(shell(&[("main.c", source)], script), "1\n1\n");
 }

@@ -26,7 +26,6 @@ mod settings;
 mod types;
 
 pub use encoding::{Assembler, Cond, Form, Mem, Rm, Segment, Shape, forms};
-pub use policy::describe_unsupported;
 
 use irmill_codegen::{CodeBuffer, Compiler, Reg, RegSet, Result, Size, unsupported};
 use irmill_object::{Label, RelocKind, Target};

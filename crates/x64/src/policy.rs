@@ -1,6 +1,6 @@
 //! What x86-64 refuses beyond what every target does.
 
-use irmill_codegen::policy::{self, Refusals};
+use irmill_codegen::policy::Refusals;
 use irmill_ir::Convention;
 
 pub const CONVENTIONS: &[Convention] = &[
@@ -41,8 +41,3 @@ pub const REFUSALS: Refusals = Refusals {
         ("stack-protector-guard-symbol", &[]),
     ],
 };
-
-/// The manual's lists of what is refused, in Markdown.
-pub fn describe_unsupported() -> String {
-    policy::describe_unsupported(&REFUSALS)
-}

@@ -56,9 +56,8 @@ impl Letters for A64Letters {
         ("s", Takes::Symbol),
         ("S", Takes::Symbol),
         ("I", Takes::Tested(is_addable)),
-        ("J", Takes::Signed(-4095, 0)),
-        (
-            "K",
+        ("J", Takes::Negated(is_addable)),
+("K",
             Takes::Tested(|number| number >> 32 == 0 && is_logical(number, Size::S32)),
         ),
         ("L", Takes::Tested(|number| is_logical(number, Size::S64))),

@@ -95,16 +95,12 @@ impl Emitter<'_> {
         if caller.varargs && is_tail {
             self.forward_variadic_registers();
         }
-        if call.convention != Convention::C
-            || self.callee.arguments.len() > self.callee.used[0].into()
-        {
-            let lost = CALLEE_SAVED.without(abi::preserved(call.convention));
-            self.stack.to_save = self
-                .stack
-                .to_save
-                .union(lost)
-                .union(self.callee.registers());
-        }
+        let lost = CALLEE_SAVED.without(abi::preserved(call.convention));
+        self.stack.to_save = self
+            .stack
+            .to_save
+            .union(lost)
+            .union(self.callee.registers());
         if is_tail {
             self.tail_call(inst, callee, self.stack.popped_bytes as i32 - popped as i32);
             return Ok(());

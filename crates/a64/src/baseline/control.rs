@@ -195,8 +195,8 @@ impl Emitter<'_> {
 
     fn store_outputs(&mut self, placed: &Placed, slot: Mem) {
         let mut outputs = placed.outputs.clone();
-        // A store may need the far register, and a flag needs the other.
-        outputs.sort_by_key(|&(.., place)| (place.is_err(), place == Ok(FAR)));
+        // A store may need the far register, and a flag or `sp` needs the other.
+        outputs.sort_by_key(|&(.., place)| (matches!(place, Err(_) | Ok(SP)), place == Ok(FAR)));
         if outputs.iter().any(|output| output.2 == Ok(FAR)) {
             self.push_word(FAR);
         }
@@ -204,6 +204,10 @@ impl Emitter<'_> {
             let reg = match place {
                 Ok(FAR) => {
                     self.pop_word(SCRATCH);
+                    SCRATCH
+                }
+                Ok(SP) => {
+                    self.asm.add_number(SCRATCH, SP, 0);
                     SCRATCH
                 }
                 Ok(reg) => reg,

@@ -11,12 +11,13 @@ use crate::abi::{
     Caller, HIDDEN_RESULT, Piece, Place, RESULT_POINTER, SAVE_AREA_BYTES, SWIFT_ERROR,
 };
 use crate::code::SCRATCH;
-use crate::frame::RECORD_BYTES;
+use crate::frame::{LOW_GUARD, RECORD_BYTES};
 use crate::machine::Var;
 use crate::operations::GUARD;
 use irmill_codegen::baseline::stays::parameters_in_memory;
-use irmill_codegen::protector::needs_guard;
+use irmill_codegen::protector::{has_dynamic_alloca, needs_guard};
 use irmill_ir::Align;
+use smallvec::SmallVec;
 
 pub const LARGEST_FRAME: u64 = 1 << 30;
 const LARGEST_SMALL_VARIABLE: u32 = 64;
@@ -31,7 +32,7 @@ pub struct Stack {
     pub to_save: RegSet,
     pub is_dynamic: bool,
     pub popped_bytes: u32,
-    pub guard: Option<Mem>,
+    pub guards: SmallVec<[Mem; 2]>,
     /// Where the address of the arguments on the stack is kept.
     pub incoming: Option<Mem>,
     /// Where the pointer to the caller's memory for the result is kept.
@@ -93,8 +94,13 @@ impl Emitter<'_> {
         if is_protected {
             let slot = self.stack.word();
             self.load_guard(SCRATCH);
-            self.asm
-                .store(*self.stack.guard.insert(slot), SCRATCH, Size::S64);
+            self.asm.store(slot, SCRATCH, Size::S64);
+            self.stack.guards.push(slot);
+            if has_dynamic_alloca(self.body) {
+                self.push_word(SCRATCH);
+                self.stack.is_dynamic = true;
+                self.stack.guards.push(local(LOW_GUARD));
+            }
         }
         if caller.varargs {
             self.save_variadic_registers();

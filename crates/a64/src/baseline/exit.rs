@@ -33,18 +33,17 @@ pub struct Exits {
 }
 
 impl Emitter<'_> {
-    /// Ends the program if the guard has changed.
+    /// Ends the program if a guard has changed.
     pub fn check_guard(&mut self) {
-        let Some(guard) = self.stack.guard else {
-            return;
-        };
-        let intact = self.asm.new_label();
-        self.load_guard(SCRATCH);
-        self.asm.load(FAR, guard, Size::S64);
-        self.asm.emit(CMP.sized(Size::S64).rn(SCRATCH).rm(FAR));
-        self.asm.jump_if(Cond::Eq, intact);
-        self.asm.call(self.output.unit.name("__stack_chk_fail"));
-        self.asm.bind(intact);
+        for guard in self.stack.guards.clone() {
+            let intact = self.asm.new_label();
+            self.load_guard(SCRATCH);
+            self.asm.load(FAR, guard, Size::S64);
+            self.asm.emit(CMP.sized(Size::S64).rn(SCRATCH).rm(FAR));
+            self.asm.jump_if(Cond::Eq, intact);
+            self.asm.call(self.output.unit.name("__stack_chk_fail"));
+            self.asm.bind(intact);
+        }
     }
 
     /// Decides which registers the prologue saves. `None` if the frame is too large.

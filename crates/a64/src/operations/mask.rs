@@ -215,8 +215,15 @@ impl<'a, T: Operands<'a>> Ops<'_, T> {
     ) -> Outcome {
         let count = self.count(ty);
         let of_masks = is_mask(&self.0.scope(), ty);
+        let all = [condition, if_true, if_false];
+        if of_masks && all.iter().all(|&value| self.0.held_mask(value).is_none()) {
+            let [condition, if_true, if_false] = all.map(|value| self.var(value));
+            let chosen = self.op(AND, Size::S32, if_true, condition);
+            let other = self.op(BIC, Size::S32, if_false, condition);
+            return self.op(ORR, Size::S32, chosen, other).into();
+        }
         let Format { lane, size } = if of_masks {
-            Format::of(self.lane_for(&[condition, if_true, if_false], count), count)
+            Format::of(self.lane_for(&all, count), count)
         } else {
             self.format(ty)
         };

@@ -3,7 +3,7 @@
 //! A tier gives the operands through [`Operands`], and takes each instruction as it is made. The
 //! optimizing tier also offers trees, of which several nodes may become one instruction. The
 //! baseline tier offers none, and its variables are registers that stay locked until the operation
-//! ends; so no operation makes more than a dozen.
+//! ends; so no operation may make more than 16 general or 20 vector ones.
 //!
 //! The bits of a register beyond a value are arbitrary. Operands are computed before any physical
 //! register is filled, and before the condition that chooses between them.

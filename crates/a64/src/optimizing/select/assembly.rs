@@ -64,10 +64,14 @@ impl Selector<'_> {
         });
         let taken: Vec<_> = outputs
             .iter()
-            .map(|&(_, repr, place)| place.map(|reg| self.take(reg, repr.size())))
+            .map(|&(_, repr, place)| {
+                place.map(|reg| (reg != SP).then(|| self.take(reg, repr.size())))
+            })
             .collect();
-        let part = |(taken, (_, repr, _)): (Result<Var, Cond>, _)| match taken {
-            Ok(var) => self.in_class(var, repr),
+        let part = |(taken, (_, repr, _)): (Result<Option<Var>, Cond>, _)| match taken {
+            Ok(Some(var)) => self.in_class(var, repr),
+            // A copy would read that register's number as zero.
+            Ok(None) => Ops(self).stack_pointer(),
             Err(cond) => Ops(self).set(cond),
         };
         let parts: Parts = taken.into_iter().zip(outputs).map(part).collect();

@@ -6,7 +6,7 @@ use crate::code::SCRATCH;
 use crate::relocations::CALL26;
 use irmill_codegen::abi::results_agree;
 use irmill_codegen::symbols::Callee;
-use irmill_ir::{Const, Convention, TailKind};
+use irmill_ir::{Const, Convention, GlobalId, Linkage, TailKind};
 use smallvec::SmallVec;
 
 impl Selector<'_> {
@@ -124,8 +124,11 @@ impl Selector<'_> {
         let is_promised = call.tail == TailKind::Tail
             && caller.guarantees_tail_calls()
             && own.convention == call.convention;
+        // The linker makes a branch to a missing weak function go on with the next instruction.
+        let is_weak = |id: GlobalId| self.compiler.module[id].linkage == Linkage::ExternWeak;
         let is_sibling_call = || {
             call.tail == TailKind::Tail
+                && !call.callee.as_global().is_some_and(is_weak)
                 && self.settings.tail_calls
                 && !self.function.needs.returns_twice
                 && abi::preserved(own.convention) == abi::preserved(call.convention)

@@ -3,6 +3,8 @@
 
 use super::*;
 use crate::abi::{self, CALLEE_SAVED, Caller, SAVE_AREA_BYTES};
+use crate::frame::LOW_GUARD;
+use irmill_codegen::protector::has_dynamic_alloca;
 use irmill_ir::Align;
 
 impl Selector<'_> {
@@ -32,7 +34,20 @@ impl Selector<'_> {
             self.receive_parameters(&pieces, &arrived);
             self.place_variables();
             self.set_guard();
+            if self.function.needs.guard.is_some() && has_dynamic_alloca(self.body) {
+                self.set_low_guard();
+            }
         }
+    }
+
+    fn set_low_guard(&mut self) {
+        self.dynamic_alloca(Type::I128, self.cx.int(Type::I64, 1), None);
+        let (place, guard) = (
+            Operand::at(Var::of(FP)).offset(LOW_GUARD),
+            self.load_guard(),
+        );
+        self.store_part(place, guard, Repr::POINTER);
+        self.entry.low_guard = Some(place);
     }
 
     /// The frame is never realigned. A variable that is aligned more has room to spare.

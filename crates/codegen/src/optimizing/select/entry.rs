@@ -17,6 +17,8 @@ pub struct Entry {
     /// The pointer to the caller's memory for the result.
     pub result_pointer: Option<Var>,
 
+    /// A second guard, for a target whose return address lies next to the dynamic allocas.
+    pub low_guard: Option<Operand>,
     /// The block that reports a changed guard.
     smashed: Option<u32>,
 }
@@ -161,9 +163,17 @@ pub trait Ends<'a>: Select<'a> {
         };
         let smashed = self.entry.smashed.unwrap_or_else(|| self.new_block());
         self.entry.smashed = Some(smashed);
-        let guard = self.load_guard();
-        let differs = self.differs_from(guard, Operand::anchored(Anchor::Slot(slot)));
-        self.leave_if(differs, smashed, 0.0);
+        for place in [
+            Some(Operand::anchored(Anchor::Slot(slot))),
+            self.entry.low_guard,
+        ]
+        .into_iter()
+        .flatten()
+        {
+            let guard = self.load_guard();
+            let differs = self.differs_from(guard, place);
+            self.leave_if(differs, smashed, 0.0);
+        }
     }
 
     /// Adds what the whole body has asked for.

@@ -29,3 +29,20 @@ define i64 @wide_pair(i64 %first, i128 %pair) {
   %low = trunc i128 %pair to i64
   ret i64 %low
 }
+
+declare extern_weak void @optional()
+
+; The linker would turn a jump to a missing function into none.
+; CHECK-LABEL: calls_weak:
+; CHECK: bl optional
+define void @calls_weak() {
+  tail call void @optional()
+  ret void
+}
+
+; CHECK-LABEL: leaf:
+; CHECK-NOT: x29
+; CHECK: ret
+define void @leaf() "frame-pointer"="non-leaf-no-reserve" {
+  ret void
+}
