@@ -57,7 +57,8 @@ impl Letters for A64Letters {
         ("S", Takes::Symbol),
         ("I", Takes::Tested(is_addable)),
         ("J", Takes::Negated(is_addable)),
-("K",
+        (
+            "K",
             Takes::Tested(|number| number >> 32 == 0 && is_logical(number, Size::S32)),
         ),
         ("L", Takes::Tested(|number| is_logical(number, Size::S64))),
