@@ -12,6 +12,9 @@ use std::process::Command;
 /// The programs that are also compiled with debug info.
 const WITH_DEBUG_INFO: [&str; 2] = ["lua", "cxxapp"];
 
+/// Those that are also compiled for AArch64, since they have nothing that only x86-64 has.
+const PORTABLE: [&str; 2] = ["zlib", "lua"];
+
 /// Returns the folder of the results, as `irmill_oracle::build_all` does.
 pub fn build_all() -> PathBuf {
     let folder = target_folder().join("pgo");
@@ -60,6 +63,11 @@ fn train(binary: &Path, counts: &Path) {
             for module in [&text, &bitcode] {
                 irmill(&["build", "-c", level])
                     .arg(module)
+                    .make(scratch.path("module.o"));
+            }
+            if PORTABLE.contains(&program.name) {
+                irmill(&["build", "-c", level, "--mtriple=aarch64-linux-gnu"])
+                    .arg(&bitcode)
                     .make(scratch.path("module.o"));
             }
             irmill(&["opt", "-S"])
