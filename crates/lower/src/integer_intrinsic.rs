@@ -99,6 +99,9 @@ impl Lowering<'_> {
         if width == 1 {
             return if left { high } else { low };
         }
+        if self.type_of(high) == Type::I128 && !count.is_constant() {
+            return self.funnel_of_pairs(left, high, low, count);
+        }
         let (count, rest) = match self
             .cx
             .as_u64(self.cx.splat_lane(count))

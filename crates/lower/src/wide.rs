@@ -283,6 +283,30 @@ impl Lowering<'_> {
         (0..length).map(funnel).collect()
     }
 
+    /// A funnel shift of two limbs. The count's bit for 64 picks three of the four.
+    pub fn funnel_of_pairs(&self, left: bool, high: Value, low: Value, count: Value) -> Value {
+        let limbs = [self.raw_limbs(low), self.raw_limbs(high)].concat();
+        let count = self.raw_limbs(count)[0];
+        let is_short = self.is_zero(self.and(count, self.i64(64)));
+        let window = [0, 1, 2].map(|index| {
+            let (lower, upper) = (limbs[index], limbs[index + 1]);
+            if left {
+                self.select(is_short, upper, lower)
+            } else {
+                self.select(is_short, lower, upper)
+            }
+        });
+        let intrinsic = if left {
+            Intrinsic::Fshl
+        } else {
+            Intrinsic::Fshr
+        };
+        let shifted = window
+            .windows(2)
+            .map(|pair| self.apply(intrinsic, &[pair[1], pair[0], count]));
+        self.join_limbs(Type::I128, shifted.collect())
+    }
+
     fn divide(&self, inst: InstId, op: BinaryOp, lhs: Value, rhs: Value) -> Value {
         let ty = self.type_of(lhs);
         let signed = matches!(op, BinaryOp::SDiv | BinaryOp::SRem);

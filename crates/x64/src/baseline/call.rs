@@ -174,6 +174,10 @@ impl Emitter<'_> {
         {
             self.asm.bytes(&[NO_TRACK]);
         }
+        // Such a callee may come back with another stack pointer.
+        if popped > 0 || call.convention == Convention::GHC {
+            self.stack.note_dynamic();
+        }
         if call.convention == Convention::GHC {
             self.call_without_frame(inst, callee, frame_argument)?;
         } else {

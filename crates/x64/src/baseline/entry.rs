@@ -178,7 +178,14 @@ impl Emitter<'_> {
     fn place_variable(&mut self, inst: InstId, bytes: u32, align: u32) {
         if self.stack.has_room_for(bytes.into()) {
             let repr = self.result_repr(inst);
-            let offset = self.stack.allocate(bytes, align.min(16));
+            // It is copied in words, and the CPU forwards an aligned store to its load sooner. Under
+            // a guard, padding would hide a short overrun.
+            let word = if self.stack.has_guard() {
+                1
+            } else {
+                1 << bytes.clamp(1, 8).ilog2()
+            };
+            let offset = self.stack.allocate(bytes, align.clamp(word, 16));
             // One that is aligned more than the frame has room to spare, and its `alloca` rounds
             // the address.
             let is_aligned = align <= self.frame_alignment();

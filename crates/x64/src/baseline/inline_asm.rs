@@ -115,7 +115,7 @@ impl Emitter<'_> {
     ) -> Result<Outputs> {
         self.spill_all();
         self.forget_registers();
-        self.stack.uses_stack = true;
+        self.stack.note_dynamic();
         self.output.exceptions.call();
         let outputs = self.try_assembly(inst, call, asm, labels);
         outputs.map_err(|problem| {

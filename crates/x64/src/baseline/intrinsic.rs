@@ -99,7 +99,7 @@ impl Emitter<'_> {
             StackRestore => {
                 let reg = self.reg(args[0]);
                 self.asm.mov(RSP, reg);
-                self.stack.uses_stack = true;
+                self.stack.note_dynamic();
             }
             FrameAddress | ReturnAddress => {
                 self.walk_frames(inst, number(0), intrinsic == ReturnAddress)

@@ -301,7 +301,7 @@ impl Emitter<'_> {
             .patches
             .push((self.asm.written(), Patch::AlignmentMask));
         frame::grow_to(self.asm, SCRATCH, self.settings);
-        self.stack.uses_stack = true;
+        self.stack.note_dynamic();
         self.define(inst, reg);
     }
 

@@ -21,6 +21,8 @@ pub struct Stack {
     pub outgoing_align: u32,
     /// Whether anything below `rsp` may be overwritten.
     pub uses_stack: bool,
+    /// Whether `rsp` may end elsewhere than the prologue left it.
+    pub is_dynamic: bool,
     /// The registers that the function changes and its callers expect unchanged.
     pub to_save: RegSet,
     guard: Option<Mem>,
@@ -70,6 +72,10 @@ impl Stack {
         asm.bind(intact);
     }
 
+    pub fn note_dynamic(&mut self) {
+        (self.uses_stack, self.is_dynamic) = (true, true);
+    }
+
     /// Gives the registers to save their places, after which nothing may be allocated. `None` if
     /// the frame is too large.
     pub fn seal(&mut self, settings: &Settings, vector_size: Size) -> Option<Frame> {
@@ -96,14 +102,15 @@ impl Stack {
             (self.locals as u32).next_multiple_of(16) + self.outgoing_area()
         };
         let align = self.outgoing_align.max(settings.stack_align);
+        let realignment = (self.uses_stack && (align > 16 || settings.realigns)).then_some(align);
         Some(Frame {
             has_frame_pointer: true,
             pushed: RegSet::EMPTY,
             size,
-            realignment: (self.uses_stack && (align > 16 || settings.realigns)).then_some(align),
+            realignment,
             stored,
-            // `pop rbp` is cheaper, if `rsp` has never moved.
-            release: if self.uses_stack || size > 0 {
+            // `leave` is shorter, but makes `rsp` wait for an `rbp` that every call reloads.
+            release: if self.is_dynamic || realignment.is_some() {
                 Release::Leave
             } else {
                 Release::Add
