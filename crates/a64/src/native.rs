@@ -9,7 +9,7 @@ use crate::operations::{outline_atomic, takes_on_vectors};
 use crate::settings::Scope;
 use irmill_codegen::Compiler;
 use irmill_codegen::symbols::Callee;
-use irmill_codegen::tier::{Tier, is_word};
+use irmill_codegen::tier::{Tier, is_exact_word, is_word};
 use irmill_ir::*;
 use irmill_lower::Trampoline;
 use irmill_target::VaList;
@@ -22,10 +22,6 @@ const TRAMPOLINE: &[u8] =
 
 pub fn is_hardware_float(ty: Type) -> bool {
     matches!(ty, Type::FLOAT | Type::DOUBLE)
-}
-
-fn is_exact_word(ty: Type) -> bool {
-    matches!(ty, Type::I8 | Type::I16 | Type::I32 | Type::I64)
 }
 
 /// `__builtin_unwind_init`, which puts every register that a call keeps on the stack.

@@ -94,18 +94,6 @@ fn setters_agree_with_the_text() {
         ),
         (Form::extract_lane(S64, 1), "mov x0, v0.d[1]"),
         (
-            MUL_ELEMENT.lanes(S16, S64).by_element(S16, 5),
-            "mul v0.4h, v0.4h, v0.h[5]",
-        ),
-        (
-            FMLA_ELEMENT.float_lanes(S32, S128).by_element(S32, 1),
-            "fmla v0.4s, v0.4s, v0.s[1]",
-        ),
-        (
-            FMUL_ELEMENT.float_lanes(S64, S128).by_element(S64, 1),
-            "fmul v0.2d, v0.2d, v0.d[1]",
-        ),
-        (
             EXT_VECTOR.wide(S128).starting_at_byte(9),
             "ext v0.16b, v0.16b, v0.16b, #9",
         ),

@@ -23,7 +23,9 @@ pub use alias::{Aliases, Location};
 pub use bounds::Bounds;
 pub use captures::Capture;
 pub use env::Env;
-pub use evolution::{Counts, Evolution, ExitCount, Expr, Formula, Kind, Operator, Recurrence};
+pub use evolution::{
+    Counts, Evolution, ExitCount, Expr, Formula, Kind, Operator, Recurrence, inverse,
+};
 pub use frequency::Frequencies;
 pub use library::{LibraryFunction, LibraryTraits};
 pub use lifetimes::Lifetimes;

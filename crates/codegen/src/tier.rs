@@ -10,6 +10,12 @@ pub fn is_word(ty: Type) -> bool {
     ty.is_ptr() || ty.int_bits().is_some_and(|bits| bits <= 64)
 }
 
+/// Whether an integer fills a register or one of its usual parts.
+#[inline]
+pub fn is_exact_word(ty: Type) -> bool {
+    matches!(ty, Type::I8 | Type::I16 | Type::I32 | Type::I64)
+}
+
 #[inline]
 pub fn is_ordered(load: &Inst, access: Access) -> bool {
     access.ordering.is_atomic() || load.flags.has(Flags::VOLATILE)

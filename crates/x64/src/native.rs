@@ -9,7 +9,7 @@ use crate::lane_forms::{lane_cast, lane_compare, lane_intrinsic, lane_operation,
 use crate::scalar_forms::Arithmetic;
 use crate::types::{Class, Types};
 use irmill_codegen::symbols::Callee;
-use irmill_codegen::tier::{Tier, is_word};
+use irmill_codegen::tier::{Tier, is_exact_word, is_word};
 use irmill_ir::*;
 use irmill_lower::Trampoline;
 use irmill_target::VaList;
@@ -23,10 +23,6 @@ pub struct Native<'a> {
 
 fn is_hardware_float(ty: Type) -> bool {
     matches!(ty, Type::FLOAT | Type::DOUBLE | Type::X86_FP80)
-}
-
-fn is_exact_word(ty: Type) -> bool {
-    matches!(ty, Type::I8 | Type::I16 | Type::I32 | Type::I64)
 }
 
 /// `movabs $function, %r11`, `movabs $chain, %r10` and `jmp *%r11`.

@@ -75,14 +75,6 @@ impl Form {
         }
     }
 
-    /// The index of an `_ELEMENT` form. With lanes of 16 bits, `Rm` must be below 16.
-    #[inline]
-    pub const fn by_element(self, lane: Size, index: u32) -> Form {
-        debug_assert!(index * lane.bytes() < 16);
-        let halfword = index << (lane as u32 - 1);
-        self.with(halfword >> 2, 11).with(halfword & 3, 20)
-    }
-
     /// The first byte that `ext` takes.
     #[inline]
     pub const fn starting_at_byte(self, index: u32) -> Form {

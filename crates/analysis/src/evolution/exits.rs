@@ -13,8 +13,8 @@ pub(super) struct Test<'t> {
     pub steady: &'t mut Vec<Recurrence>,
 }
 
-/// The inverse of an odd number modulo 2^64, by Newton's method.
-fn inverse(odd: u64) -> u64 {
+/// The inverse of an odd number modulo 2^64. Each step of Newton's method doubles the right bits.
+pub fn inverse(odd: u64) -> u64 {
     (0..5).fold(odd, |guess, _| {
         guess.wrapping_mul(2u64.wrapping_sub(odd.wrapping_mul(guess)))
     })

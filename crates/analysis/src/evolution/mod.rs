@@ -32,6 +32,7 @@ mod values;
 
 use crate::{Bounds, LoopId, View};
 pub use counts::{Counts, ExitCount};
+pub use exits::inverse;
 pub use formula::Formula;
 use irmill_ir::edit::Users;
 use irmill_ir::*;

@@ -16,13 +16,6 @@ fn reciprocal(divisor: u64, largest: u64, least_shift: u32) -> (u128, u32) {
         .expect("the sum of both widths is always enough")
 }
 
-/// The inverse of an odd number modulo `2^64`. Each step of Newton's method doubles the right bits.
-pub fn inverse(odd: u64) -> u64 {
-    (0..5).fold(odd, |guess, _| {
-        guess.wrapping_mul(2u64.wrapping_sub(odd.wrapping_mul(guess)))
-    })
-}
-
 /// A quotient and a remainder are often wanted together.
 #[derive(Clone, Copy)]
 pub struct Division {
