@@ -81,6 +81,13 @@ impl Caller<'_> {
     }
 }
 
+impl Caller<'_> {
+    /// Whether arguments take [`PRESERVE_NONE_REGISTERS`] in order, whatever their attributes.
+    fn fills_every_register(&self) -> bool {
+        self.convention == Convention::PRESERVE_NONE && !self.varargs
+    }
+}
+
 impl Assignment {
     /// Places a function's own parameters and result. `result` is the type that it returns.
     pub fn place_function(
@@ -222,7 +229,7 @@ impl Assignment {
             if returned_as(&caller.scope, result, caller.convention) != result {
                 return caller.refuse("returning this vector");
             }
-            self.hide_result();
+            self.hide_result(caller);
             return Ok(());
         }
         self.place_result(caller, result, mask)
@@ -233,7 +240,7 @@ impl Assignment {
         for part in &caller.split(ty)? {
             let next = &mut used[usize::from(part.repr.class == Class::Vector)];
             if *next == ARGUMENT_REGISTERS {
-                self.hide_result();
+                self.hide_result(caller);
                 break;
             }
             self.results.push(caller.piece(
@@ -248,10 +255,15 @@ impl Assignment {
         Ok(())
     }
 
-    fn hide_result(&mut self) {
+    fn hide_result(&mut self, caller: &Caller) {
         self.results.clear();
         self.hidden_result = true;
-        self.push_pointer(HIDDEN_RESULT, Place::Reg(RESULT_POINTER));
+        let reg = if caller.fills_every_register() {
+            Reg::general(PRESERVE_NONE_REGISTERS[0])
+        } else {
+            RESULT_POINTER
+        };
+        self.push_pointer(HIDDEN_RESULT, Place::Reg(reg));
     }
 
     fn push_pointer(&mut self, owner: u32, place: Place) {
@@ -338,6 +350,7 @@ impl Assignment {
                 .or(stated(AttrKind::Align))
                 .unwrap_or(layout.align_of(pointee).bytes());
             if caller.convention == Convention::GHC
+                || caller.fills_every_register()
                 || layout.size_of(pointee).max(align) > 256 * LARGEST_VALUE
             {
                 return caller.refuse(format_args!("passing {} byval", cx.describe(pointee)));
@@ -349,7 +362,8 @@ impl Assignment {
         }
         let own = OWN_REGISTERS
             .into_iter()
-            .find(|&(kind, _)| mask & kind.bit() != 0);
+            .find(|&(kind, _)| mask & kind.bit() != 0)
+            .filter(|&(_, reg)| CALLEE_SAVED.contains(reg) || !caller.fills_every_register());
         if let Some((kind, reg)) = own
             .filter(|&(_, reg)| (ty.is_ptr() || ty == Type::I64) && !self.registers().contains(reg))
         {
@@ -373,8 +387,7 @@ impl Assignment {
                         || part.leaf == Type::I64 && first.leaf.is_ptr()
                 })
         };
-        let has_own_order = caller.convention == Convention::GHC
-            || caller.convention == Convention::PRESERVE_NONE && !caller.varargs;
+        let has_own_order = caller.convention == Convention::GHC || caller.fills_every_register();
         let block = parts.first().filter(is_block).filter(|first| {
             !has_own_order
                 || first.repr.class == Class::Vector && caller.convention != Convention::GHC
@@ -410,7 +423,7 @@ impl Assignment {
                     };
                     match self.first_free(Class::General, order.iter().copied()) {
                         Some(reg) => Place::Reg(reg),
-                        None => Place::Stack(self.stack(8, 8)),
+                        None => Place::Stack(self.stack(8, if part.starts_pair { 16 } else { 8 })),
                     }
                 }
                 _ => self.place_next(part, part.starts_pair && block.is_none()),

@@ -123,13 +123,11 @@ impl Emitter<'_> {
     }
 
     fn receive_parameter(&mut self, piece: Piece, is_pinned: bool) {
-        if piece.owner == HIDDEN_RESULT {
+        if let (HIDDEN_RESULT, Place::Reg(reg)) = (piece.owner, piece.place) {
             let slot = self.stack.word();
-            return self.asm.store(
-                *self.stack.result_pointer.insert(slot),
-                RESULT_POINTER,
-                Size::S64,
-            );
+            return self
+                .asm
+                .store(*self.stack.result_pointer.insert(slot), reg, Size::S64);
         }
         let index = self.body.inst_capacity() + piece.owner as usize;
         self.values.states[index].local &= !is_pinned;

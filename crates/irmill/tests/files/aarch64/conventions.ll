@@ -46,3 +46,10 @@ define void @calls_weak() {
 define void @leaf() "frame-pointer"="non-leaf-no-reserve" {
   ret void
 }
+
+; CHECK-LABEL: result_under_preserve_none:
+; CHECK: str x21, [x20]
+define preserve_nonecc void @result_under_preserve_none(ptr sret(i64) %result, i64 %value) {
+  store i64 %value, ptr %result
+  ret void
+}
