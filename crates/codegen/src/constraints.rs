@@ -38,6 +38,8 @@ pub enum Takes {
     Tested(fn(u64) -> bool),
     /// A number whose negation passes the test.
     Negated(fn(u64) -> bool),
+    /// Zero, unless the constraint also allows a register, on whose name the text may count.
+    ZeroRegister,
     Symbol,
     Anything,
 }
@@ -51,6 +53,7 @@ impl Takes {
             Takes::Unsigned(most) => (unsigned <= most).then_some(unsigned as i64),
             Takes::Tested(test) => test(unsigned).then_some(unsigned as i64),
             Takes::Negated(test) => test(signed.wrapping_neg() as u64).then_some(signed),
+            Takes::ZeroRegister => (signed == 0).then_some(0),
             Takes::Symbol => None,
         }
     }
@@ -171,6 +174,7 @@ impl<L: Letters> Bound<L> {
         let number = self
             .constraint
             .letters()
+            .filter(|takes| !matches!(takes, Takes::ZeroRegister) || registers.is_empty())
             .find_map(|takes| takes.number(signed, signed as u64 & low_bits(bits as u32)))?;
         let is_large = i32::try_from(signed).is_err();
         (registers.is_empty() || !is_large).then_some(Spelling::Number(number))

@@ -388,7 +388,8 @@ impl Assignment {
                 })
         };
         let has_own_order = caller.convention == Convention::GHC || caller.fills_every_register();
-        let block = parts.first().filter(is_block).filter(|first| {
+        let first_of_block = parts.first().filter(is_block);
+        let block = first_of_block.filter(|first| {
             !has_own_order
                 || first.repr.class == Class::Vector && caller.convention != Convention::GHC
         });
@@ -421,9 +422,11 @@ impl Assignment {
                         Some(1 | 8 | 16) => &[0, 1, 2, 3, 4, 5, 6, 7][..],
                         _ => &PRESERVE_NONE_REGISTERS,
                     };
+                    let is_aligned =
+                        part.starts_pair && (first_of_block.is_none() || part.offset == 0);
                     match self.first_free(Class::General, order.iter().copied()) {
                         Some(reg) => Place::Reg(reg),
-                        None => Place::Stack(self.stack(8, if part.starts_pair { 16 } else { 8 })),
+                        None => Place::Stack(self.stack(8, if is_aligned { 16 } else { 8 })),
                     }
                 }
                 _ => self.place_next(part, part.starts_pair && block.is_none()),

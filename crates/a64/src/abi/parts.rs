@@ -106,11 +106,11 @@ pub fn passed_as(scope: &Scope, ty: Type) -> Type {
         let vector = cx.vector_type(element, lanes);
         let has_register_lanes = scope.types.lanes(vector).is_some();
         let is_short = element.is_int() && scope.types.layout.bits_of(vector) < 64;
-        // Lanes of several words go as one long integer would.
-        let is_limbs = element
-            .int_bits()
-            .is_some_and(|bits| bits > 64 && bits % 64 == 0);
-        if is_limbs || has_register_lanes && !(is_short && lanes > 1 && lanes.is_power_of_two()) {
+        // Lanes of several words grow to a power of two, and then go as one long integer would.
+        if let Some(bits) = element.int_bits().filter(|&bits| bits > 64) {
+            return Some(cx.vector_type(Type::int(bits.next_power_of_two()), lanes));
+        }
+        if has_register_lanes && !(is_short && lanes > 1 && lanes.is_power_of_two()) {
             return None;
         }
         let widened = element

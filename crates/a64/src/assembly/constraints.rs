@@ -68,8 +68,8 @@ impl Letters for A64Letters {
         ),
         ("N", Takes::Tested(|number| is_movable(number, Size::S64))),
         ("Y", Takes::Unsigned(0)),
-        ("Z", Takes::Unsigned(0)),
-        ("z", Takes::Unsigned(0)),
+        ("Z", Takes::ZeroRegister),
+        ("z", Takes::ZeroRegister),
     ];
 
     fn apply(code: &str, constraint: &mut Constraint) -> bool {

@@ -99,10 +99,7 @@ fn spelling_of(
             _ => Err("an input is tied to an output that is not in a register".into()),
         };
     }
-    // The text of `rZ` may count on a register's name.
-    if let Some(constant) = operand.spell_immediate(scope.compiler)
-        && (!matches!(constant, Spelling::Number(0)) || constraint.registers.is_empty())
-    {
+    if let Some(constant) = operand.spell_immediate(scope.compiler) {
         return Ok(constant);
     }
     if constraint.flag.is_some() && operand.result_offset.is_some() && repr.class == Class::General

@@ -94,6 +94,7 @@ impl Argument {
                 (4, 4),
                 (24, 2),
                 (128, 2),
+                (192, 2),
             ]
             .map(|(bits, count)| Type(Int(bits), count)),
         );

@@ -404,7 +404,7 @@ impl Verifier<'_> {
                 self.subprograms.insert((id, inlined), None);
                 path.push(id);
             }
-            at = caller.or(node.node(Scope));
+            at = caller.or(node.node(Scope)).filter(|&next| next != id);
         }
         self.subprograms
             .extend(path.into_iter().map(|id| ((id, inlined), at)));

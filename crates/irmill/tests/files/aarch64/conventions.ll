@@ -53,3 +53,17 @@ define preserve_nonecc void @result_under_preserve_none(ptr sret(i64) %result, i
   store i64 %value, ptr %result
   ret void
 }
+
+; Each lane takes four words.
+; CHECK-LABEL: after_long_lanes:
+; CHECK-NOT: {{x6$}}
+; CHECK: ldr {{x[0-9]+}}, [
+define i64 @after_long_lanes(<2 x i192> %lanes, i64 %next) {
+  ret i64 %next
+}
+
+; CHECK-LABEL: after_spilled_pairs:
+; CHECK: ldr x0, [sp, #24]
+define preserve_nonecc i64 @after_spilled_pairs([23 x i64] %words, [2 x i128] %pairs, i64 %next) {
+  ret i64 %next
+}
