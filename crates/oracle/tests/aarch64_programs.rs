@@ -215,6 +215,9 @@ fn inline_assembly_takes_the_common_constraints() {
           register char *top __asm__("sp");
           __asm__ volatile("" : "=r"(top));
           printf("%ld %d\n", cell, (char *)__builtin_frame_address(0) - top < 4096);
+          struct { short small; double real; } kept = {count, 2.5};
+          __asm__("add %w0, %w0, #7\neor %1, %1, #0x8000000000000000" : "+g"(kept.small), "+rm"(kept.real));
+          printf("%d %g\n", kept.small, kept.real);
           __asm__ goto("cbnz %w0, %l1" : : "r"(count) : : skipped);
           sum = 0;
         skipped:

@@ -218,5 +218,19 @@ impl Emitter<'_> {
             };
             self.asm.store(slot.plus(offset as i32), reg, repr.size());
         }
+        // Finding an address takes registers, so all these outputs wait in the frame first.
+        let mut waiting = Vec::new();
+        for &(reg, repr, pointer) in &placed.stored {
+            let from = local(self.stack.allocate(16, 16));
+            self.asm.store(from, reg, repr.size());
+            waiting.push((from, repr, pointer));
+        }
+        for (from, repr, pointer) in waiting {
+            self.clear_spare_bits(from, repr.bits);
+            let to = self.address(pointer);
+            self.copy(to, from, repr.bytes());
+            self.forget_registers();
+            self.values.registers.locked = RegSet::EMPTY;
+        }
     }
 }

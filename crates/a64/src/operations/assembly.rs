@@ -3,10 +3,11 @@
 
 use crate::Cond;
 use crate::assembly::constraints::{A64Letters, Bound, Constraints, Spelling, spell};
+use crate::code::{FAR, SCRATCH};
 use crate::registers::*;
 use crate::settings::Scope;
 use irmill_asm::Assembly;
-use irmill_codegen::constraints::{Problem, Registers};
+use irmill_codegen::constraints::{Problem, Registers, Role};
 use irmill_codegen::embedded::Embedded;
 use irmill_codegen::repr::{Class, Repr};
 use irmill_codegen::{Reg, RegSet};
@@ -18,6 +19,8 @@ pub struct Placed {
     /// The parts of the call's result, in order: where each starts, what it is, and where the text
     /// leaves it.
     pub outputs: Vec<(u32, Repr, Result<Reg, Cond>)>,
+    /// The outputs in registers that are stored afterwards, each with its pointer.
+    pub stored: Vec<(Reg, Repr, Value)>,
     /// Every register that the text may change.
     pub writes: RegSet,
     /// `None` if the text is empty.
@@ -42,15 +45,26 @@ pub fn place_assembly(
         body[inst].ty,
     )?;
     let mut registers = Registers::new(&constraints);
-    let mut inputs = Vec::new();
+    let (mut inputs, mut stored) = (Vec::new(), Vec::new());
     for index in constraints.placing_order() {
         operands[index].spelling = spelling_of(scope, &operands, index, &mut registers)?;
-        if let (Some(value), &(Spelling::Register(reg, _) | Spelling::Memory(reg))) =
-            (operands[index].argument, &operands[index].spelling)
-        {
+        let operand = &operands[index];
+        match (operand.argument, &operand.spelling) {
+            (Some(pointer), &Spelling::Register(reg, _)) if operand.constraint.indirect => {
+                stored.push((reg, operand.repr, pointer));
+            }
             // Naming the stack pointer only says that the assembly needs a stack.
-            inputs.extend((reg != SP).then_some((reg, value)));
+            (Some(value), &(Spelling::Register(reg, _) | Spelling::Memory(reg))) if reg != SP => {
+                inputs.push((reg, value));
+            }
+            _ => {}
         }
+    }
+    if stored
+        .iter()
+        .any(|&(reg, ..)| [SP, SCRATCH, FAR].contains(&reg))
+    {
+        return Err("an indirect output cannot be in sp, x16 or x17".into());
     }
     let writes = registers
         .outputs
@@ -74,6 +88,7 @@ pub fn place_assembly(
     Ok(Placed {
         inputs,
         outputs,
+        stored,
         writes,
         assembly,
     })
@@ -109,10 +124,12 @@ fn spelling_of(
     if operand.pointer_to_spell().is_some() {
         return Ok(Spelling::Memory(registers.for_address()?));
     }
+    let is_loaded = constraint.indirect && constraint.role == Role::Input;
     match constraint.registers_for(repr, 128) {
-        Some(allowed) if !constraint.indirect && repr.class != Class::Memory => Ok(
-            Spelling::Register(registers.for_value(allowed, operand)?, repr.size()),
-        ),
+        Some(allowed) if !is_loaded && repr.class != Class::Memory => Ok(Spelling::Register(
+            registers.for_value(allowed, operand)?,
+            repr.size(),
+        )),
         _ => Err(format!("operand {index} does not satisfy its constraint")),
     }
 }

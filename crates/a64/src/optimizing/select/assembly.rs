@@ -14,6 +14,7 @@ impl Selector<'_> {
         let Ok(Placed {
             inputs,
             outputs,
+            stored,
             writes,
             assembly,
         }) = place_assembly(
@@ -68,6 +69,10 @@ impl Selector<'_> {
                 place.map(|reg| (reg != SP).then(|| self.take(reg, repr.size())))
             })
             .collect();
+        let waiting: Vec<Var> = stored
+            .iter()
+            .map(|&(reg, repr, _)| self.take(reg, repr.size()))
+            .collect();
         let part = |(taken, (_, repr, _)): (Result<Option<Var>, Cond>, _)| match taken {
             Ok(Some(var)) => self.in_class(var, repr),
             // A copy would read that register's number as zero.
@@ -75,6 +80,10 @@ impl Selector<'_> {
             Err(cond) => Ops(self).set(cond),
         };
         let parts: Parts = taken.into_iter().zip(outputs).map(part).collect();
+        for (var, (_, repr, pointer)) in waiting.into_iter().zip(stored) {
+            let (var, place) = (self.in_class(var, repr), self.plain_address(pointer));
+            self.store_part(place, var, repr);
+        }
         self.hold(&parts)
     }
 }
