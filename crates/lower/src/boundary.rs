@@ -83,7 +83,7 @@ pub fn convert_boundaries(
 impl Lowering<'_> {
     fn reshaped(&self, value: Value, to: Type) -> Value {
         let from = self.type_of(value);
-        if from == to || from.is_vector() && to.is_vector() {
+        if from == to || from.is_vector() && to.is_vector() || from.is_int() && to.is_int() {
             return if from == to {
                 value
             } else {

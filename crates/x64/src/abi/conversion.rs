@@ -36,8 +36,11 @@ pub fn passed_as(types: &Types, ty: Type) -> Type {
         } else {
             None
         };
+        // A lane of more than two words takes a power of two of them.
+        let long = element.int_bits().filter(|&bits| bits > 128);
+        let lane = long.map_or(element, |bits| Type::int(bits.next_power_of_two()));
         Some(widened.map_or_else(
-            || cx.array_type(element, lanes.into()),
+            || cx.array_type(lane, lanes.into()),
             |bits| cx.vector_type(Type::int(bits), lanes),
         ))
     })
