@@ -167,14 +167,11 @@ impl<'a> Aliases<'a> {
             captures: vec![Cell::new(Capture::Provenance); count],
             repeated_scopes: OnceCell::new(),
         };
-        let may_be_object = |&inst: &InstId| {
-            body[inst].ty.is_ptr() && !matches!(body[inst].op, Op::Gep { .. } | Op::Load { .. })
-        };
-        let objects = (0..body.params.len() as u32).map(Value::param).chain(
-            body.insts_by_number()
-                .filter(may_be_object)
-                .map(Value::from),
-        );
+        let may_be_object =
+            |inst: &Inst| inst.ty.is_ptr() & !matches!(inst.op, Op::Gep { .. } | Op::Load { .. });
+        let objects = (0..body.params.len() as u32)
+            .map(Value::param)
+            .chain(body.insts_where(may_be_object).map(Value::from));
         let mut has_local = false;
         for object in objects {
             if env.is_local_object(body, object)

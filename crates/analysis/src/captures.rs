@@ -86,13 +86,22 @@ impl Env<'_> {
                 })
             )
         };
-        for inst in body.insts_by_number() {
-            match body[inst].op {
-                Op::Binary { .. } | Op::Br(_) | Op::CondBr { .. } | Op::Alloca { .. } => continue,
-                Op::Phi(_) if !body[inst].ty.is_ptr() => continue,
-                // The first offset from a pointer is certain to be followed.
-                Op::Gep { base, .. } if body[inst].ty.is_ptr() && !is_gep(base) => continue,
-                _ => {}
+        let may_capture = |inst: &Inst| {
+            let is_inert = matches!(
+                inst.op,
+                Op::Binary { .. } | Op::Br(_) | Op::CondBr { .. } | Op::Alloca { .. }
+            );
+            let is_plain_load =
+                matches!(inst.op, Op::Load { .. }) & !inst.flags.has(Flags::VOLATILE);
+            !(is_inert | is_plain_load | inst.op.is_phi() & !inst.ty.is_ptr())
+        };
+        for inst in body.insts_where(may_capture) {
+            // The first offset from a pointer is certain to be followed.
+            if let Op::Gep { base, .. } = body[inst].op
+                && body[inst].ty.is_ptr()
+                && !is_gep(base)
+            {
+                continue;
             }
             let mut watched = |value| {
                 let object = object_of(value).filter(|&object| matters(object))?;
@@ -106,7 +115,6 @@ impl Env<'_> {
             };
             let is_volatile = body[inst].flags.has(Flags::VOLATILE);
             match body[inst].op {
-                Op::Load { .. } if !is_volatile => {}
                 Op::Store { value, .. } if !is_volatile => report(value, Capture::Provenance),
 
                 Op::ICmp { lhs, rhs, .. } => {

@@ -37,6 +37,11 @@ impl<'a> Env<'a> {
         self.cx.has_attr(self.attrs.function, kind)
     }
 
+    /// Whether the function asks for small code.
+    pub fn is_for_size(&self) -> bool {
+        self.has(AttrKind::OptSize) || self.has(AttrKind::MinSize)
+    }
+
     pub fn param_has(&self, value: Value, kind: AttrKind) -> bool {
         value
             .as_param()

@@ -19,7 +19,7 @@ pub struct Lifetimes {
 impl Lifetimes {
     pub fn new(env: &Env, body: &Body) -> Self {
         let mut markers = FxHashMap::<Value, SmallVec<_>>::default();
-        for inst in body.insts_by_number() {
+        for inst in body.calls_by_number() {
             if let Some((Intrinsic::LifetimeStart | Intrinsic::LifetimeEnd, &[slot])) =
                 env.intrinsic(body, inst)
             {

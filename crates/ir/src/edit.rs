@@ -69,11 +69,10 @@ impl Forwarding {
     /// Rewrites every use, in debug records too, and empties the table.
     pub fn apply(&mut self, body: &mut Body) {
         if !self.is_empty() {
-            for inst in (0..body.inst_capacity()).map(InstId::from_index) {
+            let mut sweep = Sweep::default();
+            while let Some(inst) = sweep.next(body, Inst::may_use_insts) {
                 let mut is_stale = false;
-                if body.has_inst(inst) {
-                    body.for_each_operand(inst, |value| is_stale |= self.is_forwarded(value));
-                }
+                body.for_each_operand(inst, |value| is_stale |= self.is_forwarded(value));
                 if is_stale {
                     self.resolve_operands(body, inst);
                 }
@@ -105,7 +104,7 @@ impl UseCounts {
     pub fn new(body: &Body) -> Self {
         let spare = body.inst_capacity();
         let mut counts = vec![0u32; spare + 1];
-        for user in body.insts_by_number() {
+        for user in body.insts_where(Inst::may_use_insts) {
             body.for_each_operand(user, |value| counts[value.inst_index_or(spare)] += 1);
         }
         counts.pop();
@@ -263,23 +262,30 @@ impl Body {
     pub fn compacted(&self, cx: &Context) -> Body {
         let mut new = Body::new(&self.params);
         let mut blocks = vec![None; self.block_capacity()];
-        let mut insts = vec![None; self.inst_capacity()];
+        let spare = self.inst_capacity();
+        let mut insts = vec![None; spare + 1];
         let count = self
             .all_insts()
             .enumerate()
-            .map(|(index, inst)| insts[inst.index()] = Some(InstId::from_index(index)))
+            .map(|(index, inst)| insts[inst.index()] = Some(InstId::from_index(index).into()))
             .count();
         new.reserve_for(self, count, self.blocks().count());
         for block in self.blocks() {
             blocks[block.index()] = Some(new.append_block());
         }
         let block = |old: Block| blocks[old.index()].expect("a block that is named is in the body");
-        let value = |old: Value| match old.kind() {
-            ValueKind::Inst(inst) => {
-                insts[inst.index()].map_or_else(|| cx.poison(self[inst].ty), Value::from)
-            }
+        let rare_value = |old: Value| match old.kind() {
+            ValueKind::Inst(inst) => cx.poison(self[inst].ty),
             ValueKind::Label(label) => block(label).into(),
             _ => old,
+        };
+        let value = |old: Value| {
+            let new: Option<Value> = insts[old.inst_index_or(spare)];
+            let is_removed = old.as_inst().is_some() & new.is_none();
+            if is_removed | matches!(old.kind(), ValueKind::Label(_)) {
+                return rare_value(old);
+            }
+            new.unwrap_or(old)
         };
         if self.has_names() {
             for param in (0..self.params.len() as u32).map(Value::param) {

@@ -31,8 +31,10 @@ impl<T: Copy> Groups<T> {
             *start += sum;
             *start
         });
-        self.items.clear();
-        self.items.extend(pairs.clone().map(|(_, item)| item));
+        // Any item will do to make room, since all are written below.
+        if let Some((_, any)) = pairs.clone().next() {
+            self.items.resize(self.starts[keys + 1] as usize, any);
+        }
         for (key, item) in pairs {
             let next = &mut self.starts[key as usize + 1];
             self.items[*next as usize] = item;

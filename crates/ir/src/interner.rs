@@ -10,46 +10,66 @@ use std::hash::{BuildHasher, Hash};
 use std::sync::atomic::{AtomicU32, Ordering};
 use std::sync::{Mutex, OnceLock, PoisonError};
 
-const FIRST_BUCKET_BITS: u32 = 6;
+const PAGE: usize = 128;
+const PAGES: usize = 256;
+/// The cells below this index are in pages.
+const PAGED: usize = PAGE * PAGES;
 
-/// A sparse array of write-once cells, in buckets that double in size.
+/// A sparse array of write-once cells. The first are in pages, which are the quickest to find, and
+/// the others in buckets that double in size.
 pub(crate) struct Slots<T> {
-    buckets: [OnceLock<Box<[OnceLock<T>]>>; 27],
+    pages: Box<[OnceLock<Box<[OnceLock<T>; PAGE]>>; PAGES]>,
+    buckets: [OnceLock<Box<[OnceLock<T>]>>; (u32::BITS - PAGED.ilog2()) as usize],
     reserved: AtomicU32,
 }
 
 impl<T> Default for Slots<T> {
     fn default() -> Self {
         Self {
-            buckets: [const { OnceLock::new() }; 27],
+            pages: Box::new([const { OnceLock::new() }; PAGES]),
+            buckets: std::array::from_fn(|_| OnceLock::new()),
             reserved: AtomicU32::new(0),
         }
     }
 }
 
+/// The bucket of a cell that is in no page, and its place there.
+#[inline]
+fn locate(index: usize) -> (usize, usize) {
+    let top = index.ilog2();
+    ((top - PAGED.ilog2()) as usize, index - (1 << top))
+}
+
 impl<T> Slots<T> {
     #[inline]
-    fn locate(index: usize) -> (usize, usize) {
-        let shifted = index + (1 << FIRST_BUCKET_BITS);
-        let top = shifted.ilog2();
-        ((top - FIRST_BUCKET_BITS) as usize, shifted - (1 << top))
+    pub fn get(&self, index: usize) -> Option<&T> {
+        match self.pages.get(index / PAGE) {
+            Some(page) => page.get()?[index % PAGE].get(),
+            None => self.get_in_bucket(index),
+        }
     }
 
-    #[inline]
-    pub fn get(&self, index: usize) -> Option<&T> {
-        let (bucket, offset) = Self::locate(index);
+    #[inline(never)]
+    fn get_in_bucket(&self, index: usize) -> Option<&T> {
+        let (bucket, offset) = locate(index);
         self.buckets.get(bucket)?.get()?[offset].get()
     }
 
     pub fn get_mut(&mut self, index: usize) -> Option<&mut T> {
-        let (bucket, offset) = Self::locate(index);
+        if let Some(page) = self.pages.get_mut(index / PAGE) {
+            return page.get_mut()?[index % PAGE].get_mut();
+        }
+        let (bucket, offset) = locate(index);
         self.buckets.get_mut(bucket)?.get_mut()?[offset].get_mut()
     }
 
     pub fn cell(&self, index: usize) -> &OnceLock<T> {
-        let (bucket, offset) = Self::locate(index);
-        let size = 1usize << (bucket as u32 + FIRST_BUCKET_BITS);
-        &self.buckets[bucket].get_or_init(|| (0..size).map(|_| OnceLock::new()).collect())[offset]
+        if let Some(page) = self.pages.get(index / PAGE) {
+            return &page.get_or_init(|| Box::new([const { OnceLock::new() }; PAGE]))[index % PAGE];
+        }
+        let (bucket, offset) = locate(index);
+        let cells = || (0..PAGED << bucket).map(|_| OnceLock::new()).collect();
+        &self.buckets[bucket].get_or_init(cells)[offset]
     }
 
     /// The first of `count` fresh, adjacent indices.

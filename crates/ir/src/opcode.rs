@@ -163,6 +163,11 @@ impl IntPredicate {
         [Ne, Eq, Ule, Ult, Uge, Ugt, Sle, Slt, Sge, Sgt][self as usize]
     }
 
+    /// What holds of the operands where this test gives an outcome.
+    pub fn given(self, outcome: bool) -> Self {
+        if outcome { self } else { self.inverse() }
+    }
+
     /// The same test with its operands exchanged.
     pub fn swapped(self) -> Self {
         use IntPredicate::*;

@@ -122,6 +122,14 @@ impl Iterator for Successors<'_> {
 
 impl ExactSizeIterator for Successors<'_> {}
 
+impl Inst {
+    /// False for the commonest instruction that has no operand, so that a sweep can leave it out.
+    #[inline]
+    pub fn may_use_insts(&self) -> bool {
+        !matches!(self.op, Op::Br(_))
+    }
+}
+
 impl Body {
     #[inline]
     pub fn for_each_operand(&self, inst: InstId, mut visit: impl FnMut(Value)) {

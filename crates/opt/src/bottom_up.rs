@@ -27,7 +27,7 @@ const MAX_ITERATIONS: usize = 4;
 const MAX_WAVE: usize = 1 << 14;
 
 fn indirect_calls(body: &Body) -> usize {
-    body.insts_by_number()
+    body.calls_by_number()
         .filter_map(|inst| body[inst].op.call())
         .filter(|&call| !body[call].callee.is_constant())
         .count()
@@ -36,7 +36,7 @@ fn indirect_calls(body: &Body) -> usize {
 /// The functions that a body calls directly, and does not forbid to be inlined.
 fn plain_callees(module: &Module, body: &Body) -> Vec<GlobalId> {
     let calls = body
-        .insts_by_number()
+        .calls_by_number()
         .filter_map(|inst| body[inst].op.call())
         .map(|call| &body[call]);
     let may_inline = |call: &&Call| {

@@ -173,16 +173,7 @@ fn decide(prover: &mut Prover, body: &Body, at: InstId, comparison: InstId, trut
     else {
         return false;
     };
-    prover.holds(
-        Point::before(at),
-        if truth {
-            predicate
-        } else {
-            predicate.inverse()
-        },
-        lhs,
-        rhs,
-    )
+    prover.holds(Point::before(at), predicate.given(truth), lhs, rhs)
 }
 
 fn eliminate(cx: &PassContext, body: &mut Body, is_thorough: bool) -> bool {

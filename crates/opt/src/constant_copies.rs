@@ -13,7 +13,7 @@ use smallvec::SmallVec;
 
 pub fn forward_constant_copies(env: &Env, body: &mut Body) -> bool {
     let copies: Vec<(InstId, InstId)> = body
-        .insts_by_number()
+        .calls_by_number()
         .filter_map(|copy| Some((copy, filled_slot(env, body, copy)?)))
         .collect();
     if copies.is_empty() {

@@ -61,7 +61,7 @@ impl SlotUses {
 
 pub fn shorten_copies(env: &Env, body: &mut Body) -> bool {
     if !body
-        .insts_by_number()
+        .calls_by_number()
         .any(|inst| env.bulk_access(body, inst).is_some())
     {
         return false;

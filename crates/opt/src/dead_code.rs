@@ -53,39 +53,46 @@ pub fn forward_and_remove_dead_code(
 ) -> bool {
     let spare = body.inst_capacity();
     let mut live = vec![false; spare + 1];
-    let mut stack = Vec::new();
+    // Each instruction is pushed once. What is already live is written above the top, and dropped.
+    let mut stack = vec![0; spare + 1];
+    let mut top = 0;
     live[spare] = true;
     // The writes to each object, as linked lists: they come alive with it.
     let mut first_write = vec![u32::MAX; body.inst_capacity()];
     let mut writes = Vec::new();
-    let mut count = 0;
-    stack.reserve(spare);
-    for inst in body.insts_by_number() {
-        count += 1;
-        let is_terminator = match body[inst].op {
-            Op::Gep { .. } | Op::Binary { .. } | Op::ICmp { .. } | Op::Cast { .. } | Op::Phi(_) => {
-                continue;
-            }
+    let may_have_effect = |inst: &Inst| {
+        !matches!(
+            inst.op,
+            Op::Gep { .. }
+                | Op::Binary { .. }
+                | Op::ICmp { .. }
+                | Op::Cast { .. }
+                | Op::Phi(_)
+                | Op::Br(_)
+        )
+    };
+    for inst in body.insts_where(may_have_effect) {
+        let is_branch = match body[inst].op {
             Op::Load { .. } if body[inst].is_plain_access() => continue,
-            Op::Br(_) | Op::CondBr { .. } => true,
-            _ => false,
+            op => matches!(op, Op::CondBr { .. }),
         };
-        if !is_terminator && let Some(object) = only_affects(env, body, inst) {
+        if !is_branch && let Some(object) = only_affects(env, body, inst) {
             writes.push((
                 inst,
                 std::mem::replace(&mut first_write[object.index()], writes.len() as u32),
             ));
-        } else if is_terminator || is_root(env, body, inst) {
+        } else if is_branch || is_root(env, body, inst) {
             live[inst.index()] = true;
-            stack.push(inst);
+            stack[top] = inst.index() as u32;
+            top += 1;
         }
     }
-    while let Some(inst) = stack.pop() {
-        count -= 1;
+    while top > 0 {
+        top -= 1;
+        let inst = InstId::from_index(stack[top] as usize);
         let mut mark = |index: usize| {
-            if !std::mem::replace(&mut live[index], true) {
-                stack.push(InstId::from_index(index));
-            }
+            stack[top] = index as u32;
+            top += usize::from(!std::mem::replace(&mut live[index], true));
         };
         let mut is_stale = false;
         body.for_each_operand(inst, |operand| match forwarding.is_forwarded(operand) {
@@ -105,13 +112,13 @@ pub fn forward_and_remove_dead_code(
     if !forwarding.is_empty() {
         forwarding.apply_to_records(body);
     }
-    stack.extend(
-        body.insts_by_number()
-            .filter(|inst| !live[inst.index()])
-            .take(count),
-    );
-    for &inst in stack.iter() {
+    // A jump is always live, and has no operand to mark.
+    let dead: Vec<InstId> = body
+        .insts_where(|inst| !matches!(inst.op, Op::Br(_)))
+        .filter(|inst| !live[inst.index()])
+        .collect();
+    for &inst in &dead {
         body.remove(inst);
     }
-    !stack.is_empty()
+    !dead.is_empty()
 }

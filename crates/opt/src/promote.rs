@@ -68,7 +68,17 @@ fn promotable(env: &Env, body: &Body) -> Vec<InstId> {
             left += 1;
         }
     }
-    for inst in body.insts_by_number() {
+    if left == 0 {
+        return Vec::new();
+    }
+    // These take no pointer.
+    let may_use_slot = |inst: &Inst| {
+        !matches!(
+            inst.op,
+            Op::Binary { .. } | Op::Br(_) | Op::CondBr { .. } | Op::Alloca { .. }
+        )
+    };
+    for inst in body.insts_where(may_use_slot) {
         if left == 0 {
             return Vec::new();
         }

@@ -109,7 +109,7 @@ fn is_movable(env: &Env, body: &Body, inst: InstId, is_overwritten: bool) -> boo
 pub fn drop_hints(env: &Env, body: &mut Body) -> bool {
     let is_hint =
         |&inst: &InstId| matches!(env.intrinsic(body, inst), Some((Intrinsic::Assume, _)));
-    let hints: Vec<InstId> = body.all_insts().filter(is_hint).collect();
+    let hints: Vec<InstId> = body.calls_by_number().filter(is_hint).collect();
     for &hint in hints.iter() {
         body.remove(hint);
     }

@@ -17,10 +17,12 @@ pub fn inline_square_roots(cx: &PassContext, body: &mut Body) -> bool {
             .is_some_and(|function| matches!(function.name, "sqrt" | "sqrtf")),
         _ => false,
     };
-    let calls: Vec<InstId> = body.all_insts().filter(is_root).collect();
-    if calls.is_empty() || cx.target.vector_unit(env.cx, env.attrs.function).is_none() {
+    if !body.calls_by_number().any(|inst| is_root(&inst))
+        || cx.target.vector_unit(env.cx, env.attrs.function).is_none()
+    {
         return false;
     }
+    let calls: Vec<InstId> = body.all_insts().filter(is_root).collect();
     let mut forwarding = Forwarding::default();
     // From the end, so that splitting a block never moves an instruction twice.
     for &call in calls.iter().rev() {

@@ -28,7 +28,10 @@ pub fn eliminate_tail_calls(env: &Env, body: &mut Body) -> bool {
     };
     let slots: Vec<Value> = (0..body.params.len() as u32)
         .map(Value::param)
-        .chain(body.all_insts().map(Value::from))
+        .chain(
+            body.insts_where(|inst| matches!(inst.op, Op::Alloca { .. }))
+                .map(Value::from),
+        )
         .filter(|&value| in_frame(value))
         .collect();
     if !slots.is_empty() {

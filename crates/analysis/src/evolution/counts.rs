@@ -226,11 +226,7 @@ impl Evolution<'_> {
                     ..
                 }),
             ) => {
-                let predicate = if stays {
-                    predicate
-                } else {
-                    predicate.inverse()
-                };
+                let predicate = predicate.given(stays);
                 let other = flags
                     .has(Flags::SAMESIGN)
                     .then_some(predicate.with_sign(!predicate.is_signed()));

@@ -118,6 +118,9 @@ fn mask(bits: u32) -> u64 {
     u64::MAX >> (64 - bits)
 }
 
+/// Room for what a few loops need, so that the tables seldom grow.
+const USUAL_NODES: usize = 56;
+
 impl<'a> Evolution<'a> {
     pub fn new(view: View<'a>) -> Self {
         Self {
@@ -212,6 +215,11 @@ impl<'a> Evolution<'a> {
 
     fn intern(&mut self, kind: Kind, bits: u32) -> Expr {
         let next = Expr(self.nodes.len() as u32);
+        if self.nodes.is_empty() {
+            self.nodes.reserve(USUAL_NODES);
+            self.interned.reserve(USUAL_NODES);
+            self.values.reserve(USUAL_NODES / 2);
+        }
         let expr = *self.interned.entry((kind.clone(), bits)).or_insert(next);
         if expr == next {
             let (mut size, mut anchor) = match kind {

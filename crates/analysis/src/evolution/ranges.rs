@@ -308,15 +308,7 @@ impl Evolution<'_> {
                         }) = body.def(part).map(|def| def.op)
                         && let (Some(lhs), Some(rhs)) = (self.of(lhs), self.of(rhs))
                     {
-                        found.push(Guard(
-                            if truth {
-                                predicate
-                            } else {
-                                predicate.inverse()
-                            },
-                            lhs,
-                            rhs,
-                        ));
+                        found.push(Guard(predicate.given(truth), lhs, rhs));
                     }
                 });
         }

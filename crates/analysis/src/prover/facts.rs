@@ -130,11 +130,7 @@ impl Prover<'_> {
                 ..
             }) = body.def(part)
             {
-                let predicate = if truth {
-                    predicate
-                } else {
-                    predicate.inverse()
-                };
+                let predicate = predicate.given(truth);
                 self.relate(
                     predicate,
                     [lhs, rhs],

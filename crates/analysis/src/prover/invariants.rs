@@ -115,15 +115,7 @@ impl Prover<'_> {
                         && let (Some(a), Some(b)) = (in_next_iteration(lhs), in_next_iteration(rhs))
                         && (a == phi || b == phi)
                     {
-                        tests.push((
-                            if truth {
-                                predicate
-                            } else {
-                                predicate.inverse()
-                            },
-                            a,
-                            b,
-                        ));
+                        tests.push((predicate.given(truth), a, b));
                     }
                 });
         }

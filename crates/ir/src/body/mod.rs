@@ -7,6 +7,10 @@
 
 mod columns;
 mod rare;
+mod sweep;
+
+pub(crate) use sweep::Sweep;
+pub use sweep::bits_of;
 
 use crate::pool::{Column, Pool};
 use crate::*;
@@ -542,18 +546,6 @@ impl Body {
             let InstLinks { next, block, .. } = self.links[inst.index()];
             next.or_else(|| first_from(self.next_block(block?)))
         })
-    }
-
-    /// The instructions that are in blocks, in no useful order. That is faster than following their
-    /// links.
-    #[inline]
-    pub fn insts_by_number(&self) -> impl Iterator<Item = InstId> + Clone {
-        let linked = self
-            .links
-            .iter()
-            .enumerate()
-            .filter(|(_, links)| links.block.is_some());
-        linked.map(|(index, _)| InstId::from_index(index))
     }
 
     #[inline]

@@ -55,7 +55,16 @@ fn roots(env: &Env, body: &Body) -> Vec<InstId> {
     };
     let mut joins = Vec::new();
     let mut inner = Vec::new();
-    for inst in body.insts_by_number() {
+    let may_join = |inst: &Inst| {
+        matches!(
+            inst.op,
+            Op::Binary {
+                op: BinaryOp::Or,
+                ..
+            } | Op::Call(_)
+        )
+    };
+    for inst in body.insts_where(may_join) {
         if !matches!(body[inst].ty, Type::I8 | Type::I16 | Type::I32 | Type::I64) {
             continue;
         }

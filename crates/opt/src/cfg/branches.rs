@@ -52,7 +52,7 @@ pub fn lower_expect(env: &Env, body: &mut Body) -> bool {
     };
     let mut forwarding = Forwarding::default();
     let calls: Vec<_> = body
-        .all_insts()
+        .calls_by_number()
         .filter_map(|inst| Some((inst, expectation(body, inst.into())?.0)))
         .filter(|&(inst, value)| value != inst.into())
         .collect();

@@ -90,7 +90,7 @@ pub fn cut_after_noreturn(env: &Env, body: &mut Body) -> bool {
         }
         _ => false,
     };
-    let calls: Vec<InstId> = body.insts_by_number().filter(ends).collect();
+    let calls: Vec<InstId> = body.calls_by_number().filter(ends).collect();
     let old_blocks = body.block_capacity();
     for &call in &calls {
         // What is cut off may have uses in blocks that are now unreachable, so it goes with them.

@@ -48,7 +48,7 @@ pub fn merge_twins(env: &Env, body: &mut Body) -> bool {
         return repaired;
     }
     let mut is_needed = vec![false; body.block_capacity()];
-    for user in body.insts_by_number() {
+    for user in body.insts_where(Inst::may_use_insts) {
         let mut note = |value: Value, block: Block| {
             let home = value
                 .as_inst()

@@ -133,7 +133,7 @@ fn answer(env: &Env, body: &Body, inst: InstId, is_final: bool) -> Option<Value>
 pub fn lower_queries(env: &Env, body: &mut Body) -> bool {
     let mut forwarding = Forwarding::default();
     let answers: Vec<_> = body
-        .all_insts()
+        .calls_by_number()
         .filter_map(|inst| Some((inst, answer(env, body, inst, true)?)))
         .collect();
     for &(inst, value) in answers.iter() {

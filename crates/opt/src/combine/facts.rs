@@ -365,16 +365,7 @@ impl Walker<'_> {
                 },
                 _,
             ) => {
-                return self.assume_comparison(
-                    if truth {
-                        predicate
-                    } else {
-                        predicate.inverse()
-                    },
-                    lhs,
-                    rhs,
-                    depth,
-                );
+                return self.assume_comparison(predicate.given(truth), lhs, rhs, depth);
             }
             (
                 Op::Binary {

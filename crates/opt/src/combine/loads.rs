@@ -60,7 +60,7 @@ impl Touched {
             Default::default(),
         ));
         if cfg.has_cycle() {
-            for inst in body.insts_by_number() {
+            for inst in body.insts_where(|inst| matches!(inst.op, Op::Store { .. })) {
                 touched.note_store(env, body, inst);
             }
         }

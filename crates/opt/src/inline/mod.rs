@@ -129,12 +129,12 @@ fn wanted_callee(
 }
 
 pub fn has_forced_call(env: &Env, body: &Body) -> bool {
-    body.insts_by_number()
+    body.calls_by_number()
         .any(|inst| wanted_callee(env, body, inst, false).is_some())
 }
 
 fn usual_threshold(env: &Env, call: &Call) -> i32 {
-    if env.has(AttrKind::OptSize) || env.has(AttrKind::MinSize) {
+    if env.is_for_size() {
         FOR_SIZE
     } else if env.module.call_has(call, AttrKind::InlineHint) {
         HINTED
@@ -190,7 +190,7 @@ pub fn inline_calls(
         // Little is optimized around a `setjmp`, so callees are better off where they are.
         let has_setjmp = OnceCell::new();
         let calls_setjmp = || {
-            body.insts_by_number()
+            body.calls_by_number()
                 .any(|inst| env.returns_twice(body, inst))
         };
         let mut chosen = Vec::new();

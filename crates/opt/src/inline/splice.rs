@@ -25,7 +25,7 @@ pub fn frame_bytes(env: &Env, body: &Body) -> u64 {
 }
 
 pub fn has_forced_tail_call(body: &Body) -> bool {
-    body.insts_by_number()
+    body.calls_by_number()
         .filter_map(|inst| body[inst].op.call())
         .any(|call| body[call].tail == TailKind::MustTail)
 }

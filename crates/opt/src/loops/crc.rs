@@ -63,8 +63,7 @@ struct Checksum {
 
 pub fn recognize_checksums(cx: &PassContext, body: &mut Body) -> bool {
     let env = &cx.env;
-    let is_for_size = env.has(AttrKind::OptSize) || env.has(AttrKind::MinSize);
-    if is_for_size
+    if env.is_for_size()
         || !body.flow().has_cycle()
         || !body.blocks().any(|block| may_divide(body, block))
     {

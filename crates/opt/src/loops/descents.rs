@@ -17,13 +17,9 @@ const BUDGET: u32 = 200;
 
 pub fn branch_in_descents(cx: &PassContext, body: &mut Body) -> bool {
     let env = &cx.env;
-    let is_select = |inst: InstId| matches!(body[inst].op, Op::Select { .. });
-    let has_select = body.insts_by_number().any(is_select);
-    if !has_select
-        || env.has(AttrKind::OptSize)
-        || env.has(AttrKind::MinSize)
-        || !body.flow().has_cycle()
-    {
+    let is_select = |inst: &Inst| matches!(inst.op, Op::Select { .. });
+    let has_select = body.insts_where(is_select).next().is_some();
+    if !has_select || env.is_for_size() || !body.flow().has_cycle() {
         return false;
     }
     let loops = Nest::of(crate::cfg::repair(body).0, body).loops;

@@ -37,8 +37,10 @@ struct Plan {
 
 pub fn unroll_partly(cx: &PassContext, body: &mut Body) -> bool {
     let env = &cx.env;
-    let is_for_size = env.has(AttrKind::OptSize) || env.has(AttrKind::MinSize);
-    if is_for_size || !body.flow().has_cycle() || env.layout.index_type(Type::PTR) != Type::I64 {
+    if env.is_for_size()
+        || !body.flow().has_cycle()
+        || env.layout.index_type(Type::PTR) != Type::I64
+    {
         return false;
     }
     if !body

@@ -53,7 +53,7 @@ pub fn unroll_loops(env: &Env, body: &mut Body) -> bool {
     let Some(nest) = Nest::new(body, false) else {
         return false;
     };
-    if env.has(AttrKind::OptSize) || env.has(AttrKind::MinSize) {
+    if env.is_for_size() {
         return false;
     }
     let mut copies = Copies::default();

@@ -17,8 +17,7 @@ const MAX_LOOPS: usize = 64;
 
 pub fn unswitch_loops(cx: &PassContext, body: &mut Body) -> bool {
     let env = &cx.env;
-    let is_for_size = env.has(AttrKind::OptSize) || env.has(AttrKind::MinSize);
-    if is_for_size || !body.flow().has_cycle() {
+    if env.is_for_size() || !body.flow().has_cycle() {
         return false;
     }
     let nest = Nest::of(crate::cfg::repair(body).0, body);

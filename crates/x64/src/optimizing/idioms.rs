@@ -10,7 +10,7 @@ use irmill_target::x86::Features;
 /// The body with calls of x86's intrinsics in their place, if there are any.
 pub fn recognized(module: &Module, types: Types, body: &Body) -> Option<Body> {
     let mut found = Vec::new();
-    for inst in body.insts_by_number() {
+    for inst in body.insts_where(|inst| inst.ty.is_vector()) {
         let matcher = Matcher {
             module,
             types,
@@ -18,7 +18,6 @@ pub fn recognized(module: &Module, types: Types, body: &Body) -> Option<Body> {
             ty: body[inst].ty,
         };
         let idiom = match body[inst].op {
-            _ if !matcher.ty.is_vector() => continue,
             Op::Cast {
                 op: CastOp::Trunc,
                 value,
