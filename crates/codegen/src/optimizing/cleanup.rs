@@ -71,7 +71,9 @@ impl<I: MachineInst> Cleanup<I> {
     }
 
     fn find_dead_code(&mut self, function: &mut Function<I>) {
-        refill(&mut self.uses, function.vars.len(), 0);
+        // Empty fields count in spare entries, which needs no branch.
+        let spare = function.vars.len();
+        refill(&mut self.uses, spare + 5, 0);
         refill(&mut self.is_kept, function.insts.len(), true);
         let sources = |inst: &I| {
             inst.vars()
@@ -79,17 +81,17 @@ impl<I: MachineInst> Cleanup<I> {
                 .skip(1)
                 .filter(|&var| var != Var::NONE)
         };
-        for var in function.insts.iter().flat_map(sources) {
-            self.uses[var.index()] += 1;
+        for inst in &function.insts {
+            for (place, var) in inst.vars().into_iter().enumerate().skip(1) {
+                self.uses[var.index().min(spare + place)] += 1;
+            }
         }
         let mut flags_are_live = false;
         for (inst, is_kept) in function.insts.iter_mut().zip(&mut self.is_kept).rev() {
             let sets_flags = flags_are_live && !inst.spares_flags();
-            let is_unread = match inst.role() {
-                Role::Effect => true,
-                _ => inst.to().is_virtual() && self.uses[inst.to().index()] == 0,
-            };
-            if is_unread && !sets_flags && !inst.has(traits::PINNED) {
+            let is_unused = self.uses[inst.to().index().min(spare)] == 0;
+            let is_unread = (inst.role() == Role::Effect) | inst.to().is_virtual() & is_unused;
+            if is_unread & !sets_flags & !inst.has(traits::PINNED) {
                 *is_kept = false;
                 for var in sources(inst) {
                     self.uses[var.index()] -= 1;

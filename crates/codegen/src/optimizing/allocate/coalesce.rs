@@ -11,13 +11,8 @@ const MOST_SEGMENTS: usize = 4096;
 #[derive(Default)]
 pub struct Coalescer {
     leaders: Vec<u32>,
-    candidates: Vec<Candidate>,
-}
-
-struct Candidate {
-    is_copy: bool,
-    frequency: f32,
-    inst: u32,
+    /// Instructions in the low half, which sort copies first and then the hottest first.
+    candidates: Vec<u64>,
 }
 
 impl Coalescer {
@@ -38,28 +33,17 @@ impl Coalescer {
         self.leaders.clear();
         self.leaders.extend(0..function.vars.len() as u32);
         self.candidates.clear();
-        for (index, inst) in function
-            .insts
-            .iter()
-            .enumerate()
-            .filter(|entry| entry.1.to().is_virtual())
-        {
-            if inst.role() == Role::Copy || inst.has(traits::TIED) && !inst.can_untie() {
+        for (index, inst) in function.insts.iter().enumerate() {
+            let is_copy = inst.role() == Role::Copy;
+            if inst.to().is_virtual() & (is_copy | inst.has(traits::TIED)) && !inst.can_untie() {
                 let frequency = function.blocks[block_of[index] as usize].frequency;
-                self.candidates.push(Candidate {
-                    is_copy: inst.role() == Role::Copy,
-                    frequency,
-                    inst: index as u32,
-                });
+                let rank = !(u32::from(is_copy) << 31 | frequency.abs().to_bits());
+                self.candidates.push(u64::from(rank) << 32 | index as u64);
             }
         }
-        self.candidates.sort_by_key(
-            |&Candidate {
-                 is_copy, frequency, ..
-             }| (!is_copy, !frequency.to_bits()),
-        );
+        self.candidates.sort_unstable();
         for position in 0..self.candidates.len() {
-            let inst = function.insts[self.candidates[position].inst as usize];
+            let inst = &function.insts[self.candidates[position] as u32 as usize];
             let may_swap = inst.role() == Role::Copy || inst.can_swap();
             let sources = [inst.left(), if may_swap { inst.right() } else { Var::NONE }];
             let sources = sources.map(|var| var.is_virtual().then(|| self.leader(var.0)));
@@ -71,16 +55,15 @@ impl Coalescer {
                     .any(|from| self.merge(function, lives, to as usize, from as usize));
             }
         }
-        for var in function
-            .insts
-            .iter_mut()
-            .flat_map(|inst| inst.vars_mut())
-            .filter(|var| var.is_virtual())
-        {
-            *var = Var(self.leader(var.0));
+        for var in Var::PHYSICAL as u32..function.vars.len() as u32 {
+            self.leaders[var as usize] = self.leader(var);
         }
+        self.leaders.push(Var::NONE.0);
         for inst in &mut function.insts {
-            if inst.role() == Role::Copy && inst.to() == inst.right() {
+            for var in inst.vars_mut() {
+                *var = Var(self.leaders[var.index().min(function.vars.len())]);
+            }
+            if (inst.role() == Role::Copy) & (inst.to() == inst.right()) {
                 *inst = I::default().with(inst.traits());
             }
         }

@@ -1,7 +1,7 @@
 //! The last resort: a piece goes to its slot, except around its uses.
 
-use super::liveness::Use;
 use super::ranges::{self, Segment, Segments, within};
+use super::uses::Use;
 use super::{Allocator, Location};
 use crate::optimizing::machine::*;
 

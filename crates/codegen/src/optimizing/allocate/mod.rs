@@ -37,22 +37,27 @@ mod checker;
 mod coalesce;
 mod liveness;
 mod local;
+mod occupancy;
 mod ranges;
 mod region;
 mod rewrite;
 mod slots;
 pub mod trace;
+mod uses;
 
 use super::Declined;
 use super::machine::*;
 use crate::{Reg, Size};
 use irmill_ir::refill;
-use liveness::{Liveness, Use};
-pub use ranges::Mask;
-use ranges::{Occupancy, Segment, Segments};
+use liveness::Liveness;
+pub use occupancy::Mask;
+use occupancy::{Occupancy, Owners};
+use ranges::{Segment, Segments};
 use region::Motive;
 use std::collections::BinaryHeap;
+use std::hint::select_unpredictable;
 use std::ops::Range;
+use uses::{Use, Uses};
 
 const WORK: usize = 1 << 22;
 const WORK_PER_INSTRUCTION: usize = 50;
@@ -61,6 +66,8 @@ const LEAST_FREQUENCY: f32 = 1.0 / 512.0;
 /// Keeps a very short piece from outweighing a longer one with many more uses.
 const LENGTH_BIAS: f32 = 40.0;
 const MOST_EVICTED: usize = 12;
+/// Room for the number of a piece, below its priority.
+const PIECE_BITS: u32 = 30;
 /// What saving and restoring a register costs, for each call of the function.
 const SAVING_COST: f32 = 0.7;
 /// The room that a spill around a call takes, as a frequency.
@@ -85,11 +92,14 @@ struct Piece {
     regions_left: u8,
     /// It is a run of uses in one block.
     is_run: bool,
+    /// It is all of its web.
+    is_whole: bool,
 }
 
 /// The buffers that a worker keeps.
 #[derive(Default)]
 pub struct Allocator<I: MachineInst> {
+    mentions: Uses,
     liveness: Liveness,
     coalescer: coalesce::Coalescer,
     regions: region::Regions<I::Mask>,
@@ -102,14 +112,16 @@ pub struct Allocator<I: MachineInst> {
     busy: Occupancy<I::Mask>,
     /// Where some piece would like a register, because it is copied to it or from it.
     wanted: Occupancy<I::Mask>,
-    /// For each register, the piece at each position that is busy but not fixed.
-    owners: [Vec<u32>; Reg::PER_CLASS],
+    /// Valid at the positions that are busy but not fixed.
+    owners: Owners,
     /// The register that each web was last given.
     latest: Vec<Option<Reg>>,
     /// Whether each instruction has been given an operand in a slot.
     has_folded: Vec<bool>,
     /// For each instruction, how often the calls before it happen.
     calls_before: Vec<f64>,
+    /// Each first piece, below its priority.
+    ranking: Vec<u64>,
     queue: Vec<u32>,
     /// The pieces to split, by the bits of their weights.
     failed: BinaryHeap<(u32, u32)>,
@@ -129,14 +141,12 @@ impl<I: MachineInst> Allocator<I> {
     ) -> Result<(), Declined> {
         self.allowance = WORK + WORK_PER_INSTRUCTION * function.insts.len();
         self.liveness.index_blocks(function);
-        self.liveness.index_uses(function);
-        self.lives.clear();
-        self.lives.resize(Var::PHYSICAL, Segments::new());
-        for var in Var::PHYSICAL as u32..function.vars.len() as u32 {
-            self.lives.push(self.liveness.of_var(function, Var(var)));
-            if self.liveness.work > self.allowance {
-                return Err(Declined("too many values are live at once"));
-            }
+        self.mentions.index(function);
+        if !self
+            .liveness
+            .of_variables(function, &self.mentions, &mut self.lives, self.allowance)
+        {
+            return Err(Declined("too many values are live at once"));
         }
         slots::share_variables(function, &mut self.liveness, self.allowance);
         let original = (cfg!(debug_assertions)
@@ -150,7 +160,7 @@ impl<I: MachineInst> Allocator<I> {
         let keeps_wide_values = self.keeps_wide_values(function);
         self.coalescer
             .run(function, &mut self.lives, &self.liveness.block_of);
-        self.liveness.index_uses(function);
+        self.mentions.index(function);
         liveness::occupy_physical(function, &mut self.fixed);
         if keeps_wide_values {
             self.clobber_half_saved(function);
@@ -203,9 +213,9 @@ impl<I: MachineInst> Allocator<I> {
         self.calls_before.clear();
         for (index, inst) in (0..).zip(&function.insts) {
             self.calls_before.push(total);
-            if matches!(inst.role(), Role::Call | Role::Invoke) {
-                total += f64::from(self.frequency(function, index) + SPILL_SIZE_COST);
-            }
+            let is_call = matches!(inst.role(), Role::Call | Role::Invoke);
+            let cost = self.frequency(function, index) + SPILL_SIZE_COST;
+            total += f64::from(cost * f32::from(is_call));
         }
         self.calls_before.push(total);
     }
@@ -217,7 +227,7 @@ impl<I: MachineInst> Allocator<I> {
             self.usable &= !(1 << I::REGISTERS.frame_pointer.number());
         }
         self.unsaved = I::REGISTERS.callee_saved.numbers()[usize::from(is_vector)];
-        let mut order = Vec::new();
+        self.ranking.clear();
         self.wanted.reset(2 * function.insts.len());
         for web in (Var::PHYSICAL as u32..function.vars.len() as u32).map(Var) {
             if function.vars[web.index()].is_vector() != is_vector
@@ -226,28 +236,33 @@ impl<I: MachineInst> Allocator<I> {
                 continue;
             }
             let first = self.uses.len() as u32;
-            self.uses
-                .extend_from_slice(self.liveness.uses.of(web.index()));
+            self.uses.extend_from_slice(self.mentions.of(web));
             let piece = self.add_piece(
                 function,
                 web,
-                self.lives[web.index()].clone(),
+                Segments::from_slice(&self.lives[web.index()]),
                 first,
                 region::MOST_ITERATIONS,
             );
-            order.push((self.priority(function, piece), piece));
+            self.pieces[piece as usize].is_whole = true;
+            let priority = self.priority(function, piece);
+            self.ranking.push(priority << PIECE_BITS | u64::from(piece));
         }
-        if order.is_empty() {
+        if self.ranking.is_empty() {
             return Ok(());
         }
-        order.sort_unstable();
+        self.ranking.sort_unstable();
         self.busy.copy_from(&self.fixed[usize::from(is_vector)]);
         self.queue.clear();
         self.failed.clear();
-        self.queue.extend(order.iter().map(|entry| entry.1));
+        self.queue.extend(
+            self.ranking
+                .iter()
+                .map(|&entry| entry as u32 % (1 << PIECE_BITS)),
+        );
         loop {
             if let Some(piece) = self.queue.pop() {
-                if !self.take_free(function, piece) && !self.evict_for(function, piece) {
+                if !self.take_free(function, piece) && !self.evict_for(piece) {
                     self.failed
                         .push((self.pieces[piece as usize].weight.to_bits(), piece));
                 }
@@ -343,6 +358,7 @@ impl<I: MachineInst> Allocator<I> {
             location: Location::Waiting,
             regions_left,
             is_run: false,
+            is_whole: false,
         });
         self.pieces.len() as u32 - 1
     }
@@ -399,13 +415,13 @@ impl<I: MachineInst> Allocator<I> {
         } else {
             self.wanted.taken(segments.iter().copied())
         };
-        for number in self.order().filter(|number| free >> number & 1 != 0) {
-            let cost = SAVING_COST * f32::from(self.unsaved >> number & 1 != 0)
-                + LEAST_FREQUENCY / 4.0 * f32::from(wanted >> number & 1 != 0);
-            let worth = savings[usize::from(number)] - cost;
-            if worth > best.0 {
-                best = (worth, number);
-            }
+        for number in self.order() {
+            let has = |registers: u32| (registers >> number & 1) as usize;
+            let cost =
+                [0.0, SAVING_COST][has(self.unsaved)] + [0.0, LEAST_FREQUENCY / 4.0][has(wanted)];
+            let worth = savings[usize::from(number)] - cost + [f32::NEG_INFINITY, 0.0][has(free)];
+            best.1 = select_unpredictable(worth > best.0, number, best.1);
+            best.0 = if worth > best.0 { worth } else { best.0 };
         }
         // A register that must first be saved is not worth it for a value with only rare uses or
         // rare calls.
@@ -422,20 +438,16 @@ impl<I: MachineInst> Allocator<I> {
         {
             self.split_locally(function, piece);
         } else if !must_save || !self.split_region(function, piece, Motive::AvoidSaving) {
-            self.assign(function, piece, best.1);
+            self.assign(piece, best.1);
         }
         true
     }
 
-    fn assign(&mut self, function: &Function<I>, index: u32, number: u8) {
+    fn assign(&mut self, index: u32, number: u8) {
         let piece = &mut self.pieces[index as usize];
-        let owners = &mut self.owners[usize::from(number)];
-        if owners.len() < 2 * function.insts.len() {
-            owners.resize(2 * function.insts.len(), 0);
-        }
         for &segment in &piece.segments {
             self.busy.take(1 << number, segment);
-            owners[segment.span()].fill(index);
+            self.owners.set(number, segment, index);
         }
         let reg = if self.is_vector {
             Reg::vector(number)
@@ -457,8 +469,8 @@ impl<I: MachineInst> Allocator<I> {
     ) -> Option<f32> {
         let mut heaviest = 0f32;
         for &(mut segment) in &piece.segments {
-            while let Some(position) = { self.busy.where_taken(1 << number, segment).next() } {
-                let index = self.owners[usize::from(number)][position as usize];
+            while let Some(position) = self.busy.first_taken(1 << number, segment) {
+                let index = self.owners.at(number, position);
                 let rival = &self.pieces[index as usize];
                 if rival.weight >= limit || rivals.len() == MOST_EVICTED {
                     return None;
@@ -473,7 +485,7 @@ impl<I: MachineInst> Allocator<I> {
         Some(heaviest)
     }
 
-    fn evict_for(&mut self, function: &Function<I>, index: u32) -> bool {
+    fn evict_for(&mut self, index: u32) -> bool {
         let piece = &self.pieces[index as usize];
         if self.allowance == 0 && piece.weight.is_finite() {
             return false;
@@ -502,8 +514,7 @@ impl<I: MachineInst> Allocator<I> {
             self.queue.push(rival);
         }
         self.allowance = self.allowance.saturating_sub(work);
-        best.map(|(number, _)| self.assign(function, index, number))
-            .is_some()
+        best.map(|(number, _)| self.assign(index, number)).is_some()
     }
 
     /// Makes a piece of the part of another that lies in some segments, with the uses there.

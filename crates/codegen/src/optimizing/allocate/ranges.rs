@@ -3,14 +3,20 @@
 //! Instruction `i` reads at position `2i` and writes at `2i + 1`. Whatever allocation inserts goes
 //! before some `2i`.
 
-use irmill_ir::refill;
 use smallvec::SmallVec;
-use std::ops::{BitOr, IndexMut, Range};
+use std::ops::Range;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Segment {
     pub start: u32,
     pub end: u32,
+}
+
+impl Segment {
+    #[inline]
+    pub fn span(self) -> Range<usize> {
+        self.start as usize..self.end as usize
+    }
 }
 
 /// Sorted, and apart from each other.
@@ -55,10 +61,10 @@ pub fn overlap(a: &[Segment], b: &[Segment]) -> bool {
 /// move.
 pub fn unite(segments: &mut Segments, others: &[Segment]) {
     let Some(first) = others.first() else { return };
-    let later: SmallVec<[Segment; 8]> = segments
-        .drain(segments.partition_point(|segment| segment.start < first.start)..)
-        .collect();
-    let mut later = later.into_iter().peekable();
+    let kept = segments.partition_point(|segment| segment.start < first.start);
+    let later = SmallVec::<[Segment; 16]>::from_slice(&segments[kept..]);
+    segments.truncate(kept);
+    let mut later = later.iter().peekable();
     for other in others {
         while let Some(own) = later.next_if(|own| own.start < other.start) {
             extend(segments, own.start, own.end);
@@ -82,131 +88,6 @@ pub fn without(segments: &[Segment], cuts: &[Segment]) -> Segments {
         extend(&mut rest, at, segment.end);
     }
     rest
-}
-
-const CHUNK: usize = 32;
-
-/// An integer with a bit for each register of one class. The narrowest that has room is the
-/// fastest.
-pub trait Mask: Copy + Default + BitOr<Output = Self> + Into<u32> {
-    const BITS: usize;
-    /// A number for each bit.
-    type Costs: Copy + Default + IndexMut<usize, Output = f32>;
-
-    fn truncate(bits: u32) -> Self;
-}
-
-macro_rules! masks {
-    ($($integer:ty)*) => {$(
-        impl Mask for $integer {
-            const BITS: usize = <$integer>::BITS as usize;
-            type Costs = [f32; <$integer>::BITS as usize];
-
-            #[inline]
-            fn truncate(bits: u32) -> Self {
-                bits as Self
-            }
-        }
-    )*};
-}
-
-masks!(u16 u32);
-
-/// Which registers of one class are taken at each position.
-#[derive(Default)]
-pub struct Occupancy<M> {
-    positions: Vec<M>,
-    /// The union for each chunk of positions.
-    chunks: Vec<M>,
-}
-
-#[inline]
-fn union<M: Mask>(masks: &[M]) -> M {
-    masks.iter().fold(M::default(), |all, &mask| all | mask)
-}
-
-impl Segment {
-    #[inline]
-    pub fn span(self) -> Range<usize> {
-        self.start as usize..self.end as usize
-    }
-
-    #[inline]
-    fn chunks(self) -> Range<usize> {
-        self.start as usize / CHUNK..(self.end as usize).div_ceil(CHUNK)
-    }
-}
-
-impl<M: Mask> Occupancy<M> {
-    pub fn reset(&mut self, positions: usize) {
-        refill(
-            &mut self.positions,
-            positions.next_multiple_of(CHUNK),
-            M::default(),
-        );
-        refill(&mut self.chunks, positions.div_ceil(CHUNK), M::default());
-    }
-
-    pub fn copy_from(&mut self, other: &Self) {
-        self.positions.clone_from(&other.positions);
-        self.chunks.clone_from(&other.chunks);
-    }
-
-    #[inline]
-    pub fn take(&mut self, registers: u32, segment: Segment) {
-        for mask in self.positions[segment.span()].iter_mut() {
-            *mask = *mask | M::truncate(registers);
-        }
-        for mask in self.chunks[segment.chunks()].iter_mut() {
-            *mask = *mask | M::truncate(registers);
-        }
-    }
-
-    pub fn release(&mut self, registers: u32, segment: Segment) {
-        for mask in self.positions[segment.span()].iter_mut() {
-            *mask = M::truncate((*mask).into() & !registers);
-        }
-        for chunk in segment.chunks() {
-            self.chunks[chunk] = union(&self.positions[chunk * CHUNK..][..CHUNK]);
-        }
-    }
-
-    #[inline]
-    fn taken_in(&self, segment: Segment) -> M {
-        let Range { start, end } = segment.span();
-        let first = start.div_ceil(CHUNK);
-        let last = end / CHUNK;
-        if first >= last {
-            return union(&self.positions[start..end]);
-        }
-        union(&self.positions[start..first * CHUNK])
-            | union(&self.chunks[first..last])
-            | union(&self.positions[last * CHUNK..end])
-    }
-
-    /// The registers that are taken anywhere in the segments.
-    #[inline]
-    pub fn taken(&self, segments: impl IntoIterator<Item = Segment>) -> u32 {
-        segments
-            .into_iter()
-            .fold(0, |all, segment| all | self.taken_in(segment).into())
-    }
-
-    /// The positions in a segment at which any of some registers is taken.
-    #[inline]
-    pub fn where_taken(
-        &self,
-        registers: u32,
-        segment: Segment,
-    ) -> impl DoubleEndedIterator<Item = u32> {
-        let chunks = segment
-            .chunks()
-            .filter(move |&chunk| self.chunks[chunk].into() & registers != 0);
-        let positions = chunks.flat_map(move |chunk| {
-            segment.start.max((chunk * CHUNK) as u32)..segment.end.min(((chunk + 1) * CHUNK) as u32)
-        });
-        positions.filter(move |&position| self.positions[position as usize].into() & registers != 0)
-    }
 }
 
 #[cfg(test)]
@@ -234,21 +115,6 @@ mod tests {
             let mut united = of_bits(a & !b);
             unite(&mut united, &of_bits(b));
             assert_eq!(united, of_bits(a | b));
-            let mut occupancy = Occupancy::<u16>::default();
-            occupancy.reset(80);
-            for segment in of_bits(a) {
-                occupancy.take(1 << 9, segment);
-            }
-            assert_eq!(occupancy.taken(of_bits(b)), u32::from(a & b != 0) << 9);
-            let all = Segment { start: 0, end: 80 };
-            assert_eq!(
-                occupancy.where_taken(1 << 9, all).next(),
-                (a != 0).then(|| 5 * a.trailing_zeros())
-            );
-            assert_eq!(
-                occupancy.where_taken(1 << 9, all).next_back(),
-                a.checked_ilog2().map(|bit| 5 * bit + 4)
-            );
         }
     }
 }

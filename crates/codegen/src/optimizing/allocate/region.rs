@@ -12,11 +12,12 @@ use super::{Allocator, Mask, SAVING_COST};
 use crate::optimizing::machine::*;
 use irmill_ir::{Groups, refill};
 use std::ops::Range;
+use wide::f32x4;
 
 pub const MOST_ITERATIONS: u8 = 3;
 const MOST_UPDATES_PER_NODE: usize = 6;
 const TIE: f32 = 1e-4;
-const IMPOSSIBLE: f32 = -1e30;
+
 const ABSENT: u32 = u32::MAX;
 
 /// Why a piece is split.
@@ -52,6 +53,8 @@ struct Node<M: Mask> {
     bundle: u32,
     bias: M::Costs,
     first_link: u32,
+    /// The registers that are taken on some edge of the bundle.
+    impossible: u32,
     /// The registers for which it is in the region, and those for which it is surely not.
     inside: u32,
     outside: u32,
@@ -84,29 +87,28 @@ const ONES: [[f32; 4]; 16] = {
     ones
 };
 
+/// Adds an amount for some registers, and subtracts it for others.
 #[inline(always)]
-fn add_where<M: Mask>(sums: &mut M::Costs, registers: u32, amount: f32) {
-    if registers == 0 {
-        return;
-    }
-    for group in 0..M::BITS / 4 {
-        let [a, b, c, d] = ONES[registers as usize >> (4 * group) & 15];
-        let at = 4 * group;
-        // All four are read before any is written, which makes one vector operation.
-        [sums[at], sums[at + 1], sums[at + 2], sums[at + 3]] = [
-            sums[at] + a * amount,
-            sums[at + 1] + b * amount,
-            sums[at + 2] + c * amount,
-            sums[at + 3] + d * amount,
-        ];
+fn add_signed<M: Mask>(sums: &mut M::Costs, plus: u32, minus: u32, amount: f32) {
+    for (group, four) in sums.as_mut().as_chunks_mut().0.iter_mut().enumerate() {
+        let ones = |registers: u32| f32x4::from_array(ONES[registers as usize >> (4 * group) & 15]);
+        *four = (f32x4::from_array(*four) + (ones(plus) - ones(minus)) * amount).to_array();
     }
 }
 
 #[inline(always)]
+fn add_where<M: Mask>(sums: &mut M::Costs, registers: u32, amount: f32) {
+    add_signed::<M>(sums, registers, 0, amount);
+}
+
+#[inline(always)]
 fn above<M: Mask>(sums: &M::Costs, threshold: f32) -> u32 {
-    (0..M::BITS).fold(0, |all, number| {
-        all | u32::from(sums[number] > threshold) << number
-    })
+    let mut all = 0;
+    for (group, &four) in sums.as_ref().as_chunks().0.iter().enumerate() {
+        let are_above = f32x4::from_array(four).simd_gt(f32x4::splat(threshold));
+        all |= are_above.to_bitmask() << (4 * group);
+    }
+    all
 }
 
 impl<M: Mask> Regions<M> {
@@ -158,6 +160,7 @@ impl<M: Mask> Regions<M> {
         self.pending.clear();
     }
 
+    #[inline]
     fn node(&mut self, end: u32) -> u32 {
         let bundle = self.bundles[end as usize];
         if self.node_of[bundle as usize] == ABSENT {
@@ -166,6 +169,7 @@ impl<M: Mask> Regions<M> {
                 bundle,
                 bias: M::Costs::default(),
                 first_link: ABSENT,
+                impossible: 0,
                 inside: 0,
                 outside: 0,
                 is_queued: false,
@@ -188,12 +192,12 @@ impl<M: Mask> Regions<M> {
         let mut total = 0.0;
         for link in Self::links_of(&self.links, first) {
             let other = &self.nodes[link.other as usize];
-            add_where::<M>(&mut sums, link.free & other.inside, link.frequency);
-            add_where::<M>(&mut sums, link.free & other.outside, -link.frequency);
+            let (inside, outside) = (link.free & other.inside, link.free & other.outside);
+            add_signed::<M>(&mut sums, inside, outside, link.frequency);
             total += link.frequency;
         }
         // A tie leaves the node out, so that a region is no larger than it pays to be.
-        let inside = above::<M>(&sums, TIE * total) & usable;
+        let inside = above::<M>(&sums, TIE * total) & usable & !self.nodes[index].impossible;
         let outside = usable & !inside;
         let node = &mut self.nodes[index];
         let entered = inside & !node.inside;
@@ -201,9 +205,9 @@ impl<M: Mask> Regions<M> {
         (node.inside, node.outside, node.is_queued) = (inside, outside, false);
         for link in Self::links_of(&self.links, first) {
             let other = &mut self.nodes[link.other as usize];
-            if link.free & (entered & !other.inside | left & other.inside) != 0
-                && !std::mem::replace(&mut other.is_queued, true)
-            {
+            let may_follow = link.free & (entered & !other.inside | left & other.inside) != 0;
+            if may_follow & !other.is_queued {
+                other.is_queued = true;
                 self.pending.push_back(link.other);
             }
         }
@@ -285,7 +289,7 @@ impl<I: MachineInst> Allocator<I> {
         let rest = ranges::without(&piece.segments, &region);
         let iterations = piece.regions_left - 1;
         let inner = self.carve(function, index, region, iterations);
-        self.assign(function, inner, number);
+        self.assign(inner, number);
         if !rest.is_empty() {
             let outer = self.carve(function, index, rest, iterations);
             match motive {
@@ -327,10 +331,9 @@ impl<I: MachineInst> Allocator<I> {
             );
         }
         for (number, node) in (0..).zip(&mut self.regions.nodes) {
-            (node.is_queued, node.outside) = (
-                above::<I::Mask>(&node.bias, 0.0) & usable != 0,
-                !above::<I::Mask>(&node.bias, -f32::MIN_POSITIVE) & usable,
-            );
+            let possible = usable & !node.impossible;
+            node.is_queued = above::<I::Mask>(&node.bias, 0.0) & possible != 0;
+            node.outside = usable & !(above::<I::Mask>(&node.bias, -f32::MIN_POSITIVE) & possible);
             self.regions
                 .pending
                 .extend(node.is_queued.then_some(number));
@@ -343,7 +346,10 @@ impl<I: MachineInst> Allocator<I> {
                 let bundle = self.regions.nodes[node as usize].bundle as usize;
                 updates += self.regions.ends.of(bundle).len() / 16;
                 for at in 0..self.regions.ends.of(bundle).len() {
-                    self.visit(function, index, self.regions.ends.of(bundle)[at] / 2, 0..0);
+                    let block = self.regions.ends.of(bundle)[at] / 2;
+                    if !self.regions.is_visited[block as usize] {
+                        self.visit(function, index, block, 0..0);
+                    }
                 }
             }
             self.regions.update(node as usize, usable);
@@ -355,48 +361,60 @@ impl<I: MachineInst> Allocator<I> {
         most
     }
 
-    /// Adds what a block asks of its two nodes, once. Returns what it gains from a register that is
-    /// free.
+    /// Adds what a block asks of its two nodes. Returns what it gains from a register that is free.
+    #[inline(always)]
     fn visit(&mut self, function: &Function<I>, index: u32, block: u32, uses: Range<u32>) -> f32 {
-        let regions = &mut self.regions;
+        let (regions, busy) = (&mut self.regions, &self.busy);
         let details = &function.blocks[block as usize];
-        if regions.is_visited[block as usize] {
-            return 0.0;
-        }
         let start = 2 * details.insts.start;
         let end = 2 * details.insts.end;
         let frequency = details.frequency + super::LEAST_FREQUENCY;
         let rest = ranges::from(&self.pieces[index as usize].segments, start);
-        let here = &rest[..rest
-            .iter()
-            .take_while(|segment| segment.start < end)
-            .count()];
+        let count = match rest.first() {
+            Some(first) if first.start < end && first.end >= end => 1,
+            _ => rest
+                .iter()
+                .take_while(|segment| segment.start < end)
+                .count(),
+        };
+        let here = &rest[..count];
         let Some((first, last)) = here.first().zip(here.last()) else {
             return 0.0;
         };
-        let clipped = |from: u32, to: u32| {
-            here.iter().map(move |segment| Segment {
+        let taken_in = |from: u32, to: u32| {
+            busy.taken(here.iter().map(|segment| Segment {
                 start: segment.start.max(from),
                 end: segment.end.min(to),
-            })
-        };
-        let taken_in = |from, to| {
-            self.busy
-                .taken(clipped(from, to).filter(|part| part.start < part.end))
-        };
-        let entry = if first.start <= start {
-            regions.node(2 * block)
-        } else {
-            ABSENT
-        };
-        let exit = if last.end >= end {
-            regions.node(2 * block + 1)
-        } else {
-            ABSENT
+            }))
         };
         let taken = taken_in(start, end);
         let mentions = &self.uses[span(&uses)];
         let mut gain = 0.0;
+        // `to_use` is the way between that end of the block and the nearest use.
+        let mut pull = |side: u32, on_edge: u32, to_use: Option<(u32, u32)>| {
+            let number = regions.node(side);
+            let node = &mut regions.nodes[number as usize];
+            node.impossible |= on_edge;
+            if let Some((from, to)) = to_use {
+                let blocked = taken_in(from, to);
+                add_signed::<I::Mask>(&mut node.bias, !blocked, blocked, frequency);
+                gain += frequency;
+            } else {
+                add_where::<I::Mask>(&mut node.bias, taken, -frequency);
+            }
+            number
+        };
+        let (mut entry, mut exit) = (ABSENT, ABSENT);
+        if first.start <= start {
+            let on_edge = busy.at(start) | busy.at((start + 1).min(first.end - 1));
+            let to_use = mentions.first().map(|first| (start, 2 * first.inst + 2));
+            entry = pull(2 * block, on_edge, to_use);
+        }
+        if last.end >= end {
+            let on_edge = busy.at((end - 2).max(last.start)) | busy.at(end - 1);
+            let to_use = mentions.last().map(|last| (2 * last.inst, end));
+            exit = pull(2 * block + 1, on_edge, to_use);
+        }
         if mentions.is_empty() && entry != ABSENT && exit != ABSENT && entry != exit {
             for (own, other) in [(entry, exit), (exit, entry)] {
                 let next = std::mem::replace(
@@ -410,30 +428,6 @@ impl<I: MachineInst> Allocator<I> {
                     next,
                 });
             }
-        }
-        let ends = [
-            (
-                entry,
-                (start, start + 2),
-                mentions
-                    .first()
-                    .map(|mention| (start, 2 * mention.inst + 2)),
-            ),
-            (
-                exit,
-                (end - 2, end),
-                mentions.last().map(|mention| (2 * mention.inst, end)),
-            ),
-        ];
-        for (node, edge, to_use) in ends.into_iter().filter(|end| end.0 != ABSENT) {
-            let bias = &mut regions.nodes[node as usize].bias;
-            let blocked = to_use.map_or(taken, |(from, to)| taken_in(from, to));
-            if to_use.is_some() {
-                add_where::<I::Mask>(bias, !blocked, frequency);
-                gain += frequency;
-            }
-            add_where::<I::Mask>(bias, blocked, -frequency);
-            add_where::<I::Mask>(bias, taken_in(edge.0, edge.1), IMPOSSIBLE);
         }
         regions.is_visited[block as usize] = true;
         regions.visits.push(Visit {
@@ -452,19 +446,28 @@ impl<I: MachineInst> Allocator<I> {
         let mut region = Segments::new();
         let is_inside =
             |node: u32| node != ABSENT && self.regions.nodes[node as usize].inside & register != 0;
-        let mut visits: Vec<&Visit> = self
-            .regions
-            .visits
-            .iter()
-            .filter(|visit| is_inside(visit.entry) || is_inside(visit.exit))
-            .collect();
-        visits.sort_unstable_by_key(|visit| visit.block);
-        for visit in visits {
+        // Each block with its place among the visits, since plain numbers sort fastest.
+        let mut order = Vec::with_capacity(self.regions.visits.len());
+        for (place, visit) in (0..).zip(&self.regions.visits) {
+            if is_inside(visit.entry) || is_inside(visit.exit) {
+                order.push(u64::from(visit.block) << 32 | place);
+            }
+        }
+        order.sort_unstable();
+        let mut rest = &segments[..];
+        for entry in order {
+            let visit = &self.regions.visits[entry as u32 as usize];
             let enters = is_inside(visit.entry);
             let leaves = is_inside(visit.exit);
             let insts = &function.blocks[visit.block as usize].insts;
             let start = 2 * insts.start;
             let end = 2 * insts.end;
+            let passed = rest
+                .iter()
+                .take_while(|segment| segment.end <= start)
+                .count();
+            rest = &rest[passed..];
+            let segments = &rest[..rest.iter().take_while(|part| part.start < end).count()];
             let mut add = |from, to| {
                 within(segments, from, to)
                     .for_each(|part| extend(&mut region, part.start, part.end))
@@ -473,14 +476,13 @@ impl<I: MachineInst> Allocator<I> {
                 add(start, end);
                 continue;
             }
-            let conflicts = || {
-                within(segments, start, end).flat_map(|part| self.busy.where_taken(register, part))
-            };
+            let parts = || within(segments, start, end);
             let mentions = self.uses[span(&visit.uses)]
                 .iter()
                 .map(|mention| 2 * mention.inst);
             if enters {
-                let limit = conflicts().next().unwrap_or(end).min(end - 2);
+                let conflict = parts().find_map(|part| self.busy.first_taken(register, part));
+                let limit = conflict.unwrap_or(end).min(end - 2);
                 add(
                     start,
                     mentions
@@ -492,7 +494,8 @@ impl<I: MachineInst> Allocator<I> {
                 );
             }
             if leaves {
-                let limit = conflicts().last().unwrap_or(start);
+                let conflicts = parts().filter_map(|part| self.busy.last_taken(register, part));
+                let limit = conflicts.last().unwrap_or(start);
                 add(
                     mentions.clone().find(|&at| at > limit).unwrap_or(end - 2),
                     end,

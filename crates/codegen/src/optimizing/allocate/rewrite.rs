@@ -10,6 +10,7 @@ use super::{Allocator, Location, slots};
 use crate::optimizing::machine::*;
 use crate::{Reg, Size};
 use irmill_ir::refill;
+use std::hint::select_unpredictable;
 
 /// When a move happens among those before its instruction.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -67,14 +68,14 @@ impl<I: MachineInst> Allocator<I> {
                     .vars_mut()
                     .into_iter()
                     .enumerate();
-                for (_, field) in fields.filter(|(place, _)| mention.fields >> place & 1 != 0) {
-                    *field = var;
+                for (place, field) in fields {
+                    *field = select_unpredictable(mention.fields >> place & 1 != 0, var, *field);
                 }
                 if var == Var::SPILLED {
                     self.rewriter.folded[mention.inst as usize] = piece.web;
                 }
             }
-            if var == Var::SPILLED || piece.segments != self.lives[piece.web.index()] {
+            if var == Var::SPILLED || !piece.is_whole {
                 parts.extend(piece.segments.iter().map(|&segment| Part {
                     web: piece.web,
                     segment,
@@ -82,7 +83,9 @@ impl<I: MachineInst> Allocator<I> {
                 }));
             }
         }
-        parts.sort_unstable_by_key(|part| (part.web, part.segment.start));
+        parts.sort_unstable_by_key(|part| {
+            u64::from(part.web.0) << 32 | u64::from(part.segment.start)
+        });
         let mut spilled = Vec::new();
         for parts in parts.chunk_by(|a, b| a.web == b.web) {
             let web = parts[0].web;
@@ -102,7 +105,7 @@ impl<I: MachineInst> Allocator<I> {
         slots::share(function, spilled.into_iter());
         self.rewriter
             .moves
-            .sort_by_key(|entry| (entry.before, entry.phase));
+            .sort_by_key(|entry| u64::from(entry.before) << 8 | entry.phase as u64);
     }
 
     /// Notes the moves of one web, given the segments of all its pieces in order.

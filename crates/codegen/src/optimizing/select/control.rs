@@ -201,6 +201,9 @@ pub trait Control<'a>: Select<'a> {
     /// Copies into the phis of a block as if all copies happened at once.
     fn move_phis(&mut self, to: Block) {
         let plan = self.plan;
+        if self.body.phis(to).next().is_none() {
+            return;
+        }
         let mut has_own = false;
         let mut moves = SmallVec::<[(Var, Held, Repr); 8]>::new();
 
@@ -214,21 +217,32 @@ pub trait Control<'a>: Select<'a> {
                 has_own = true;
                 continue;
             }
-            let targets = self
-                .tables
-                .edges
-                .inboxes
-                .get(&entry.phi)
+            let mut add = |this: &mut Self, to: Var, from: Held, repr: Repr| {
+                let from = match this.as_promised(to, from, repr) {
+                    Held::Address(place) if !place.is_constant() => this.address_var(place).into(),
+                    from => from,
+                };
+                if from != to.into() {
+                    moves.push((to, from, repr));
+                }
+            };
+            let inbox = self.tables.edges.inboxes.get(&entry.phi);
+            let repr = self.repr_of(entry.phi.into());
+            if let (None, Held::Var(to)) = (inbox, self.tables.held[entry.phi.index()])
+                && repr.class != Class::Memory
+            {
+                if let Some(&from) = self.sources(entry.value).first() {
+                    add(self, to, from, repr);
+                }
+                continue;
+            }
+            let targets = inbox
                 .cloned()
                 .unwrap_or_else(|| self.parts(entry.phi.into()));
             let sources = self.sources(entry.value);
             let shape = self.shape(self.body[entry.phi].ty);
-            for ((to, from), (_, repr)) in targets.into_iter().zip(sources).zip(shape) {
-                let from = match self.as_promised(to, from, repr) {
-                    Held::Address(place) if !place.is_constant() => self.address_var(place).into(),
-                    from => from,
-                };
-                moves.extend((from != to.into()).then_some((to, from, repr)));
+            for ((&to, &from), &(_, repr)) in targets.iter().zip(&sources).zip(&shape) {
+                add(self, to, from, repr);
             }
         }
         if has_own {
@@ -246,9 +260,12 @@ pub trait Control<'a>: Select<'a> {
             }
         }
         // Constants go last, when the registers of the sources are free.
-        moves.sort_by_key(|entry| !matches!(entry.1, Held::Var(_)));
-        for (to, from, repr) in moves {
-            self.assign(to, from, repr);
+        for are_copies in [true, false] {
+            for &(to, from, repr) in &moves {
+                if matches!(from, Held::Var(_)) == are_copies {
+                    self.assign(to, from, repr);
+                }
+            }
         }
     }
 
