@@ -16,6 +16,9 @@ impl Architecture for A64 {
             machine: elf::EM_AARCH64.0,
             unwind_section: elf::SHT_PROGBITS.0,
             protection_property: elf::GNU_PROPERTY_AARCH64_FEATURE_1_AND.0,
+            // GNU `ld` would copy a second note into the program, and so turn on a protection that
+            // other objects lack.
+            yields_to_written_note: true,
             thread_local_offset: None,
             has_mapping_symbols: true,
         }

@@ -9,7 +9,7 @@ use crate::operations::{outline_atomic, takes_on_vectors};
 use crate::settings::Scope;
 use irmill_codegen::Compiler;
 use irmill_codegen::symbols::Callee;
-use irmill_codegen::tier::{Tier, is_exact_word, is_word};
+use irmill_codegen::tier::{Tier, is_always_native, is_exact_word, is_word};
 use irmill_ir::*;
 use irmill_lower::Trampoline;
 use irmill_target::VaList;
@@ -251,24 +251,8 @@ impl Scope<'_> {
         let is_register = |ty| matches!(ty, Type::I32 | Type::I64);
         match intrinsic {
             Memcpy | MemcpyInline | Memmove | Memset | MemsetInline => is_word(arg(2)),
-            Expect
-            | ExpectWithProbability
-            | SsaCopy
-            | ArithmeticFence
-            | LaunderInvariantGroup
-            | StripInvariantGroup => true,
-            ThreadLocalAddress | VaStart | VaCopy | StackSave | StackAddress | StackRestore
-            | EhTypeIdFor | Prefetch => true,
-            ReturnAddress
-            | FrameAddress
-            | AddressOfReturnAddress
-            | ThreadPointer
-            | StackGuard
-            | ReadRegister
-            | ReadVolatileRegister
-            | WriteRegister => true,
-            Trap | DebugTrap | UbsanTrap | ReadCycleCounter | GetRounding | SetRounding
-            | DoNothing => true,
+            _ if is_always_native(intrinsic) => true,
+            ReadVolatileRegister | WriteRegister => true,
             SAddWithOverflow | UAddWithOverflow | SSubWithOverflow | USubWithOverflow
             | SMulWithOverflow | UMulWithOverflow => is_exact_word(arg(0)),
             UAddSat | USubSat => is_exact_word(ty),

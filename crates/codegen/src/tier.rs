@@ -21,6 +21,52 @@ pub fn is_ordered(load: &Inst, access: Access) -> bool {
     access.ordering.is_atomic() || load.flags.has(Flags::VOLATILE)
 }
 
+/// Whether an intrinsic compiles to nothing but its first argument.
+#[inline]
+pub fn yields_argument(intrinsic: Intrinsic) -> bool {
+    use Intrinsic::*;
+    matches!(
+        intrinsic,
+        Expect
+            | ExpectWithProbability
+            | SsaCopy
+            | ArithmeticFence
+            | LaunderInvariantGroup
+            | StripInvariantGroup
+    )
+}
+
+/// The intrinsics that every tier must take, since lowering has no other way to say them.
+#[inline]
+pub fn is_always_native(intrinsic: Intrinsic) -> bool {
+    use Intrinsic::*;
+    yields_argument(intrinsic)
+        || matches!(
+            intrinsic,
+            ThreadLocalAddress
+                | VaStart
+                | VaCopy
+                | StackSave
+                | StackAddress
+                | StackRestore
+                | EhTypeIdFor
+                | Prefetch
+                | ReturnAddress
+                | FrameAddress
+                | AddressOfReturnAddress
+                | ThreadPointer
+                | StackGuard
+                | ReadRegister
+                | Trap
+                | DebugTrap
+                | UbsanTrap
+                | ReadCycleCounter
+                | GetRounding
+                | SetRounding
+                | DoNothing
+        )
+}
+
 /// One tier of one target, for a function with given features.
 pub trait Tier {
     fn compiler(&self) -> &Compiler<'_>;

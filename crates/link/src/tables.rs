@@ -102,8 +102,6 @@ fn add(layout: &mut Layout, tables: Vec<Table>) -> Option<u32> {
     last
 }
 
-/// On AArch64, the module's assembly may write the note itself. GNU `ld` would copy a second one into
-/// the program, and so turn on a protection that other objects lack.
 pub fn needs_protection_note(layout: &Layout) -> bool {
     let is_written = || {
         layout
@@ -111,8 +109,8 @@ pub fn needs_protection_note(layout: &Layout) -> bool {
             .iter()
             .any(|placed| placed.section.name == ".note.gnu.property")
     };
-    let is_aarch64 = layout.object.architecture.elf().machine == elf::EM_AARCH64.0;
-    layout.object.protection != 0 && !(is_aarch64 && is_written())
+    let yields = layout.object.architecture.elf().yields_to_written_note;
+    layout.object.protection != 0 && !(yields && is_written())
 }
 
 /// The note that tells the linker which control-flow protection the code supports.

@@ -60,6 +60,8 @@ pub struct ElfNumbers {
     pub unwind_section: u32,
     /// The GNU property that holds [`crate::Object::protection`].
     pub protection_property: u32,
+    /// Whether a note of that property in the module's assembly takes the place of ours.
+    pub yields_to_written_note: bool,
     /// Fills eight bytes with the offset of a thread-local in its executable or library, if linkers
     /// have such a relocation.
     pub thread_local_offset: Option<RelocKind>,

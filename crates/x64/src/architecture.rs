@@ -19,6 +19,7 @@ impl Architecture for X64 {
             machine: elf::EM_X86_64.0,
             unwind_section: elf::SHT_X86_64_UNWIND.0,
             protection_property: elf::GNU_PROPERTY_X86_FEATURE_1_AND.0,
+            yields_to_written_note: false,
             thread_local_offset: Some(relocations::TLS_BLOCK_OFFSET),
             has_mapping_symbols: false,
         }

@@ -9,7 +9,7 @@ use crate::lane_forms::{lane_cast, lane_compare, lane_intrinsic, lane_operation,
 use crate::scalar_forms::Arithmetic;
 use crate::types::{Class, Types};
 use irmill_codegen::symbols::Callee;
-use irmill_codegen::tier::{Tier, is_exact_word, is_word};
+use irmill_codegen::tier::{Tier, is_always_native, is_exact_word, is_word};
 use irmill_ir::*;
 use irmill_lower::Trampoline;
 use irmill_target::VaList;
@@ -247,22 +247,7 @@ impl Native<'_> {
         let is_sse_float = matches!(ty, Type::FLOAT | Type::DOUBLE);
         match intrinsic {
             Memcpy | MemcpyInline | Memmove | Memset | MemsetInline => is_word(arg(2)),
-            Expect
-            | ExpectWithProbability
-            | SsaCopy
-            | ArithmeticFence
-            | LaunderInvariantGroup
-            | StripInvariantGroup => true,
-            ThreadLocalAddress | VaStart | VaCopy | StackSave | StackAddress | StackRestore
-            | EhTypeIdFor | Prefetch => true,
-            ReturnAddress
-            | FrameAddress
-            | AddressOfReturnAddress
-            | ThreadPointer
-            | StackGuard
-            | ReadRegister => true,
-            Trap | DebugTrap | UbsanTrap | ReadCycleCounter | GetRounding | SetRounding
-            | DoNothing => true,
+            _ if is_always_native(intrinsic) => true,
             _ if self.types.repr(ty).class == Class::Vector
                 && lane_intrinsic(&self.types, intrinsic, ty).is_some() =>
             {

@@ -257,33 +257,6 @@ impl Emitter<'_> {
         self.flow.left_block = true;
     }
 
-    fn receive_result(&mut self, inst: InstId) {
-        match self.callee.results[..] {
-            [] if self.body[inst].ty.is_aggregate() => _ = self.define_slot(inst),
-            [] => {}
-            [
-                Piece {
-                    whole: true,
-                    place: Place::Reg(reg),
-                    repr,
-                    ..
-                },
-            ] => self.define_in(inst.index(), repr, reg),
-            _ => {
-                if let Some(registers) =
-                    self.pair_registers(self.body[inst].ty, &self.callee.results)
-                    && let Some(readers) = self.field_readers(inst)
-                {
-                    return self.define_fields(readers, registers);
-                }
-                let slot = self.define_slot(inst);
-                for index in 0..self.callee.results.len() {
-                    self.store_piece(slot, self.callee.results[index]);
-                }
-            }
-        }
-    }
-
     pub fn ret(&mut self, value: Option<Value>) {
         if let Some(value) = value {
             if let Some(pointer) = self.stack.result_pointer {

@@ -14,12 +14,12 @@ use crate::code::SCRATCH;
 use crate::frame::{LOW_GUARD, RECORD_BYTES};
 use crate::machine::Var;
 use crate::operations::GUARD;
+use irmill_codegen::baseline::LARGEST_FRAME;
 use irmill_codegen::baseline::stays::parameters_in_memory;
 use irmill_codegen::protector::{has_dynamic_alloca, needs_guard};
 use irmill_ir::Align;
 use smallvec::SmallVec;
 
-pub const LARGEST_FRAME: u64 = 1 << 30;
 const LARGEST_SMALL_VARIABLE: u32 = 64;
 /// `x8` follows the argument registers, for a tail call that forwards them.
 const RESULT_IN_SAVE_AREA: i32 = SAVE_AREA_BYTES as i32;

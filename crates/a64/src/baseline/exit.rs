@@ -1,13 +1,13 @@
 //! The end of a function: the exits that its returns and tail calls share, and all that waits for
 //! the frame's size.
 
-use super::entry::LARGEST_FRAME;
 use super::*;
 use crate::abi::{self, CALLEE_SAVED, CLOBBERED, SWIFT_ERROR};
 use crate::code::{FAR, SCRATCH};
 use crate::forms::*;
 use crate::frame::{Frame, RECORD_BYTES};
 use irmill_codegen::abi::registers_of;
+use irmill_codegen::baseline::LARGEST_FRAME;
 use irmill_codegen::output::Steps;
 use irmill_ir::Convention;
 use irmill_object::{Cfi, Label, Target};

@@ -2,7 +2,7 @@
 
 use super::*;
 use crate::Form;
-use crate::abi::Extension;
+use crate::abi::{Extension, Piece};
 use crate::code::{Base, FAR, SCRATCH};
 use crate::forms::*;
 use crate::machine::{self, Var};
@@ -157,6 +157,14 @@ impl<'a> Emit<'a> for Emitter<'a> {
                 repr.word(),
             ),
         }
+    }
+
+    fn callee_results(&self) -> &[Piece] {
+        &self.callee.results
+    }
+
+    fn store_piece(&mut self, slot: Mem, piece: Piece) {
+        Emitter::store_piece(self, slot, piece)
     }
 
     fn exchange(&mut self, a: Reg, b: Reg) {

@@ -5,6 +5,7 @@ use crate::Form;
 use crate::abi::VA_LIST_BYTES;
 use crate::code::{FAR, Jump, SCRATCH};
 use irmill_codegen::repr::LARGEST_VALUE;
+use irmill_codegen::tier::yields_argument;
 use irmill_ir::Intrinsic;
 
 const LONGEST_INLINE_COPY: u64 = 96;
@@ -16,12 +17,7 @@ impl Emitter<'_> {
             Memcpy | MemcpyInline | Memmove | Memset | MemsetInline => {
                 self.memory_intrinsic(inst, intrinsic, args)
             }
-            Expect
-            | ExpectWithProbability
-            | SsaCopy
-            | ArithmeticFence
-            | LaunderInvariantGroup
-            | StripInvariantGroup => self.reinterpret(inst, args[0]),
+            _ if yields_argument(intrinsic) => self.reinterpret(inst, args[0]),
             VaStart => self.va_start(inst, args[0])?,
             VaCopy => {
                 let (to, from) = (self.address(args[0]), self.address(args[1]));

@@ -12,11 +12,10 @@ use crate::registers::*;
 use crate::settings::Settings;
 use irmill_codegen::debug::Base;
 use irmill_codegen::optimizing::Declined;
+use irmill_codegen::optimizing::LARGEST_FRAME;
 use irmill_codegen::optimizing::late_frame::LateFrame;
 use irmill_codegen::{RegSet, Size};
 use irmill_ir::Convention;
-
-const LARGEST_FRAME: u64 = 1 << 29;
 
 pub struct Stack {
     pub frame: Frame,

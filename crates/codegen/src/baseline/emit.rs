@@ -3,6 +3,7 @@
 use super::control::Flow;
 use super::moves::Move;
 use super::values::Tracker;
+use crate::abi::Piece;
 use crate::output::Output;
 use crate::{CodeBuffer, Reg, Result, Size};
 use irmill_ir::{InstId, IntPredicate};
@@ -47,6 +48,12 @@ pub trait Emit<'a>: Tracker<'a> {
     fn frame_offset(address: &Self::Address) -> Option<i32>;
 
     fn perform_one(&mut self, entry: Move<Self::Address>);
+
+    /// The pieces of the result of the call that is being emitted.
+    fn callee_results(&self) -> &[Piece];
+
+    /// Stores a piece that has just arrived into the slot of its value.
+    fn store_piece(&mut self, slot: Self::Address, piece: Piece);
 
     /// Swaps two registers of one class.
     fn exchange(&mut self, a: Reg, b: Reg);

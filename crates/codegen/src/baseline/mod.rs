@@ -14,6 +14,9 @@ mod pairs;
 pub mod stays;
 pub mod values;
 
+/// In bytes. It keeps every offset in a frame within 32 bits.
+pub const LARGEST_FRAME: u64 = 1 << 30;
+
 /// The traits whose methods a target's emitter has.
 pub mod prelude {
     pub use super::control::Control;

@@ -91,6 +91,35 @@ pub trait Pairs<'a>: Emit<'a> {
         }
     }
 
+    /// Gives a call the result that has just arrived.
+    #[inline]
+    fn receive_result(&mut self, inst: InstId) {
+        let ty = self.flow().body[inst].ty;
+        match *self.callee_results() {
+            [] if ty.is_aggregate() => _ = self.define_slot(inst),
+            [] => {}
+            [
+                Piece {
+                    whole: true,
+                    place: Place::Reg(reg),
+                    repr,
+                    ..
+                },
+            ] => self.define_in(inst.index(), repr, reg),
+            _ => {
+                if let Some(registers) = self.pair_registers(ty, self.callee_results())
+                    && let Some(readers) = self.field_readers(inst)
+                {
+                    return self.define_fields(readers, registers);
+                }
+                let slot = self.define_slot(inst);
+                for index in 0..self.callee_results().len() {
+                    self.store_piece(slot, self.callee_results()[index]);
+                }
+            }
+        }
+    }
+
     /// If this `insertvalue` and the next fill a pair only to return it, the moves that stand for
     /// both. `results` gives the pieces of the function's result.
     fn pair_to_return(

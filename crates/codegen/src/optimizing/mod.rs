@@ -31,6 +31,8 @@ use irmill_ir::GlobalId;
 use machine::{Function, MachineInst};
 
 const MOST_INSTRUCTIONS: usize = 1 << 19;
+/// In bytes. A function with a larger frame is declined.
+pub const LARGEST_FRAME: u64 = 1 << 29;
 
 /// Why a function is left to the baseline tier.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

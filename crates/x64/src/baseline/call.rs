@@ -422,33 +422,6 @@ impl Emitter<'_> {
         self.flow.left_block = true;
     }
 
-    fn receive_result(&mut self, inst: InstId) {
-        match self.callee.results[..] {
-            [] if self.body[inst].ty.is_aggregate() => _ = self.define_slot(inst),
-            [] => {}
-            [
-                Piece {
-                    whole: true,
-                    place: Place::Reg(reg),
-                    repr,
-                    ..
-                },
-            ] => self.define_in(inst.index(), repr, reg),
-            _ => {
-                if let Some(registers) =
-                    self.pair_registers(self.body[inst].ty, &self.callee.results)
-                    && let Some(readers) = self.field_readers(inst)
-                {
-                    return self.define_fields(readers, registers);
-                }
-                let slot = self.define_slot(inst);
-                for index in 0..self.callee.results.len() {
-                    self.store_piece(slot, self.callee.results[index]);
-                }
-            }
-        }
-    }
-
     /// Stores a piece that has just arrived into the slot of its value.
     pub fn store_piece(&mut self, slot: Mem, piece: Piece) {
         let to = slot.offset(piece.offset as i32);

@@ -3,6 +3,7 @@
 use super::moves::Move;
 use super::values::VECTOR_SCRATCH;
 use super::{Emitter, Fused};
+use crate::abi::Piece;
 use crate::forms::*;
 use crate::scalar_forms::{Arithmetic, condition_code};
 use crate::{
@@ -72,6 +73,14 @@ impl<'a> Emit<'a> for Emitter<'a> {
     #[inline]
     fn frame_offset(address: &Mem) -> Option<i32> {
         frame::is_local(address).then_some(address.disp)
+    }
+
+    fn callee_results(&self) -> &[Piece] {
+        &self.callee.results
+    }
+
+    fn store_piece(&mut self, slot: Mem, piece: Piece) {
+        Emitter::store_piece(self, slot, piece)
     }
 
     fn exchange(&mut self, a: Reg, b: Reg) {

@@ -20,6 +20,7 @@ use irmill_codegen::symbols::Reach;
 use crate::forms::*;
 use crate::{Cond, Mem, Size, Target};
 use crate::{Result, unsupported};
+use irmill_codegen::tier::yields_argument;
 use irmill_ir::{InstId, Intrinsic, TlsModel, Value};
 use irmill_target::x86::Features;
 
@@ -41,12 +42,7 @@ impl Emitter<'_> {
             Memcpy | MemcpyInline | Memmove | Memset | MemsetInline => {
                 self.memory_intrinsic(inst, intrinsic, args)?
             }
-            Expect
-            | ExpectWithProbability
-            | SsaCopy
-            | ArithmeticFence
-            | LaunderInvariantGroup
-            | StripInvariantGroup => self.reinterpret(inst, args[0]),
+            _ if yields_argument(intrinsic) => self.reinterpret(inst, args[0]),
             SAddWithOverflow | UAddWithOverflow | SSubWithOverflow | USubWithOverflow
             | SMulWithOverflow | UMulWithOverflow => {
                 self.checked_arithmetic(inst, intrinsic, args[0], args[1])

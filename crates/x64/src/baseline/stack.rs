@@ -10,9 +10,8 @@ use crate::frame::{Frame, RED_ZONE, Release, Stored, THREAD_GUARD, local};
 use crate::registers::*;
 use crate::settings::Settings;
 use crate::{Assembler, Cond, Mem, Reg, RegSet, Size};
+use irmill_codegen::baseline::LARGEST_FRAME;
 use irmill_object::Unit;
-
-const LARGEST_FRAME: u64 = 1 << 30;
 
 #[derive(Default)]
 pub struct Stack {

@@ -13,9 +13,8 @@ use crate::{Mem, RegSet, Segment};
 use irmill_codegen::Probe;
 use irmill_codegen::debug::Base;
 use irmill_codegen::optimizing::Declined;
+use irmill_codegen::optimizing::LARGEST_FRAME;
 use irmill_ir::Convention;
-
-const LARGEST_FRAME: u64 = 1 << 29;
 
 pub struct Stack {
     pub frame: Frame,

@@ -23,6 +23,7 @@ use crate::{Cond, Form};
 use irmill_codegen::optimizing::Declined;
 use irmill_codegen::optimizing::select::*;
 use irmill_codegen::repr::{Class, Repr};
+use irmill_codegen::tier::yields_argument;
 use irmill_codegen::{Reg, RegSet, Size};
 use irmill_ir::{BinaryOp, Body, Call, GlobalId, InstId, Intrinsic, Op, Type, Value};
 
@@ -201,12 +202,7 @@ impl Selector<'_> {
             Memcpy | MemcpyInline | Memmove | Memset | MemsetInline => {
                 self.memory_intrinsic(intrinsic, args)
             }
-            Expect
-            | ExpectWithProbability
-            | SsaCopy
-            | ArithmeticFence
-            | LaunderInvariantGroup
-            | StripInvariantGroup => {
+            _ if yields_argument(intrinsic) => {
                 let parts = self.parts(args[0]);
                 self.hold(&parts)
             }

@@ -19,6 +19,7 @@ use crate::{Cond, Form, Mem, Size, Target};
 use irmill_codegen::optimizing::select::*;
 use irmill_codegen::symbols::{Callee, Reach};
 use irmill_codegen::tier::is_word;
+use irmill_codegen::tier::yields_argument;
 use irmill_ir::{BinaryOp, Body, InstId, Intrinsic, Op, TlsModel, Type, Value};
 use irmill_target::x86::Features;
 
@@ -54,12 +55,7 @@ impl Selector<'_> {
             Memcpy | MemcpyInline | Memmove | Memset | MemsetInline => {
                 return self.memory_intrinsic(intrinsic, args);
             }
-            Expect
-            | ExpectWithProbability
-            | SsaCopy
-            | ArithmeticFence
-            | LaunderInvariantGroup
-            | StripInvariantGroup => {
+            _ if yields_argument(intrinsic) => {
                 let parts = self.parts(args[0]);
                 return self.hold(&parts);
             }
