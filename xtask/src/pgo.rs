@@ -15,9 +15,18 @@ const WITH_DEBUG_INFO: [&str; 2] = ["lua", "cxxapp"];
 /// Those that are also compiled for AArch64, since they have nothing that only x86-64 has.
 const PORTABLE: [&str; 2] = ["zlib", "lua"];
 
+/// The folder of the last results, which are made if there are none.
+pub fn last_built() -> PathBuf {
+    let results = target_folder().join("pgo/release");
+    // A build that was cut short leaves the binary with counters there.
+    let is_done = target_folder().join("pgo/done").exists();
+    if is_done { results } else { build_all() }
+}
+
 /// Returns the folder of the results, as `irmill_oracle::build_all` does.
 pub fn build_all() -> PathBuf {
     let folder = target_folder().join("pgo");
+    _ = std::fs::remove_file(folder.join("done"));
     let counts = Scratch::default();
     let counting = build(&folder, &["-Cprofile-generate"]).join("irmill");
     train(&counting, &counts.path(""));
@@ -27,7 +36,9 @@ pub fn build_all() -> PathBuf {
         .make(folder.join("irmill.profdata"));
     // Code that training did not reach is still made for speed, and not for size.
     let use_profile = format!("-Cprofile-use={}", profile.display());
-    build(&folder, &[&use_profile, "-Cllvm-args=-pgso=false"])
+    let results = build(&folder, &[&use_profile, "-Cllvm-args=-pgso=false"]);
+    std::fs::write(folder.join("done"), "").expect("the target folder is writable");
+    results
 }
 
 fn build(folder: &Path, flags: &[&str]) -> PathBuf {

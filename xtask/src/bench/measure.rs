@@ -17,34 +17,39 @@ pub fn seconds(command: &mut Command) -> f64 {
     start.elapsed().as_secs_f64()
 }
 
-/// Peak memory comes from a run of its own under GNU `time`, which also warms the caches.
-fn megabytes(command: &Command) -> f64 {
+/// A command that has run for so many seconds in all is not run again.
+const ENOUGH: f64 = 10.0;
+
+/// Runs under GNU `time`, which gives the peak memory and adds about a millisecond.
+fn first_run(command: &Command) -> Cost {
     let scratch = Scratch::default();
     let mut timed = Command::new("time");
     timed
         .args(["-f", "%M", "-o"])
         .arg(scratch.path("peak"))
         .arg(command.get_program())
-        .args(command.get_args())
-        .succeed();
+        .args(command.get_args());
+    let seconds = seconds(&mut timed);
     let report = std::fs::read_to_string(scratch.path("peak")).expect("`time` writes its report");
-    report
-        .trim()
-        .parse::<f64>()
-        .expect("the report is a number")
-        / 1024.0
+    let kilobytes: f64 = report.trim().parse().expect("the report is a number");
+    Cost {
+        seconds,
+        megabytes: kilobytes / 1024.0,
+    }
 }
 
 /// The commands take turns, so that a noisy machine disturbs them alike, and the fastest run of
 /// each counts.
 pub fn costs<const N: usize>(mut commands: [Command; N], runs: u32) -> [Cost; N] {
-    let mut costs = commands.each_ref().map(|command| Cost {
-        seconds: f64::INFINITY,
-        megabytes: megabytes(command),
-    });
+    let mut costs = commands.each_ref().map(first_run);
+    let mut spent = costs.map(|cost| cost.seconds);
     for _ in 0..runs {
-        for (cost, command) in costs.iter_mut().zip(&mut commands) {
-            cost.seconds = cost.seconds.min(seconds(command));
+        for index in 0..N {
+            if spent[index] < ENOUGH {
+                let time = seconds(&mut commands[index]);
+                spent[index] += time;
+                costs[index].seconds = costs[index].seconds.min(time);
+            }
         }
     }
     costs

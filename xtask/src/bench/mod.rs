@@ -8,6 +8,7 @@ mod debug_info;
 mod kernels;
 mod measure;
 mod optimizer;
+mod profile;
 mod table;
 mod tools;
 
@@ -24,6 +25,7 @@ const COMPARISONS: &[(&str, Comparison)] = &[
     ("baseline", compiling::baseline),
     ("backend", compiling::back_end),
     ("pipeline", compiling::pipeline),
+    ("profile", profile::compare),
     ("debug", debug_info::compare),
     ("optimizer", optimizer::compare),
     ("kernels", kernels::in_c),
@@ -46,7 +48,7 @@ pub struct Args {
     /// Take only these programs
     #[arg(long, value_parser = clap::builder::PossibleValuesParser::new(programs::ALL.iter().map(|program| program.name)))]
     program: Vec<String>,
-    /// How often to run each command; the fastest run counts
+    /// How often to run each command, unless that takes over ten seconds; the fastest run counts
     #[arg(long, default_value_t = 5, value_parser = clap::value_parser!(u32).range(1..))]
     runs: u32,
 }
