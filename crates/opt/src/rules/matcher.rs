@@ -10,6 +10,7 @@ use super::{
 use irmill_analysis::{Bounds, Env};
 use irmill_interp::Val;
 use irmill_ir::*;
+use std::sync::OnceLock;
 
 /// The function that is being rewritten, as the rules see it.
 pub trait Subject {
@@ -30,7 +31,20 @@ const CONSTANT: u64 = 1 << 62;
 const OTHER: u64 = 1 << 63;
 const ANY_CONSTANT: u64 = ZERO | ONE | ALL_ONES | CONSTANT;
 
-pub struct Table(Vec<Vec<([u64; 2], Box<Rule>)>>);
+/// The rules by the operator at the root of their patterns.
+pub struct Table {
+    rules: Vec<Rule>,
+    groups: Vec<OnceLock<Group>>,
+}
+
+/// Each order of the operands of each pattern with one operator at its root.
+#[derive(Default)]
+struct Group {
+    /// The classes that the first two operands may have.
+    masks: Vec<[u64; 2]>,
+    /// Each with the number of its rule.
+    patterns: Vec<(Term, usize)>,
+}
 
 fn commutations(term: &Term) -> Vec<Term> {
     let Shape::Apply {
@@ -91,28 +105,43 @@ fn mask(term: &Term) -> u64 {
 }
 
 impl Table {
-    pub fn new(rules: impl Iterator<Item = Rule>) -> Self {
-        let mut groups = vec![Vec::new(); Operator::COUNT];
-        for rule in rules {
-            for pattern in commutations(&rule.pattern) {
-                let Shape::Apply { operator, args, .. } = &pattern.shape else {
+    pub fn new(rules: Vec<Rule>) -> Self {
+        let groups = (0..Operator::COUNT).map(|_| OnceLock::new()).collect();
+        Self { rules, groups }
+    }
+
+    /// Made on first use, since a small module needs few of them.
+    #[inline]
+    fn group(&self, wanted: Operator) -> &Group {
+        self.groups[wanted.index()].get_or_init(|| {
+            let mut group = Group::default();
+            for (number, rule) in self.rules.iter().enumerate() {
+                let Shape::Apply { operator, .. } = rule.pattern.shape else {
                     continue;
                 };
-                let mut masks = [0, 1].map(|index| args.get(index).map_or(u64::MAX, mask));
-                if args.get(1) == args.first() && matches!(args[0].shape, Shape::Variable(_)) {
-                    masks[1] = SAME;
+                if operator == wanted || operator.commuted() == Some(wanted) {
+                    for pattern in commutations(&rule.pattern) {
+                        group.add(wanted, pattern, number);
+                    }
                 }
-                groups[operator.index()].push((
-                    masks,
-                    Box::new(Rule {
-                        pattern,
-                        result: rule.result.clone(),
-                        conditions: rule.conditions.clone(),
-                    }),
-                ));
             }
+            group
+        })
+    }
+}
+
+impl Group {
+    fn add(&mut self, wanted: Operator, pattern: Term, rule: usize) {
+        if let Shape::Apply { operator, args, .. } = &pattern.shape
+            && *operator == wanted
+        {
+            let mut masks = [0, 1].map(|index| args.get(index).map_or(u64::MAX, mask));
+            if args.get(1) == args.first() && matches!(args[0].shape, Shape::Variable(_)) {
+                masks[1] = SAME;
+            }
+            self.masks.push(masks);
+            self.patterns.push((pattern, rule));
         }
-        Self(groups)
     }
 }
 
@@ -180,26 +209,25 @@ pub fn find_match(subject: &impl Subject, inst: InstId) -> Option<(&'static Term
         class(args[0]),
         class(args[1]) | if args[0] == args[1] { SAME } else { 0 },
     ];
-    let candidates = TABLE.0[operator.index()]
-        .iter()
-        .filter(|(masks, _)| masks[0] & classes[0] != 0 && masks[1] & classes[1] != 0);
-    candidates.into_iter().find_map(|(_, rule)| {
+    let group = TABLE.group(operator);
+    for (masks, (pattern, number)) in group.masks.iter().zip(&group.patterns) {
+        if (masks[0] & classes[0] == 0) | (masks[1] & classes[1] == 0) {
+            continue;
+        }
         let mut bindings: Bindings = [None; ROOT + 1];
         bindings[ROOT] = Some(inst.into());
-        let fits = application_matches(
-            subject,
-            &rule.pattern,
-            inst,
-            (operator, args),
-            &mut bindings,
-        ) && has_types(subject, &rule.pattern, inst.into(), &bindings);
-        (fits
+        let rule = &TABLE.rules[*number];
+        if application_matches(subject, pattern, inst, (operator, args), &mut bindings)
+            && has_types(subject, pattern, inst.into(), &bindings)
             && rule
                 .conditions
                 .iter()
-                .all(|condition| holds(subject, condition, &bindings) == Some(true)))
-        .then_some((&rule.result, bindings))
-    })
+                .all(|condition| holds(subject, condition, &bindings) == Some(true))
+        {
+            return Some((&rule.result, bindings));
+        }
+    }
+    None
 }
 
 fn matches(subject: &impl Subject, term: &Term, value: Value, bindings: &mut Bindings) -> bool {

@@ -35,14 +35,18 @@ const INTRINSICS: [Intrinsic; 13] = {
 impl Operator {
     fn from_name(name: &str) -> Option<Self> {
         let name = name.as_bytes();
+        let is_named = |known: &Intrinsic| {
+            let spelled = known
+                .name()
+                .bytes()
+                .map(|byte| if byte == b'.' { b'_' } else { byte });
+            spelled.eq(name.iter().copied())
+        };
         (BinaryOp::from_name(name).map(Self::Binary))
-            .or(IntPredicate::from_name(name).map(Self::Compare))
-            .or(CastOp::from_name(name).map(Self::Cast))
-            .or((name == b"select").then_some(Self::Select))
-            .or(INTRINSICS
-                .into_iter()
-                .find(|known| known.name().replace('.', "_").as_bytes() == name)
-                .map(Self::Intrinsic))
+            .or_else(|| IntPredicate::from_name(name).map(Self::Compare))
+            .or_else(|| CastOp::from_name(name).map(Self::Cast))
+            .or_else(|| (name == b"select").then_some(Self::Select))
+            .or_else(|| INTRINSICS.into_iter().find(is_named).map(Self::Intrinsic))
     }
 
     /// A number below [`Self::COUNT`].
@@ -177,46 +181,55 @@ pub struct Rule {
 }
 
 fn variable(name: &str) -> Option<usize> {
-    if name == "$" {
-        Some(ROOT)
-    } else if name.len() == 1 {
-        VARIABLES.find(name)
-    } else {
-        None
+    match *name.as_bytes() {
+        [b'$'] => Some(ROOT),
+        [letter] => VARIABLES.bytes().position(|known| known == letter),
+        _ => None,
     }
+}
+
+/// Each parenthesis, and each run of other characters between those and blanks.
+fn words(mut text: &str) -> impl Iterator<Item = &str> {
+    std::iter::from_fn(move || {
+        text = text.trim_ascii_start();
+        let end = text
+            .bytes()
+            .position(|byte| matches!(byte, b' ' | b'(' | b')'));
+        let word;
+        (word, text) = text.split_at_checked(end.unwrap_or(text.len()).max(1))?;
+        Some(word)
+    })
 }
 
 fn parse_term<'a>(words: &mut std::iter::Peekable<impl Iterator<Item = &'a str>>) -> Option<Term> {
     let applies = words.next_if_eq(&"(").is_some();
     let word = words.next()?;
-    let (head, typed_as) = match word.split_once(':') {
-        Some((head, name)) => (head, Some(variable(name)?)),
-        None => (word, None),
+    let (head, typed_as) = match word.as_bytes() {
+        [head @ .., b':', _] => (
+            &word[..head.len()],
+            Some(variable(&word[head.len() + 1..])?),
+        ),
+        _ => (word, None),
     };
     if !applies {
-        let named = [
-            ("min", Literal::SignedMin),
-            ("max", Literal::SignedMax),
-            ("width", Literal::Width),
-        ]
-        .into_iter()
-        .find(|named| named.0 == head);
         let literal = || {
-            named
-                .map(|named| named.1)
-                .or(head.parse().ok().map(Literal::Number))
-                .map(Shape::Literal)
+            Some(Shape::Literal(match head {
+                "min" => Literal::SignedMin,
+                "max" => Literal::SignedMax,
+                "width" => Literal::Width,
+                _ => Literal::Number(head.parse().ok()?),
+            }))
         };
         return Some(Term {
             shape: variable(head).map(Shape::Variable).or_else(literal)?,
             typed_as,
         });
     }
-    let mut args = Vec::new();
+    let mut args = Vec::with_capacity(2);
     while words.next_if_eq(&")").is_none() {
         args.push(parse_term(words)?);
     }
-    let mut parts = head.trim_end_matches('!').split('.');
+    let mut parts = head.trim_end_matches('!').split(['.']);
     let literal = |number| Term {
         shape: Shape::Literal(Literal::Number(number)),
         typed_as: None,
@@ -249,40 +262,31 @@ fn parse_term<'a>(words: &mut std::iter::Peekable<impl Iterator<Item = &'a str>>
     Some(Term { shape, typed_as })
 }
 
-/// One line for each choice in braces and each in square brackets.
-fn expand(line: &str) -> Vec<String> {
-    let choose = |line: &str, (open, close): (char, char)| -> Vec<String> {
-        let count = line
-            .split_once(open)
-            .and_then(|(_, rest)| rest.split_once(close))
-            .map_or(1, |(choices, _)| choices.split(',').count());
-        let part = |choice: usize, (index, part): (usize, &str)| {
-            if index % 2 == 0 {
-                part.to_owned()
+/// One line for each choice between a pair of brackets.
+fn expand(line: &str, brackets: [char; 2]) -> Vec<String> {
+    let parts: Vec<&str> = line.split(brackets).collect();
+    let count = parts
+        .get(1)
+        .map_or(1, |choices| choices.split([',']).count());
+    let mut lines = vec![String::new(); count];
+    for (index, part) in parts.iter().enumerate() {
+        let mut choices = part.split([',']);
+        for expanded in &mut lines {
+            expanded.reserve(line.len().saturating_sub(expanded.len()));
+            expanded.push_str(if index % 2 == 0 {
+                part
             } else {
-                part.split(',').nth(choice).unwrap_or("?").to_owned()
-            }
-        };
-        (0..count)
-            .map(|choice| {
-                line.split([open, close])
-                    .enumerate()
-                    .map(|item| part(choice, item))
-                    .collect()
-            })
-            .collect()
-    };
-    choose(line, ('{', '}'))
-        .iter()
-        .flat_map(|line| choose(line, ('[', ']')))
-        .collect()
+                choices.next().unwrap_or("?")
+            });
+        }
+    }
+    lines
 }
 
 /// Each rule, with its text. Panics on a malformed one.
 pub fn parse(source: &str) -> Vec<(String, Rule)> {
     let rule = |text: &str| {
-        let spaced = text.replace('(', " ( ").replace(')', " ) ");
-        let words = &mut spaced.split_whitespace().peekable();
+        let words = &mut words(text).peekable();
         let pattern = parse_term(words)?;
         let _ = words.next_if_eq(&"=>")?;
         let result = parse_term(words)?;
@@ -300,16 +304,22 @@ pub fn parse(source: &str) -> Vec<(String, Rule)> {
         .lines()
         .map(str::trim)
         .filter(|line| !line.is_empty() && !line.starts_with('#'));
-    lines
-        .flat_map(expand)
-        .map(|text| {
-            (
-                text.clone(),
-                rule(&text).unwrap_or_else(|| panic!("a malformed rule: {text}")),
-            )
-        })
-        .collect()
+    let mut rules = Vec::new();
+    for line in lines {
+        for text in expand(line, ['{', '}']) {
+            let texts = match text.contains('[') {
+                true => expand(&text, ['[', ']']),
+                false => vec![text],
+            };
+            for text in texts {
+                let rule = rule(&text).unwrap_or_else(|| panic!("a malformed rule: {text}"));
+                rules.push((text, rule));
+            }
+        }
+    }
+    rules
 }
 
-static TABLE: LazyLock<matcher::Table> =
-    LazyLock::new(|| matcher::Table::new(parse(SOURCE).into_iter().map(|(_, rule)| rule)));
+static TABLE: LazyLock<matcher::Table> = LazyLock::new(|| {
+    matcher::Table::new(parse(SOURCE).into_iter().map(|(_, rule)| rule).collect())
+});
