@@ -24,6 +24,11 @@ impl Coalescer {
         var
     }
 
+    /// The web of each variable, after [`Self::run`].
+    pub fn webs(&self) -> &[u32] {
+        &self.leaders
+    }
+
     pub fn run<I: MachineInst>(
         &mut self,
         function: &mut Function<I>,

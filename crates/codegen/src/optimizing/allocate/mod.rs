@@ -160,7 +160,7 @@ impl<I: MachineInst> Allocator<I> {
         let keeps_wide_values = self.keeps_wide_values(function);
         self.coalescer
             .run(function, &mut self.lives, &self.liveness.block_of);
-        self.mentions.index(function);
+        self.mentions.reindex(function, self.coalescer.webs());
         liveness::occupy_physical(function, &mut self.fixed);
         if keeps_wide_values {
             self.clobber_half_saved(function);

@@ -144,7 +144,7 @@ impl<M: Mask> Occupancy<M> {
     }
 
     /// The registers that are taken anywhere in the segments, of which any may be empty.
-    #[inline]
+    #[inline(always)]
     pub fn taken(&self, segments: impl IntoIterator<Item = Segment>) -> u32 {
         let mut all = [M::default(); WINDOW];
         for segment in segments {

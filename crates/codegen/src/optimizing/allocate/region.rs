@@ -74,6 +74,7 @@ pub struct Regions<M: Mask> {
     visits: Vec<Visit>,
     links: Vec<Link>,
     pending: std::collections::VecDeque<u32>,
+    last_segment: usize,
 }
 
 /// For each set of four registers, one for those in it.
@@ -177,6 +178,21 @@ impl<M: Mask> Regions<M> {
             });
         }
         self.node_of[bundle as usize]
+    }
+
+    /// The segments that reach into a block. One visit is often near the last, so that is tried
+    /// before a search.
+    #[inline]
+    fn segments_in<'s>(&mut self, segments: &'s [Segment], start: u32, end: u32) -> &'s [Segment] {
+        let covers = |segment: &Segment| (segment.start <= start) & (segment.end >= end);
+        if !segments.get(self.last_segment).is_some_and(covers) {
+            let rest = ranges::from(segments, start);
+            self.last_segment = segments.len() - rest.len();
+            if !rest.first().is_some_and(covers) {
+                return &rest[..rest.iter().take_while(|part| part.start < end).count()];
+            }
+        }
+        &segments[self.last_segment..][..1]
     }
 
     fn links_of(links: &[Link], first: u32) -> impl Iterator<Item = &Link> {
@@ -369,15 +385,8 @@ impl<I: MachineInst> Allocator<I> {
         let start = 2 * details.insts.start;
         let end = 2 * details.insts.end;
         let frequency = details.frequency + super::LEAST_FREQUENCY;
-        let rest = ranges::from(&self.pieces[index as usize].segments, start);
-        let count = match rest.first() {
-            Some(first) if first.start < end && first.end >= end => 1,
-            _ => rest
-                .iter()
-                .take_while(|segment| segment.start < end)
-                .count(),
-        };
-        let here = &rest[..count];
+
+        let here = regions.segments_in(&self.pieces[index as usize].segments, start, end);
         let Some((first, last)) = here.first().zip(here.last()) else {
             return 0.0;
         };
@@ -389,31 +398,37 @@ impl<I: MachineInst> Allocator<I> {
         };
         let taken = taken_in(start, end);
         let mentions = &self.uses[span(&uses)];
-        let mut gain = 0.0;
-        // `to_use` is the way between that end of the block and the nearest use.
-        let mut pull = |side: u32, on_edge: u32, to_use: Option<(u32, u32)>| {
-            let number = regions.node(side);
-            let node = &mut regions.nodes[number as usize];
-            node.impossible |= on_edge;
-            if let Some((from, to)) = to_use {
-                let blocked = taken_in(from, to);
-                add_signed::<I::Mask>(&mut node.bias, !blocked, blocked, frequency);
-                gain += frequency;
-            } else {
-                add_where::<I::Mask>(&mut node.bias, taken, -frequency);
-            }
-            number
-        };
         let (mut entry, mut exit) = (ABSENT, ABSENT);
         if first.start <= start {
+            entry = regions.node(2 * block);
             let on_edge = busy.at(start) | busy.at((start + 1).min(first.end - 1));
-            let to_use = mentions.first().map(|first| (start, 2 * first.inst + 2));
-            entry = pull(2 * block, on_edge, to_use);
+            regions.nodes[entry as usize].impossible |= on_edge;
         }
         if last.end >= end {
+            exit = regions.node(2 * block + 1);
             let on_edge = busy.at((end - 2).max(last.start)) | busy.at(end - 1);
-            let to_use = mentions.last().map(|last| (2 * last.inst, end));
-            exit = pull(2 * block + 1, on_edge, to_use);
+            regions.nodes[exit as usize].impossible |= on_edge;
+        }
+        let mut gain = 0.0;
+        if let (Some(earliest), Some(latest)) = (mentions.first(), mentions.last()) {
+            // Each end with the way between it and the nearest use.
+            let ways = [
+                (entry, start, 2 * earliest.inst + 2),
+                (exit, 2 * latest.inst, end),
+            ];
+            for (node, from, to) in ways {
+                if let Some(node) = regions.nodes.get_mut(node as usize) {
+                    let blocked = taken_in(from, to);
+                    add_signed::<I::Mask>(&mut node.bias, !blocked, blocked, frequency);
+                    gain += frequency;
+                }
+            }
+        } else {
+            for node in [entry, exit] {
+                if let Some(node) = regions.nodes.get_mut(node as usize) {
+                    add_where::<I::Mask>(&mut node.bias, taken, -frequency);
+                }
+            }
         }
         if mentions.is_empty() && entry != ABSENT && exit != ABSENT && entry != exit {
             for (own, other) in [(entry, exit), (exit, entry)] {

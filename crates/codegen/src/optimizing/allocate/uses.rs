@@ -1,8 +1,13 @@
 //! The instructions that mention each variable, in the order of the code.
+//!
+//! One walk lists the fields that hold variables. A counting sort groups those by variable, and
+//! again by web once variables are merged. No processor predicts which fields are in use, so
+//! neither step branches on that.
 
 use super::ranges::Segment;
 use crate::optimizing::machine::*;
-use irmill_ir::{Groups, refill};
+use irmill_ir::refill;
+use std::hint::select_unpredictable;
 
 /// One instruction's mention of one variable.
 #[derive(Clone, Copy, Default)]
@@ -38,11 +43,21 @@ impl Use {
 
 #[derive(Default)]
 pub struct Uses {
-    by_var: Groups<Use>,
-    /// For each variable, how many instructions write it without reading it.
-    definitions: Vec<u32>,
-    /// Room for each use with its variable, in the order of the code.
-    pairs: Vec<(u32, Use)>,
+    /// Each field that holds a variable, in the order of the code, and then spare room.
+    fields: Vec<(Var, Use)>,
+    field_count: usize,
+    /// For each variable, its stretch of `grouped`.
+    groups: Vec<Group>,
+    grouped: Vec<Use>,
+}
+
+#[derive(Clone, Copy, Default)]
+struct Group {
+    start: u32,
+    end: u32,
+    /// One more than the instruction of its last use.
+    latest: u32,
+    definitions: u32,
 }
 
 impl Uses {
@@ -51,40 +66,77 @@ impl Uses {
         for (inst, details) in (0..).zip(&function.insts) {
             let vars = details.vars();
             let is_late = details.reads_late();
-            if self.pairs.len() < count + vars.len() {
-                self.pairs.resize(count + 256, Default::default());
+            if self.fields.len() < count + vars.len() {
+                self.fields.resize(count + 256, (Var::NONE, Use::default()));
             }
-            // Every field is written, and only those that count are kept, which needs no branch.
-            for (place, &var) in vars.iter().enumerate() {
-                let mut fields = 0;
-                for (other, &held) in vars.iter().enumerate() {
-                    fields |= u8::from(held == var) << other;
-                }
+            for (place, var) in vars.into_iter().enumerate() {
                 let mention = Use {
                     inst,
-                    fields,
-                    is_late: is_late & (fields >> field::RIGHT != 0),
+                    fields: 1 << place,
+                    is_late: is_late && place >= field::RIGHT,
                 };
-                self.pairs[count] = (var.0, mention);
-                let is_first = fields & ((1 << place) - 1) == 0;
-                count += usize::from(var.is_virtual() & is_first);
+                self.fields[count] = (var, mention);
+                count += usize::from(var.is_virtual());
             }
         }
-        let pairs = &self.pairs[..count];
-        self.by_var.fill(function.vars.len(), pairs.iter().copied());
-        refill(&mut self.definitions, function.vars.len(), 0);
-        for &(var, mention) in pairs {
-            self.definitions[var as usize] += u32::from(!mention.reads());
+        self.field_count = count;
+        self.group(function.vars.len());
+    }
+
+    /// Follows the code, in which variables have been replaced and some copies removed.
+    pub fn reindex<I: MachineInst>(&mut self, function: &Function<I>, replacements: &[u32]) {
+        let mut count = 0;
+        for index in 0..self.field_count {
+            let (var, mention) = self.fields[index];
+            self.fields[count] = (Var(replacements[var.index()]), mention);
+            let vars = function.insts[mention.inst as usize].vars();
+            let is_kept = vars
+                .iter()
+                .fold(false, |any, &var| any | (var != Var::NONE));
+            count += usize::from(is_kept);
+        }
+        self.field_count = count;
+        self.group(function.vars.len());
+    }
+
+    fn group(&mut self, vars: usize) {
+        let fields = &self.fields[..self.field_count];
+        refill(&mut self.groups, vars, Group::default());
+        for (var, _) in fields {
+            self.groups[var.index()].end += 1;
+        }
+        let mut total = 0;
+        for group in &mut self.groups {
+            group.start = total;
+            total += std::mem::replace(&mut group.end, total);
+        }
+        if self.grouped.len() < fields.len() {
+            self.grouped.resize(fields.len(), Use::default());
+        }
+        for &(var, mention) in fields {
+            let group = &mut self.groups[var.index()];
+            // The fields of one instruction make one use.
+            let is_again = group.latest == mention.inst + 1;
+            group.end += u32::from(!is_again);
+            group.latest = mention.inst + 1;
+            group.definitions += u32::from(mention.writes());
+            let entry = &mut self.grouped[group.end as usize - 1];
+            *entry = Use {
+                inst: mention.inst,
+                fields: mention.fields | select_unpredictable(is_again, entry.fields, 0),
+                is_late: mention.is_late | is_again & entry.is_late,
+            };
         }
     }
 
     #[inline]
     pub fn of(&self, var: Var) -> &[Use] {
-        self.by_var.of(var.index())
+        let Group { start, end, .. } = self.groups[var.index()];
+        &self.grouped[start as usize..end as usize]
     }
 
     #[inline]
     pub fn is_defined_once(&self, var: Var) -> bool {
-        self.definitions[var.index()] == 1
+        self.groups[var.index()].definitions == 1
     }
 }
