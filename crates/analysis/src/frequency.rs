@@ -6,7 +6,7 @@
 //! frequencies. Edges that close any other cycle carry nothing.
 
 use crate::Loops;
-use irmill_ir::{AttrKind, Block, Body, Cfg, InstId, IntPredicate, MdKind, Module, Op, refill};
+use irmill_ir::{AttrKind, Block, Body, CallId, Cfg, IntPredicate, MdKind, Module, Op, refill};
 
 const LOOP_EXIT: f32 = 1.0 / 15.0;
 const UNLIKELY: f32 = 0.6;
@@ -26,6 +26,7 @@ pub struct Frequencies {
     /// The factor for edges into each block.
     appeal: Vec<f32>,
     iterations: Vec<f32>,
+    has_cold_call: Vec<bool>,
 }
 
 impl Frequencies {
@@ -47,8 +48,14 @@ impl Frequencies {
         refill(&mut self.appeal, count, 1.0);
         refill(&mut self.iterations, count, 1.0);
         self.chances.clear();
+        refill(&mut self.has_cold_call, count, false);
+        for inst in body.calls_by_number() {
+            let is_cold = |call: CallId| module.call_has(&body[call], AttrKind::Cold);
+            self.has_cold_call[body.block_of(inst).index()] |=
+                body[inst].op.call().is_some_and(is_cold);
+        }
         for &block in cfg.reverse_postorder().iter().rev() {
-            self.appeal[block.index()] = self.appeal_of(module, body, block);
+            self.appeal[block.index()] = self.appeal_of(body, block);
             self.weigh_edges(module, body, loops, block);
         }
         for id in loops
@@ -62,13 +69,7 @@ impl Frequencies {
         self.spread(body, cfg, cfg.reverse_postorder());
     }
 
-    fn appeal_of(&self, module: &Module, body: &Body, block: Block) -> f32 {
-        let is_cold = |inst: InstId| {
-            body[inst]
-                .op
-                .call()
-                .is_some_and(|call| module.call_has(&body[call], AttrKind::Cold))
-        };
+    fn appeal_of(&self, body: &Body, block: Block) -> f32 {
         let onward = match body[body.terminator(block)].op {
             _ if body[body.first_non_phi(block)].op.is_pad() => DOOMED,
             Op::Unreachable | Op::Resume(_) => DOOMED,
@@ -81,7 +82,7 @@ impl Frequencies {
                     _ => DOOMED,
                 }),
         };
-        if onward > COLD && body.insts(block).any(is_cold) {
+        if onward > COLD && self.has_cold_call[block.index()] {
             COLD
         } else {
             onward

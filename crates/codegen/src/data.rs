@@ -229,6 +229,12 @@ impl<'w> DataWriter<'w> {
                 bits.write_le_bytes(self.field(at, layout.store_size(ty))?)
             }
             Some(Const::Bytes(bytes)) => self.field(at, bytes.len() as u64)?.copy_from_slice(bytes),
+            Some(Const::Aggregate(elements)) if ty.is_array() => {
+                let stride = layout.member_offset(ty, 1);
+                for (index, &element) in (0..).zip(elements) {
+                    self.write(at.saturating_add(stride.wrapping_mul(index)), element)?;
+                }
+            }
             Some(kind @ (Const::Aggregate(_) | Const::Splat(_))) => {
                 let members = kind.operands();
                 let lane_bits = layout.bits_of(cx.scalar_of(ty));

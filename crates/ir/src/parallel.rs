@@ -1,7 +1,7 @@
 //! The one parallel map, for work on each of a module's functions.
 //!
-//! Each thread takes the next item, and works on it in buffers that it keeps. An item that is a
-//! large share of the whole starts first, so that it does not finish last. Results come back in the
+//! Each thread takes the next item, and works on it in buffers that it keeps. Items that are a
+//! large share of the whole start first, by size, so that none finishes last. Results come back in the
 //! order of the items, so nothing that follows depends on the threads.
 
 use std::convert::Infallible;
@@ -48,7 +48,7 @@ pub fn try_map<T: Sync, B: Send, R: Send, E: Send>(
     }
     let large = items.iter().map(&size).sum::<usize>() / (LARGE_SHARE * threads);
     let mut order: Vec<usize> = (0..items.len()).collect();
-    order.sort_by_key(|&index| size(&items[index]) <= large);
+    order.sort_by_key(|&index| std::cmp::Reverse(size(&items[index]).max(large)));
     let results: Vec<Mutex<Option<Result<R, E>>>> =
         items.iter().map(|_| Mutex::new(None)).collect();
     let next = AtomicUsize::new(0);

@@ -227,9 +227,14 @@ impl Parser<'_, '_> {
             return Err(self.wrong_type(start, what, ty));
         }
         let mut members = SmallVec::<[Value; 16]>::new();
+        let element = self.cx.member_type(ty, 0).filter(|_| ty.is_array());
         self.list(close, |parser| {
             let pos = parser.at.pos;
             let (actual, member) = parser.typed_constant()?;
+            if element == Some(actual) {
+                members.push(member);
+                return Ok(());
+            }
             let wanted = parser
                 .cx
                 .member_type(ty, members.len() as u64)
