@@ -41,7 +41,9 @@ impl<T> std::fmt::Debug for List<T> {
 struct Span {
     start: u32,
     len: u32,
+    /// The room from the start on, and that before it.
     capacity: u32,
+    lead: u32,
 }
 
 #[derive(Clone)]
@@ -93,6 +95,7 @@ impl<T: Copy> Pool<T> {
             start: start as u32,
             len,
             capacity: len,
+            lead: 0,
         });
         List(
             NonZeroU32::MIN.saturating_add(self.spans.len() as u32 - 1),
@@ -146,12 +149,48 @@ impl<T: Copy> Pool<T> {
         let span = &mut self.spans[list.0.get() as usize - 1];
         if span.len == span.capacity {
             (span.start, span.capacity) = (self.items.len() as u32, (span.len * 2).max(2));
+            span.lead = 0;
             self.items.extend_from_within(range);
             self.items
                 .resize((span.start + span.capacity) as usize, item);
         }
         self.items[(span.start + span.len) as usize] = item;
         span.len += 1;
+    }
+
+    /// A list with no room before it moves to the end, with room for as much again on each side.
+    fn push_front(&mut self, list: List<T>, item: T) {
+        let range = self.range(list);
+        let span = &mut self.spans[list.0.get() as usize - 1];
+        if span.lead == 0 {
+            (span.lead, span.capacity) = (span.len.max(1), 2 * span.len);
+            span.start = self.items.len() as u32 + span.lead;
+            self.items.resize(span.start as usize, item);
+            self.items.extend_from_within(range);
+            self.items
+                .resize((span.start + span.capacity) as usize, item);
+        }
+        span.start -= 1;
+        span.lead -= 1;
+        span.len += 1;
+        span.capacity += 1;
+        self.items[span.start as usize] = item;
+    }
+
+    /// One of two lists, with the items of both. Only those of the shorter are copied, so joining
+    /// many lists is cheap in any order.
+    pub fn join(&mut self, first: List<T>, second: List<T>) -> List<T> {
+        if self.range(first).len() >= self.range(second).len() {
+            for index in self.range(second) {
+                self.push(first, self.items[index]);
+            }
+            first
+        } else {
+            for index in self.range(first).rev() {
+                self.push_front(second, self.items[index]);
+            }
+            second
+        }
     }
 
     pub fn retain(&mut self, list: List<T>, mut keep: impl FnMut(&T) -> bool) {
@@ -227,5 +266,33 @@ impl<T: Copy> Column<T> {
             self.0.resize((index | 31) + 1, None);
         }
         self.0[index] = value;
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn joining_lists_in_any_order_takes_linear_room() {
+        const COUNT: usize = 3000;
+        // Each gives the place of the next pair to join, among so many.
+        let orders: [fn(usize) -> usize; 4] = [
+            |_| 0,
+            |pairs| pairs - 1,
+            |pairs| pairs / 2,
+            |pairs| pairs * 2654435761 / 7 % pairs,
+        ];
+        for order in orders {
+            let mut pool = Pool::new();
+            let mut lists: Vec<_> = (0..COUNT).map(|item| pool.add(&[item])).collect();
+            while lists.len() > 1 {
+                let at = order(lists.len() - 1);
+                let second = lists.remove(at + 1);
+                lists[at] = pool.join(lists[at], second);
+            }
+            assert_eq!(pool.get(lists[0]), Vec::from_iter(0..COUNT));
+            assert!(pool.all().len() < 40 * COUNT, "{}", pool.all().len());
+        }
     }
 }

@@ -468,10 +468,11 @@ impl Body {
         if let (Some(earlier), Some(next)) =
             (self.rare.records.get(inst.index()), self.next_inst(inst))
         {
-            for index in 0..self.records(next).len() {
-                self.list_push(earlier, self.records(next)[index]);
-            }
-            self.rare.records.set(next.index(), Some(earlier));
+            let joined = match self.rare.records.get(next.index()) {
+                Some(later) => self.rare.record_pool.join(earlier, later),
+                None => earlier,
+            };
+            self.rare.records.set(next.index(), Some(joined));
             self.rare.records.set(inst.index(), None);
         }
         self.unlink(inst);
