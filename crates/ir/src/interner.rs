@@ -15,10 +15,12 @@ const PAGES: usize = 256;
 /// The cells below this index are in pages.
 const PAGED: usize = PAGE * PAGES;
 
+type Page<T> = Box<[OnceLock<T>; PAGE]>;
+
 /// A sparse array of write-once cells. The first are in pages, which are the quickest to find, and
 /// the others in buckets that double in size.
 pub(crate) struct Slots<T> {
-    pages: Box<[OnceLock<Box<[OnceLock<T>; PAGE]>>; PAGES]>,
+    pages: Box<[OnceLock<Page<T>>; PAGES]>,
     buckets: [OnceLock<Box<[OnceLock<T>]>>; (u32::BITS - PAGED.ilog2()) as usize],
     reserved: AtomicU32,
 }
