@@ -11,8 +11,7 @@ use irmill_ir::refill;
 use std::ops::{BitAnd, BitOr, IndexMut, Not, Range};
 
 const WINDOW: usize = 16;
-/// No longer than a window, so that one window covers what a segment has of a chunk.
-const CHUNK: usize = WINDOW;
+const CHUNK: usize = 2 * WINDOW;
 
 /// An integer with a bit for each register of one class. The narrowest that has room is the
 /// fastest.
@@ -67,6 +66,12 @@ fn leading<M: Mask>(count: usize) -> [M; WINDOW] {
 #[inline(always)]
 fn union<M: Mask>(masks: [M; WINDOW]) -> M {
     masks.into_iter().fold(M::default(), |all, mask| all | mask)
+}
+
+/// For a stretch so long that a plain loop is the fastest.
+#[inline(never)]
+fn union_of_many<M: Mask>(masks: &[M]) -> M {
+    masks.iter().fold(M::default(), |all, &mask| all | mask)
 }
 
 /// Adds the first entries of a window, up to `count`, to those of another.
@@ -139,7 +144,8 @@ impl<M: Mask> Occupancy<M> {
         let remove = |mask: M, inside: M| mask & !(M::truncate(registers) & inside);
         update(&mut self.positions, segment.span(), remove);
         for chunk in chunks_of(segment) {
-            self.chunks[chunk] = union(window(&self.positions, chunk * CHUNK));
+            let half = |start| union(window(&self.positions, chunk * CHUNK + start));
+            self.chunks[chunk] = half(0) | half(WINDOW);
         }
     }
 
@@ -152,10 +158,15 @@ impl<M: Mask> Occupancy<M> {
             gather(&mut all, &self.positions, start, end.saturating_sub(start));
             if end > start + WINDOW {
                 gather(&mut all, &self.positions, end - WINDOW, WINDOW);
-                let (mut chunk, last) = (start.div_ceil(CHUNK), end / CHUNK);
-                while chunk < last {
-                    gather(&mut all, &self.chunks, chunk, last - chunk);
-                    chunk += WINDOW;
+            }
+            // Two windows at each end cover all that lies outside whole chunks.
+            if end > start + CHUNK {
+                gather(&mut all, &self.positions, start + WINDOW, WINDOW);
+                gather(&mut all, &self.positions, end - CHUNK, WINDOW);
+                let (first, last) = (start.div_ceil(CHUNK), end / CHUNK);
+                gather(&mut all, &self.chunks, first, last - first);
+                if last > first + WINDOW {
+                    all[0] = all[0] | union_of_many(&self.chunks[first + WINDOW..last]);
                 }
             }
         }
@@ -222,7 +233,7 @@ mod tests {
 
     #[test]
     fn windows_agree_with_a_plain_table() {
-        const POSITIONS: u32 = 700;
+        const POSITIONS: u32 = 1100;
         let mut state = 1u32;
         let mut below = |limit: u32| {
             state = state.wrapping_mul(1664525).wrapping_add(1013904223);
