@@ -101,8 +101,8 @@ impl RegSet {
     }
 
     #[inline]
-    pub fn iter(mut self) -> impl Iterator<Item = Reg> {
-        std::iter::from_fn(move || self.first().inspect(|_| self.0 &= self.0 - 1))
+    pub fn iter(self) -> impl Iterator<Item = Reg> {
+        irmill_ir::bits_of(self.0).map(|bit| Reg(bit as u8))
     }
 }
 

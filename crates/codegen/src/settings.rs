@@ -15,7 +15,7 @@ pub enum Protector {
     Always,
 }
 
-/// Which optimized functions keep a frame pointer.
+/// Which functions must keep a frame pointer.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum FramePointer {
     #[default]

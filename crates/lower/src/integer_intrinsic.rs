@@ -196,6 +196,10 @@ impl Lowering<'_> {
                     false,
                 )
             }
+            UMulWithOverflow if self.type_of(a) == Type::I128 => {
+                let (product, overflows) = self.checked_product_of_pairs(a, args[1]);
+                self.pair(ty, product, overflows)
+            }
             SMulWithOverflow | UMulWithOverflow => {
                 let signed = intrinsic == SMulWithOverflow;
                 let [x, y] = doubled(signed, 0);

@@ -200,6 +200,9 @@ impl Lowering<'_> {
             }
             _ => {}
         }
+        if let Some(value) = self.shift_bytes(op, ty) {
+            return Some(value);
+        }
         let is_long = self.is_long(ty)
             || operands
                 .iter()
@@ -222,6 +225,36 @@ impl Lowering<'_> {
             Op::Gep { source, .. } => self.gep(Flags::NONE, source, args[0], &args[1..]),
             _ => unreachable!("every target moves vectors"),
         })
+    }
+
+    /// A logical shift of bytes by one constant, as a shift of words without the bits that cross.
+    fn shift_bytes(&self, op: Op, ty: Type) -> Option<Value> {
+        let Op::Binary {
+            op: op @ (BinaryOp::Shl | BinaryOp::LShr),
+            lhs,
+            rhs,
+        } = op
+        else {
+            return None;
+        };
+        let (Type::I8, lanes @ (16 | 32)) = self.cx.vector_of(ty)? else {
+            return None;
+        };
+        let count = self
+            .cx
+            .as_u64(self.cx.splat_lane(rhs))
+            .filter(|&count| count < 8)?;
+        let words = self.bitcast(lhs, self.cx.vector_type(Type::I16, lanes / 2));
+        let shifted = self.binary(op, words, self.like(words, count as i64));
+        let kept = if op == BinaryOp::Shl {
+            0xffu8 << count
+        } else {
+            0xff >> count
+        };
+        Some(self.and(
+            self.bitcast(shifted, ty),
+            self.like(lhs, (kept as i8).into()),
+        ))
     }
 
     /// Expansions that keep a vector whole.

@@ -224,9 +224,9 @@ impl Lowering<'_> {
             .filter(|(_, a)| !self.cx.is_zero(**a))
         {
             let mut carry = self.i64(0);
-            for (limb, &b) in sum[row..].iter_mut().zip(rhs) {
-                let high = if self.cx.is_zero(b) {
-                    b
+            for (column, (limb, &b)) in (row..).zip(sum[row..].iter_mut().zip(rhs)) {
+                let high = if self.cx.is_zero(b) || column + 1 == lhs.len() {
+                    self.i64(0)
                 } else {
                     self.apply(Intrinsic::UMulFix, &[a, b, self.cx.int(Type::I32, 64)])
                 };
@@ -236,6 +236,32 @@ impl Lowering<'_> {
             }
         }
         sum
+    }
+
+    /// An unsigned product of two limbs by two, and whether it overflows. Unless both high limbs
+    /// are set, which overflows, one of the two cross products is zero.
+    pub fn checked_product_of_pairs(&self, lhs: Value, rhs: Value) -> (Value, Value) {
+        let (a, b) = (self.raw_limbs(lhs), self.raw_limbs(rhs));
+        let is_set = |limb| self.icmp(IntPredicate::Ne, limb, self.i64(0));
+        let mut overflows = self.and(is_set(a[1]), is_set(b[1]));
+        let mut cross = self.i64(0);
+        let checked = self.cx.struct_type(&[Type::I64, Type::I1], false);
+        for factors in [[a[1], b[0]], [a[0], b[1]]] {
+            let product = self.intrinsic(Intrinsic::UMulWithOverflow, checked, &factors);
+            let [low, is_large] = [0, 1].map(|field| self.extract_value(product, &[field]));
+            cross = self.add(cross, low);
+            overflows = self.or(overflows, is_large);
+        }
+        let carried = self.apply(
+            Intrinsic::UMulFix,
+            &[a[0], b[0], self.cx.int(Type::I32, 64)],
+        );
+        let high = self.add(carried, cross);
+        overflows = self.or(overflows, self.icmp(IntPredicate::Ult, high, cross));
+        (
+            self.join_limbs(Type::I128, vec![self.mul(a[0], b[0]), high]),
+            overflows,
+        )
     }
 
     /// Moves whole limbs first, by one selection for each bit of the count, and then the bits

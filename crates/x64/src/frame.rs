@@ -37,25 +37,12 @@ const MOST_UNROLLED_PROBES: u32 = 4;
 const LEAVE_BYTE: u8 = 0xc9;
 const POP_RBP_BYTE: u8 = 0x5d;
 const RET_BYTE: u8 = 0xc3;
+const INT3_BYTE: u8 = 0xcc;
 const RET_POPPING_BYTE: u8 = 0xc2;
 
 #[inline]
 pub fn local(offset: i32) -> Mem {
     Mem::at(RBP, offset)
-}
-
-#[inline]
-pub fn is_local(mem: &Mem) -> bool {
-    matches!(
-        mem,
-        Mem {
-            base: Some(RBP),
-            index: None,
-            segment: None,
-            symbol: None,
-            ..
-        }
-    )
 }
 
 /// A register that is saved in a slot, at an offset from `rbp`.
@@ -308,6 +295,9 @@ impl Frame {
 
     /// The whole epilogue with its `ret`, if that is no longer than a jump to it.
     pub fn short_exit(&self) -> Option<[u8; 2]> {
+        if self.pushed_bytes() + self.size == 8 && self.stored.is_empty() {
+            return Some([RET_BYTE, INT3_BYTE]);
+        }
         let is_bare = self.has_frame_pointer && self.pushed.is_empty() && self.stored.is_empty();
         let takes_one_step =
             self.release == Release::Leave || self.release == Release::Add && self.size == 0;

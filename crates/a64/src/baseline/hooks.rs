@@ -42,7 +42,7 @@ impl<'a> Tracker<'a> for Emitter<'a> {
     }
 
     #[inline]
-    fn local(offset: i32) -> Mem {
+    fn local(&self, offset: i32) -> Mem {
         local(offset)
     }
 
@@ -133,7 +133,7 @@ impl<'a> Emit<'a> for Emitter<'a> {
     }
 
     #[inline]
-    fn frame_offset(address: &Mem) -> Option<i32> {
+    fn frame_offset(&self, address: &Mem) -> Option<i32> {
         (address.base == Base::Reg(FP)).then_some(address.disp)
     }
 

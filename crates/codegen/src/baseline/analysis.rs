@@ -6,6 +6,7 @@
 
 use super::values::State;
 use crate::phis::{PhiMove, PhiMoves};
+use crate::symbols::Callee;
 use crate::tier::{Tier, is_ordered, is_word};
 use crate::{Result, unsupported};
 use irmill_ir::{Block, Body, Cfg, InstId, Op, Type, Value, ValueKind};
@@ -34,6 +35,8 @@ pub struct Analysis {
     pub blocks: Vec<BlockFacts>,
     /// Whether the function calls one such as `setjmp`.
     pub returns_twice: bool,
+    /// The most arguments of a call that is no intrinsic, if there is one.
+    pub most_arguments: Option<usize>,
     /// Whether it has a value that cannot cross a call as it is. Known only for a native function.
     pub has_odd_values: bool,
     phi_moves: PhiMoves,
@@ -79,6 +82,7 @@ impl Analysis {
             foreign: false,
             has_odd_values: false,
             returns_twice: false,
+            most_arguments: None,
         };
         let merges = self
             .order
@@ -107,6 +111,7 @@ impl Analysis {
             }
         }
         self.returns_twice = uses.returns_twice;
+        self.most_arguments = uses.most_arguments;
         self.has_odd_values = uses.has_odd_values;
         Ok(Verdict::Native)
     }
@@ -165,6 +170,7 @@ struct Uses<'u, T> {
     foreign: bool,
     has_odd_values: bool,
     returns_twice: bool,
+    most_arguments: Option<usize>,
 }
 
 impl<T: Tier> Uses<'_, T> {
@@ -279,10 +285,16 @@ impl<T: Tier> Uses<'_, T> {
             }
             self.check_type(inst, details.ty)?;
             self.epoch += u32::from(writes);
-            self.returns_twice |= details
-                .op
-                .call()
-                .is_some_and(|call| self.tier.compiler().returns_twice(&body[call]));
+            if let Some(call) = details.op.call().map(|call| &body[call]) {
+                let compiler = self.tier.compiler();
+                self.returns_twice |= compiler.returns_twice(call);
+                if !matches!(
+                    compiler.callee(call.callee),
+                    Callee::Intrinsic(_) | Callee::NamedIntrinsic
+                ) {
+                    self.most_arguments = self.most_arguments.max(Some(body[call.args].len()));
+                }
+            }
             if !self.tier.compiler().takes_operand_as_symbol(body, details) {
                 body.for_each_operand(inst, |value| self.note(value));
             }

@@ -202,7 +202,7 @@ pub trait Control<'a>: Emit<'a> {
             let state = &mut self.values_mut().states[phi.index()];
             (state.repr, state.home, state.offset) = (repr, Home::Slot, offset);
         }
-        Self::local(self.values().states[phi.index()].offset)
+        self.local(self.values().states[phi.index()].offset)
     }
 
     fn move_phis(&mut self, to: Block) {

@@ -45,7 +45,7 @@ pub trait Emit<'a>: Tracker<'a> {
     fn at_symbol(target: Target, offset: i32) -> Self::Address;
 
     /// The offset in the frame of memory that is there.
-    fn frame_offset(address: &Self::Address) -> Option<i32>;
+    fn frame_offset(&self, address: &Self::Address) -> Option<i32>;
 
     fn perform_one(&mut self, entry: Move<Self::Address>);
 

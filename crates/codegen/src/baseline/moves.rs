@@ -123,12 +123,22 @@ pub trait Moves<'a>: Emit<'a> {
         let to = self.result_repr(inst);
         let (source, from) = self.source(value);
         if let Source::Address(address) = source
-            && let Some(offset) = Self::frame_offset(&address)
+            && let Some(offset) = self.frame_offset(&address)
             && to == Repr::POINTER
         {
             return self.define_at(inst.index(), to, Home::Address, offset);
         }
+        let is_borrowed = |def: InstId| self.values().states[def.index()].home == Home::Borrowed;
         match source {
+            // The limbs of a wide variable are read from the variable.
+            Source::Memory(address)
+                if (from.class, to.class) == (Class::Memory, Class::Vector)
+                    && value.as_inst().is_some_and(is_borrowed)
+                    && self.values().states[inst.index()].undisturbed
+                    && let Some(offset) = self.frame_offset(&address) =>
+            {
+                self.define_at(inst.index(), to, Home::Borrowed, offset)
+            }
             _ if to.class == Class::Memory
                 || (from.class, to.class) == (Class::Memory, Class::Vector) =>
             {

@@ -215,7 +215,7 @@ pub trait Tracker<'a> {
 
     /// Makes room in the frame, and returns its offset.
     fn allocate(&mut self, bytes: u32) -> i32;
-    fn local(offset: i32) -> Self::Address;
+    fn local(&self, offset: i32) -> Self::Address;
 
     fn constant_source(&mut self, value: Value) -> (Source<Self::Address>, Repr);
     fn move_to_reg(&mut self, to: Reg, from: Source<Self::Address>, repr: Repr);
@@ -257,7 +257,7 @@ pub trait Tracker<'a> {
             .slots
             .freeing
             .push((offset, repr.slot_bytes()));
-        Self::local(offset)
+        self.local(offset)
     }
 
     fn spill(&mut self, reg: Reg) {
@@ -268,7 +268,7 @@ pub trait Tracker<'a> {
             let state = &mut self.values_mut().states[index];
             state.home = Home::Slot;
             state.offset = offset;
-            self.spill_reg(Self::local(offset), reg, repr.size());
+            self.spill_reg(self.local(offset), reg, repr.size());
             self.note_spilled(index);
         }
     }
@@ -366,10 +366,10 @@ pub trait Tracker<'a> {
                 self.values_mut().registers.locked.insert(reg);
                 Source::Reg(reg)
             }
-            (None, Home::Address) => Source::Address(Self::local(state.offset)),
+            (None, Home::Address) => Source::Address(self.local(state.offset)),
             (None, home) => {
                 debug_assert!(home != Home::Nowhere);
-                Source::Memory(Self::local(state.offset))
+                Source::Memory(self.local(state.offset))
             }
         };
         (source, state.repr)
@@ -434,7 +434,7 @@ pub trait Tracker<'a> {
             ((Source::Memory(mem), _), _) => mem,
             ((Source::Reg(reg), _), Some(index)) => {
                 self.spill(reg);
-                Self::local(self.values().states[index].offset)
+                self.local(self.values().states[index].offset)
             }
             ((source, repr), _) => {
                 let slot = self.temporary_slot(repr);
@@ -462,7 +462,7 @@ pub trait Tracker<'a> {
             state.home = Home::Borrowed;
             let offset = state.offset;
             self.define_at(inst.index(), repr, Home::Slot, offset);
-            return Self::local(offset);
+            return self.local(offset);
         }
         let slot = self.define_slot(inst);
         self.move_to_memory(
@@ -485,7 +485,7 @@ pub trait Tracker<'a> {
         let repr = self.result_repr(inst);
         let offset = self.new_slot(repr);
         self.define_at(inst.index(), repr, Home::Slot, offset);
-        Self::local(offset)
+        self.local(offset)
     }
 
     #[inline]

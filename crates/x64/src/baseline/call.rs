@@ -12,7 +12,7 @@ use crate::abi::{
     self, Caller, Extension, HIDDEN_RESULT, Piece, Place, SWIFT_ERROR_REG, WIN64_HOME_BYTES,
 };
 use crate::forms::*;
-use crate::frame::{FIRST_ARGUMENT, local};
+use crate::frame::FIRST_ARGUMENT;
 use crate::registers::*;
 use crate::scalar_forms::NO_TRACK;
 use crate::types::{Class, Repr};
@@ -114,6 +114,7 @@ impl Emitter<'_> {
                 ) as i32,
             )
         });
+        self.stack.needs_frame_pointer |= result_area.is_some();
         let hidden_result = result_area
             .map(Source::Address)
             .or(self.entry.result_pointer.map(Source::Memory));
@@ -208,11 +209,12 @@ impl Emitter<'_> {
             .iter()
             .position(|entry| entry.to == RBP)
             .map(|index| self.moves.remove(index))?;
-        let slot = local(if is_tail {
-            0
+        self.stack.needs_frame_pointer = true;
+        let slot = if is_tail {
+            self.stack.above_locals(0)
         } else {
-            self.stack.allocate(8, 8)
-        });
+            self.stack.new_local(8, 8)
+        };
         // The scratch register may be about to receive the callee, but holds nothing yet.
         self.perform_one(Move {
             to: SCRATCH,
@@ -249,8 +251,8 @@ impl Emitter<'_> {
 
     /// Copies a `swifterror` argument, and what it points at, to the frame.
     fn read_error(&mut self, argument: Value) -> SwiftError {
-        let pointer = local(self.stack.allocate(8, 8));
-        let value = local(self.stack.allocate(8, 8));
+        let pointer = self.stack.new_local(8, 8);
+        let value = self.stack.new_local(8, 8);
         self.write(pointer, argument);
         self.load_reg(SCRATCH, pointer, Size::S64);
         self.copy_through_stack(value, Mem::at(SCRATCH, 0));
@@ -404,10 +406,12 @@ impl Emitter<'_> {
         } else {
             0
         };
+        self.stack.needs_frame_pointer = true;
         let bytes = self.callee.stack_bytes;
         if distance == 0 {
             for at in (first..self.callee.stack_bytes as i32).step_by(8) {
-                self.copy_through_stack(local(FIRST_ARGUMENT + at), Mem::at(RSP, at));
+                let own = self.stack.above_locals(FIRST_ARGUMENT + at);
+                self.copy_through_stack(own, Mem::at(RSP, at));
             }
         }
         let exit = self.asm.new_label();
@@ -429,7 +433,8 @@ impl Emitter<'_> {
             Place::Reg(reg) if piece.repr.bits > 256 => self.asm.move_zmm(MOVUPS_TO, reg, to),
             Place::Reg(reg) => self.store_reg(to, reg, piece.repr.size()),
             Place::Stack(at) => {
-                self.copy(to, local(FIRST_ARGUMENT + at as i32), piece.repr.bytes())
+                let from = self.stack.above_locals(FIRST_ARGUMENT + at as i32);
+                self.copy(to, from, piece.repr.bytes())
             }
             Place::FloatStack => self.x87_store(to, piece.repr),
             Place::Copied { .. } => unreachable!("a copied argument is a pointer, which is whole"),
@@ -517,7 +522,7 @@ impl Emitter<'_> {
         }
         // A tail call may have moved the return address, and unwinding does not move it back.
         let saved_stack = abi::pops_arguments(call.convention, false).then(|| {
-            let slot = local(self.stack.allocate(8, 8));
+            let slot = self.stack.new_local(8, 8);
             self.store_reg(slot, RSP, Size::S64);
             slot
         });

@@ -5,11 +5,12 @@ use super::moves::Source;
 use super::values::{ALLOCATABLE, Home, SCRATCH};
 use crate::abi::{Caller, HIDDEN_RESULT, Piece, Place, SAVE_AREA_BYTES, SWIFT_ERROR_REG};
 use crate::forms::*;
-use crate::frame::{FIRST_ARGUMENT, local};
+use crate::frame::FIRST_ARGUMENT;
 use crate::registers::*;
 use crate::types::{Class, Repr};
 use crate::{Mem, Reg, Size};
 use crate::{Result, unsupported};
+use irmill_codegen::FramePointer;
 use irmill_codegen::baseline::prelude::*;
 use irmill_codegen::baseline::stays::parameters_in_memory;
 use irmill_codegen::protector::needs_guard;
@@ -18,6 +19,7 @@ use irmill_ir::{AttrKind, AttrSet, Convention, InstId, Op, Type, Value};
 /// `rax` follows the argument registers, for a tail call that forwards them.
 const COUNT_IN_SAVE_AREA: i32 = SAVE_AREA_BYTES as i32;
 const LARGEST_SMALL_VARIABLE: u32 = 8;
+const ARGUMENT_REGISTERS: usize = 6;
 
 #[derive(Default)]
 pub struct Entry {
@@ -30,7 +32,7 @@ pub struct Entry {
 }
 
 impl Emitter<'_> {
-    pub fn enter(&mut self, result: Type) -> Result<()> {
+    pub fn enter(&mut self, result: Type, may_omit_frame_pointer: bool) -> Result<()> {
         let module = self.compiler.module;
         let caller = Caller::of_function(self.types, module, self.id);
         let attrs = self.cx.attrs(module.function(self.id).attrs);
@@ -61,6 +63,8 @@ impl Emitter<'_> {
         let protected = needs_guard(self.compiler, self.settings, self.body);
         if protected {
             self.stack.allocate(8, 8);
+        } else if may_omit_frame_pointer && self.is_plain(&caller) {
+            self.stack.omit_frame_pointer();
         }
         self.place_variables(protected);
         let pinned = parameters_in_memory(self.cx, self.body, attrs);
@@ -80,10 +84,7 @@ impl Emitter<'_> {
                     .cx
                     .has_attr(attrs.param(piece.owner as usize), AttrKind::SRet);
             if let (true, Place::Reg(reg)) = (is_result, piece.place) {
-                let slot = *self
-                    .entry
-                    .result_pointer
-                    .insert(local(self.stack.allocate(8, 8)));
+                let slot = *self.entry.result_pointer.insert(self.stack.new_local(8, 8));
                 self.store_reg(slot, reg, Size::S64);
             }
             if piece.owner != HIDDEN_RESULT
@@ -92,8 +93,8 @@ impl Emitter<'_> {
                     .has_attr(attrs.param(piece.owner as usize), AttrKind::SwiftError)
             {
                 let offset = self.stack.allocate(8, 8);
-                self.store_reg(local(offset), SWIFT_ERROR_REG, Size::S64);
-                self.entry.error_slot = Some(local(offset));
+                self.store_reg(self.stack.local(offset), SWIFT_ERROR_REG, Size::S64);
+                self.entry.error_slot = Some(self.stack.local(offset));
                 let index = self.body.inst_capacity() + piece.owner as usize;
                 self.define_at(index, piece.repr, Home::Address, offset);
             } else if piece.owner != HIDDEN_RESULT {
@@ -109,6 +110,29 @@ impl Emitter<'_> {
         Ok(())
     }
 
+    /// Whether nothing about the function itself takes a frame pointer, and its calls probably
+    /// pass all in registers.
+    fn is_plain(&self, caller: &Caller) -> bool {
+        let most_arguments = self.flow.analysis.most_arguments;
+        let is_allowed = match self.settings.frame_pointer {
+            FramePointer::Optional => true,
+            FramePointer::InCallers => most_arguments.is_none(),
+            FramePointer::Always => false,
+        };
+        is_allowed
+            && most_arguments <= Some(ARGUMENT_REGISTERS)
+            && matches!(caller.convention, Convention::C | Convention::FAST)
+            && !caller.varargs
+            && self
+                .own
+                .arguments
+                .iter()
+                .all(|piece| matches!(piece.place, Place::Reg(_)))
+            && !self.settings.realigns
+            && !self.settings.saves_all_registers
+            && self.settings.stack_align <= 16
+    }
+
     fn receive_parameter(&mut self, piece: Piece, is_pinned: bool) {
         let index = self.body.inst_capacity() + piece.owner as usize;
         self.values.states[index].local &= !is_pinned;
@@ -121,8 +145,9 @@ impl Emitter<'_> {
             // The prologue has saved it. A tail call changes that place, so the value needs its own.
             Place::Reg(RBP) if piece.whole => {
                 let offset = self.new_slot(state.repr);
-                self.load_reg(RAX, local(0), Size::S64);
-                self.store_reg(local(offset), RAX, piece.repr.size());
+                let saved = self.stack.above_locals(0);
+                self.load_reg(RAX, saved, Size::S64);
+                self.store_reg(self.stack.local(offset), RAX, piece.repr.size());
                 self.define_at(index, piece.repr, Home::Slot, offset);
             }
             Place::Reg(reg) if piece.whole && ALLOCATABLE.contains(reg) && state.uses > 0 => {
@@ -142,12 +167,12 @@ impl Emitter<'_> {
                     let offset = self.new_slot(state.repr);
                     self.define_at(index, state.repr, Home::Slot, offset);
                 }
-                self.store_piece(local(self.values.states[index].offset), piece);
+                self.store_piece(self.stack.local(self.values.states[index].offset), piece);
             }
         }
     }
 
-    /// Gives the entry block's variables their places. Small ones go nearest `rbp`, where offsets
+    /// Gives the entry block's variables their places. Small ones go first, where offsets
     /// are short, unless the guard is there: then an overrun of a large one must reach the guard
     /// before any other variable.
     fn place_variables(&mut self, protected: bool) {
@@ -185,10 +210,14 @@ impl Emitter<'_> {
             } else {
                 1 << bytes.clamp(1, 8).ilog2()
             };
-            let offset = self.stack.allocate(bytes, align.clamp(word, 16));
             // One that is aligned more than the frame has room to spare, and its `alloca` rounds
-            // the address.
+            // the address. That tells it from a dynamic one by an offset other than zero.
             let is_aligned = align <= self.frame_alignment();
+            let mut offset = self.stack.allocate(bytes, align.clamp(word, 16));
+            if offset == 0 && !is_aligned {
+                self.stack.allocate(16, 1);
+                offset = 16;
+            }
             self.define_at(
                 inst.index(),
                 repr,
@@ -225,9 +254,8 @@ impl Emitter<'_> {
     }
 
     fn save_variadic_registers(&mut self) {
-        let area = *self.entry.save_area.insert(local(
-            self.stack.allocate(COUNT_IN_SAVE_AREA as u32 + 8, 16),
-        ));
+        let area = self.stack.new_local(COUNT_IN_SAVE_AREA as u32 + 8, 16);
+        self.entry.save_area = Some(area);
         for (reg, at, repr) in self.variadic_registers() {
             self.store_reg(area.offset(at), reg, repr.size());
         }
@@ -251,11 +279,10 @@ impl Emitter<'_> {
         self.asm.unary_imm(MOV_IMM, Size::S32, list, general);
         self.asm
             .unary_imm(MOV_IMM, Size::S32, list.offset(4), vector);
-        self.put(
-            list.offset(8),
-            Source::Address(local(FIRST_ARGUMENT + self.own.stack_bytes as i32)),
-            Repr::POINTER,
-        );
+        let overflow = self
+            .stack
+            .above_locals(FIRST_ARGUMENT + self.own.stack_bytes as i32);
+        self.put(list.offset(8), Source::Address(overflow), Repr::POINTER);
         self.put(list.offset(16), Source::Address(area), Repr::POINTER);
         Ok(())
     }

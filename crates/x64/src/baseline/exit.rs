@@ -170,10 +170,14 @@ impl Emitter<'_> {
             };
             self.asm.patch(end, value);
         }
+        let origin = match frame.has_frame_pointer {
+            true => -FIRST_ARGUMENT,
+            false => -((frame.pushed_bytes() + frame.size) as i32),
+        };
         self.output.debug.variables =
             self.flow
                 .log
-                .finish(self.compiler, self.body, &self.values, -FIRST_ARGUMENT);
+                .finish(self.compiler, self.body, &self.values, origin);
         let output = self.output;
         let blocks = self
             .body
@@ -195,7 +199,7 @@ impl Emitter<'_> {
         )?;
 
         // A short exit that has replaced a jump is without its frame for one instruction.
-        if !self.exits.early_returns.is_empty() {
+        if frame.has_frame_pointer && !self.exits.early_returns.is_empty() {
             let steps = &mut unit.frames[0].steps;
             for end in self
                 .exits

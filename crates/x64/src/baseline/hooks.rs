@@ -6,9 +6,7 @@ use super::{Emitter, Fused};
 use crate::abi::Piece;
 use crate::forms::*;
 use crate::scalar_forms::{Arithmetic, condition_code};
-use crate::{
-    Assembler, CodeBuffer, Label, Mem, Reg, RegSet, RelocKind, Result, Size, Target, frame,
-};
+use crate::{Assembler, CodeBuffer, Label, Mem, Reg, RegSet, RelocKind, Result, Size, Target};
 use irmill_codegen::baseline::control::Flow;
 use irmill_codegen::baseline::emit::Emit;
 use irmill_codegen::forward;
@@ -71,8 +69,8 @@ impl<'a> Emit<'a> for Emitter<'a> {
     }
 
     #[inline]
-    fn frame_offset(address: &Mem) -> Option<i32> {
-        frame::is_local(address).then_some(address.disp)
+    fn frame_offset(&self, address: &Mem) -> Option<i32> {
+        self.stack.is_local(address).then_some(address.disp)
     }
 
     fn callee_results(&self) -> &[Piece] {

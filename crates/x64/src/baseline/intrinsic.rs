@@ -5,7 +5,7 @@ use super::Emitter;
 use super::moves::{Move, Source};
 use super::values::SCRATCH;
 use crate::abi::{Extension, VA_LIST_BYTES};
-use crate::frame::{THREAD_GUARD, local};
+use crate::frame::THREAD_GUARD;
 use crate::lane_forms::lane_intrinsic;
 use crate::registers::*;
 use crate::relocations::{TLS_INITIAL_EXEC, TLS_LOCAL_EXEC};
@@ -100,7 +100,10 @@ impl Emitter<'_> {
             FrameAddress | ReturnAddress => {
                 self.walk_frames(inst, number(0), intrinsic == ReturnAddress)
             }
-            AddressOfReturnAddress => self.define_from(inst, Source::Address(local(8))),
+            AddressOfReturnAddress => {
+                let address = self.stack.above_locals(8);
+                self.define_from(inst, Source::Address(address));
+            }
             ThreadPointer => self.define_from(inst, Source::Memory(Mem::thread(0))),
             StackGuard => self.define_from(inst, Source::Memory(THREAD_GUARD)),
             ReadRegister => self.read_register(inst, args[0])?,
@@ -128,6 +131,7 @@ impl Emitter<'_> {
     fn define_from(&mut self, inst: InstId, source: Source) {
         // The stack pointer must be where the prologue will leave it.
         self.stack.uses_stack |= source == Source::Reg(RSP);
+        self.stack.needs_frame_pointer |= source == Source::Reg(RBP);
         let reg = self.fresh(Class::General);
         self.fetch(reg, source, self.result_repr(inst));
         self.define(inst, reg);
@@ -372,6 +376,7 @@ impl Emitter<'_> {
 
     fn walk_frames(&mut self, inst: InstId, depth: u64, wants_return_address: bool) {
         let reg = self.fresh(Class::General);
+        self.stack.needs_frame_pointer = true;
         self.asm.mov(reg, RBP);
         if depth > 0 {
             self.asm.mov_imm(SCRATCH, depth);

@@ -5,9 +5,9 @@ use super::moves::Source;
 use super::values::{Home, SCRATCH};
 use super::{Emitter, Fused};
 use crate::forms::*;
-use crate::frame::{self, local};
+use crate::frame;
 use crate::registers::*;
-use crate::types::{Class, Repr, SIGNED_NARROW_SPACE, segment_of};
+use crate::types::{Class, Repr, SIGNED_NARROW_SPACE, cover, segment_of};
 use crate::{Mem, Reg, RegSet, Size};
 use irmill_codegen::baseline::prelude::*;
 use irmill_codegen::data::FARTHEST_FROM_SYMBOL;
@@ -34,7 +34,7 @@ impl Emitter<'_> {
             && self.values.states[inst.index()].home == Home::Address
             && self.body[inst].ty == Type::PTR
         {
-            return local(self.values.states[inst.index()].offset);
+            return self.stack.local(self.values.states[inst.index()].offset);
         }
         self.computed_address(pointer)
     }
@@ -74,9 +74,9 @@ impl Emitter<'_> {
         // A variable that nothing changes before the value's last use is read only where the value
         // is needed.
         if self.values.states[inst.index()].undisturbed
-            && frame::is_local(&mem)
+            && self.stack.is_local(&mem)
             && !is_ordered(&self.body[inst], access)
-            && repr.fills_access()
+            && (repr.fills_access() || self.body[inst].ty == Type::I128)
         {
             return self.define_at(inst.index(), repr, Home::Borrowed, mem.disp);
         }
@@ -89,6 +89,17 @@ impl Emitter<'_> {
         if repr.fills_access() {
             let reg = self.fresh(repr.class);
             self.load_reg(reg, mem, repr.size());
+            self.define_in(inst.index(), repr, reg);
+        } else if repr.class == Class::General {
+            // In a slot, the load of the whole would wait for the stores of the parts.
+            let reg = self.fresh(Class::General);
+            for (at, size) in cover(repr.bytes(), Size::S32) {
+                self.load_reg(if at == 0 { reg } else { SCRATCH }, mem.offset(at), size);
+                if at > 0 {
+                    self.asm.unary_imm(SHL_IMM, Size::S64, SCRATCH, 8 * at);
+                    self.asm.op(OR, Size::S64, reg, SCRATCH);
+                }
+            }
             self.define_in(inst.index(), repr, reg);
         } else {
             let slot = self.define_slot(inst);
@@ -129,6 +140,14 @@ impl Emitter<'_> {
                 self.asm.unary_imm(MOV_IMM, Size::S8, to, number as i32 & 1)
             }
             _ if repr.is_exact() => self.put(to, source, repr),
+            // It may still be in a variable that the store overlaps.
+            Source::Memory(from) if repr.class == Class::Memory && repr.bits == 128 => {
+                let high = self.fresh(Class::General);
+                self.load_reg(SCRATCH, from, Size::S64);
+                self.load_reg(high, from.offset(8), Size::S64);
+                self.store_reg(to, SCRATCH, Size::S64);
+                self.store_reg(to.offset(8), high, Size::S64);
+            }
             _ if repr.class == Class::General && repr.fills_access() => {
                 self.fetch_extended(SCRATCH, source, repr.bits, false, repr.word());
                 self.store_reg(to, SCRATCH, repr.size());
@@ -187,7 +206,7 @@ impl Emitter<'_> {
             self.asm.mov_imm(far, offset as u64);
             mem = mem.indexed(far, 0);
         }
-        if frame::is_local(&mem) {
+        if self.stack.is_local(&mem) {
             self.define_at(
                 inst.index(),
                 self.result_repr(inst),
@@ -272,7 +291,8 @@ impl Emitter<'_> {
                 LEA,
                 Size::S64,
                 reg,
-                local(self.values.states[inst.index()].offset + align as i32 - 1),
+                self.stack
+                    .local(self.values.states[inst.index()].offset + align as i32 - 1),
             );
             self.asm.unary_imm(AND_IMM, Size::S64, reg, -(align as i32));
             return self.define(inst, reg);

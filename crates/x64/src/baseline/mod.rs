@@ -100,10 +100,28 @@ pub fn compile(
         buffers
             .analysis
             .run_lowering(&native, &target, id, body, &mut buffers.states)?;
-    emit_function(&native, settings, buffers, id, &body, result)
+    let mut may_omit_frame_pointer = true;
+    loop {
+        let emitted = emit_function(
+            &native,
+            settings,
+            buffers,
+            id,
+            &body,
+            result,
+            may_omit_frame_pointer,
+        )?;
+        if let Some(unit) = emitted {
+            return Ok(unit);
+        }
+        // Emitting has used up the counts.
+        buffers.analysis.run(&native, &body, &mut buffers.states)?;
+        may_omit_frame_pointer = false;
+    }
 }
 
-/// `buffers` has the analysis of the body, which is native.
+/// `buffers` has the analysis of the body, which is native. `None` if it was wrong to omit the
+/// frame pointer.
 fn emit_function(
     &Native { compiler, types }: &Native,
     settings: &Settings,
@@ -111,7 +129,8 @@ fn emit_function(
     id: GlobalId,
     body: &Body,
     result: Type,
-) -> Result<Unit> {
+    may_omit_frame_pointer: bool,
+) -> Result<Option<Unit>> {
     let Buffers {
         analysis,
         asm,
@@ -148,7 +167,7 @@ fn emit_function(
         callee,
         values: Values::new(compiler.module, body, states, slots),
         moves,
-        stack: stack::Stack::default(),
+        stack: stack::Stack::new(),
         entry: entry::Entry::default(),
         exits: exit::Exits::default(),
         output: Output::default(),
@@ -156,9 +175,12 @@ fn emit_function(
 
         uses_ymm: false,
     };
-    emitter.enter(result)?;
+    emitter.enter(result, may_omit_frame_pointer)?;
     emitter.emit_blocks(id)?;
-    emitter.finish(prologue)
+    if emitter.stack.misses_frame_pointer(settings) {
+        return Ok(None);
+    }
+    emitter.finish(prologue).map(Some)
 }
 
 impl Emitter<'_> {

@@ -12,7 +12,7 @@ use crate::{Cond, Mem, Reg, Rm, Size};
 
 const LONGEST_UNROLLED_COPY: u32 = 256;
 
-/// Memory is addressed from `rbp` or `rip`.
+/// Memory is addressed from the frame's base or `rip`.
 pub type Source = irmill_codegen::baseline::values::Source<Mem>;
 
 pub type Move = irmill_codegen::baseline::moves::Move<Mem>;
@@ -231,6 +231,8 @@ impl Emitter<'_> {
     /// Copies eight bytes with no register at all.
     pub fn copy_through_stack(&mut self, to: Mem, from: Mem) {
         self.stack.uses_stack = true;
+        // The unwind steps do not follow the push.
+        self.stack.needs_frame_pointer = true;
         self.asm.unary(PUSH, Size::S64, from);
         self.asm.unary(POP, Size::S64, to);
     }

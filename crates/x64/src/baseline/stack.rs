@@ -3,6 +3,11 @@
 //! From `rbp` down come the stack protector's guard, variables, spilled values and saved registers.
 //! Each has a fixed distance from `rbp` from the moment that it is allocated. So the body is
 //! emitted first, and the prologue, which needs the totals, is put in front of it afterwards.
+//!
+//! Saving `rbp` is a good part of the cost of a small call, so a plain function does without a
+//! frame pointer if it may. Its variables and spilled values then go from `rsp` up. That leaves no
+//! way to reach the caller's frame, no room for outgoing arguments, and `rsp` must stay where it
+//! is. If any of that turns out to be needed, the function is emitted again.
 
 use crate::CodeBuffer;
 use crate::forms::*;
@@ -11,10 +16,14 @@ use crate::registers::*;
 use crate::settings::Settings;
 use crate::{Assembler, Cond, Mem, Reg, RegSet, Size};
 use irmill_codegen::baseline::LARGEST_FRAME;
+use irmill_codegen::{FramePointer, Probe};
 use irmill_object::Unit;
 
-#[derive(Default)]
 pub struct Stack {
+    /// `rbp` or `rsp`.
+    base: Reg,
+    /// Whether some code is wrong without a frame pointer.
+    pub needs_frame_pointer: bool,
     locals: u64,
     pub outgoing: u32,
     pub outgoing_align: u32,
@@ -28,12 +37,74 @@ pub struct Stack {
 }
 
 impl Stack {
-    /// Returns the offset from `rbp`. The alignment is at most 16.
+    pub fn new() -> Self {
+        Self {
+            base: RBP,
+            needs_frame_pointer: false,
+            locals: 0,
+            outgoing: 0,
+            outgoing_align: 0,
+            uses_stack: false,
+            is_dynamic: false,
+            to_save: RegSet::EMPTY,
+            guard: None,
+        }
+    }
+
+    /// Comes before anything is allocated.
+    pub fn omit_frame_pointer(&mut self) {
+        self.base = RSP;
+    }
+
+    /// Whether the frame pointer was omitted in vain.
+    pub fn misses_frame_pointer(&self, settings: &Settings) -> bool {
+        let calls_probe = matches!(settings.probe, Probe::Function(_))
+            && self.locals + 24 >= settings.probe_interval.into();
+        self.base == RSP
+            && (self.needs_frame_pointer
+                || self.is_dynamic
+                || self.outgoing > 0
+                || self.outgoing_align > 16
+                || !self.to_save.is_empty()
+                || self.uses_stack && settings.frame_pointer != FramePointer::Optional
+                || calls_probe)
+    }
+
+    /// Returns an offset for [`Self::local`]. The alignment is at most 16.
     #[inline]
     pub fn allocate(&mut self, bytes: u32, align: u32) -> i32 {
-        self.locals =
-            (self.locals + u64::from(bytes) + u64::from(align) - 1) & !(u64::from(align) - 1);
+        let aligned = |offset: u64| (offset + u64::from(align) - 1) & !(u64::from(align) - 1);
+        if self.base == RSP {
+            let offset = aligned(self.locals);
+            self.locals = offset + u64::from(bytes);
+            return offset as i32;
+        }
+        self.locals = aligned(self.locals + u64::from(bytes));
         (self.locals as i32).wrapping_neg()
+    }
+
+    #[inline]
+    pub fn local(&self, offset: i32) -> Mem {
+        Mem::at(self.base, offset)
+    }
+
+    pub fn new_local(&mut self, bytes: u32, align: u32) -> Mem {
+        let offset = self.allocate(bytes, align);
+        self.local(offset)
+    }
+
+    #[inline]
+    pub fn is_local(&self, mem: &Mem) -> bool {
+        mem.base == Some(self.base)
+            && mem.index.is_none()
+            && mem.segment.is_none()
+            && mem.symbol.is_none()
+    }
+
+    /// The saved `rbp`, the return address or an argument, by its offset from the frame pointer.
+    pub fn above_locals(&mut self, offset: i32) -> Mem {
+        self.needs_frame_pointer = true;
+        local(offset)
     }
 
     /// Whether so many more bytes leave the frame well within what offsets can reach.
@@ -93,6 +164,17 @@ impl Stack {
         }
         if self.locals + u64::from(self.outgoing) > LARGEST_FRAME {
             return None;
+        }
+        if self.base == RSP {
+            let is_empty = self.locals == 0 && !self.uses_stack;
+            return Some(Frame {
+                size: if is_empty {
+                    0
+                } else {
+                    (self.locals as u32 + 8).next_multiple_of(16) - 8
+                },
+                ..Frame::default()
+            });
         }
         let fits_red_zone = !self.uses_stack && settings.red_zone && self.locals <= RED_ZONE.into();
         let size = if fits_red_zone {

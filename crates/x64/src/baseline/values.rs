@@ -2,7 +2,6 @@
 
 use super::Emitter;
 use super::moves::Source;
-use crate::frame::local;
 use crate::registers::*;
 use crate::types::Repr;
 use crate::{Mem, Reg, RegSet, Rm, Size};
@@ -44,8 +43,8 @@ impl<'a> Tracker<'a> for Emitter<'a> {
     }
 
     #[inline]
-    fn local(offset: i32) -> Mem {
-        local(offset)
+    fn local(&self, offset: i32) -> Mem {
+        self.stack.local(offset)
     }
 
     #[inline]

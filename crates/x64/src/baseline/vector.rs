@@ -223,6 +223,21 @@ impl Emitter<'_> {
     }
 
     pub fn insert_element(&mut self, inst: InstId, vector: Value, element: Value, index: Value) {
+        // The start of a splat.
+        if self.cx.is_undef_or_poison(vector)
+            && self.cx.is_zero(index)
+            && self.result_repr(inst).class == Class::Vector
+            && self
+                .only_user(inst)
+                .is_some_and(|user| matches!(user.op, Op::ShuffleVector { .. }))
+        {
+            let (source, repr) = self.source(element);
+            if repr.fills_access() {
+                let reg = self.fresh(Class::Vector);
+                self.fetch(reg, source, repr);
+                return self.define(inst, reg);
+            }
+        }
         let slot = self.define_copy(inst, vector);
         let lane = self.lane_address(slot, self.body[inst].ty, index);
         self.write(lane, element);

@@ -10,7 +10,7 @@ declare tailcc void @pops()
 ; CHECK: sub{{q?}} [[SIZE:\$[0-9a-fx]+]],{{ ?}}%rsp
 ; CHECK: add{{q?}} [[SIZE]],{{ ?}}%rsp
 ; CHECK-NEXT: pop{{q?}} %rbp
-define void @fixed() {
+define void @fixed() "frame-pointer"="all" {
   %buffer = alloca [40 x i8]
   call void @use(ptr %buffer)
   ret void
