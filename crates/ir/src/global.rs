@@ -171,6 +171,11 @@ impl Function {
         }
     }
 
+    #[inline]
+    pub fn is_elsewhere(&self) -> bool {
+        matches!(self.body, BodyState::Elsewhere)
+    }
+
     /// Copies the body first if a clone of the module shares it.
     pub fn body_mut(&mut self) -> Option<&mut Body> {
         if let BodyState::Present(body) = &mut self.body {

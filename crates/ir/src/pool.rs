@@ -37,7 +37,7 @@ impl<T> std::fmt::Debug for List<T> {
     }
 }
 
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq)]
 struct Span {
     start: u32,
     len: u32,
@@ -46,7 +46,7 @@ struct Span {
     lead: u32,
 }
 
-#[derive(Clone)]
+#[derive(Clone, PartialEq)]
 pub struct Pool<T> {
     spans: Vec<Span>,
     items: Vec<T>,
@@ -216,7 +216,7 @@ impl<T: Copy> Pool<T> {
 }
 
 /// An optional `T` for each index, hardly longer than the last one that was set.
-#[derive(Clone)]
+#[derive(Clone, PartialEq)]
 pub(crate) struct Column<T>(Vec<Option<T>>);
 
 impl<T> Column<T> {

@@ -1,21 +1,20 @@
 //! Visits functions callees first.
 //!
-//! A depth-first search of the call graph orders the functions, leaving out the edges that close
-//! cycles. Each function is in the wave after the last of its callees, and the functions of a wave
-//! are handled in parallel. Counts of mentions stay exact, so a local function goes as soon as its
-//! last call is inlined.
+//! Each function is in the wave after the last of its callees, and the functions of a wave are
+//! handled in parallel. Counts of mentions stay exact, so a local function goes as soon as its last
+//! call is inlined.
 //!
 //! A local function with one call is about to be simplified as part of its caller, and a large one
 //! will not be inlined however well it is simplified. Both wait for a last wave, which takes those
 //! that are still there all at once.
 
 use crate::Step;
+use crate::call_graph::{on_cycles, waves};
 use crate::driver::{Driver, Unit, Workspace, size_of};
-use crate::inline::{Candidate, Outcome, has_forced_call, inline_calls};
+use crate::inline::{Candidate, Outcome, admits_callees, has_forced_call, inline_calls};
 use crate::ipo::{infer_attributes, mentions};
 use crate::loops::has_loop_under_noalias;
 use crate::pass::{Inlining, is_optimizable};
-use crate::recursion::on_cycles;
 use irmill_analysis::Env;
 use irmill_ir::*;
 
@@ -27,63 +26,22 @@ const MAX_ITERATIONS: usize = 4;
 const MAX_WAVE: usize = 1 << 14;
 
 fn indirect_calls(body: &Body) -> usize {
-    body.calls_by_number()
-        .filter_map(|inst| body[inst].op.call())
-        .filter(|&call| !body[call].callee.is_constant())
+    body.calls()
+        .filter(|call| !call.callee.is_constant())
         .count()
 }
 
 /// The functions that a body calls directly, and does not forbid to be inlined.
 fn plain_callees(module: &Module, body: &Body) -> Vec<GlobalId> {
-    let calls = body
-        .calls_by_number()
-        .filter_map(|inst| body[inst].op.call())
-        .map(|call| &body[call]);
     let may_inline = |call: &&Call| {
         module
             .callee(call.callee)
             .is_some_and(|callee| callee.body().is_some())
             && !module.call_has(call, AttrKind::NoInline)
     };
-    calls
+    body.calls()
         .filter(may_inline)
         .filter_map(|call| call.callee.as_global())
-        .collect()
-}
-
-fn waves(module: &Module, mentioned: &[Vec<GlobalId>]) -> Vec<Vec<GlobalId>> {
-    let mut levels = vec![None::<usize>; mentioned.len()];
-    let mut entered = vec![false; mentioned.len()];
-    let mut waves = Vec::<Vec<GlobalId>>::new();
-    let mut stack = Vec::new();
-    for (root, _) in module.bodies() {
-        stack.push((root, false));
-        while let Some((id, is_leaving)) = stack.pop() {
-            let callees = mentioned[id.index()]
-                .iter()
-                .filter(|&&callee| module[callee].body().is_some());
-            if is_leaving {
-                let level = callees
-                    .filter_map(|callee| levels[callee.index()])
-                    .max()
-                    .map_or(0, |deepest| deepest + 1);
-                levels[id.index()] = Some(level);
-                waves.resize(waves.len().max(level + 1), Vec::new());
-                waves[level].push(id);
-            } else if !std::mem::replace(&mut entered[id.index()], true) {
-                stack.push((id, true));
-                stack.extend(
-                    callees
-                        .filter(|callee| !entered[callee.index()])
-                        .map(|&callee| (callee, false)),
-                );
-            }
-        }
-    }
-    waves
-        .iter()
-        .flat_map(|wave| wave.chunks(MAX_WAVE))
-        .map(Vec::from)
         .collect()
 }
 
@@ -161,13 +119,17 @@ impl Graph {
         for callee in callees.iter().flatten() {
             is_called[callee.index()] = true;
         }
+        let mut functions = module
+            .globals()
+            .filter_map(|(_, global)| global.as_function());
         Self {
             candidates,
             mentioned,
             released: Vec::new(),
             is_called,
             is_optimizable,
-            removes: inlining != Inlining::None,
+            // A body that is elsewhere may mention anything.
+            removes: inlining != Inlining::None && !functions.any(Function::is_elsewhere),
         }
     }
 
@@ -242,9 +204,9 @@ pub fn run(
 ) {
     let mut graph = Graph::new(driver, workspaces, module, inlining);
     let mut waiting = Vec::new();
-    let mut waves = waves(module, &graph.mentioned)
-        .into_iter()
-        .map(|wave| (wave, Turn::First));
+    let waves = waves(module, &graph.mentioned);
+    let mut waves = (waves.iter().flat_map(|wave| wave.chunks(MAX_WAVE)))
+        .map(|wave| (wave.to_vec(), Turn::First));
     while let Some((mut wave, turn)) = waves
         .next()
         .or_else(|| (!waiting.is_empty()).then(|| (std::mem::take(&mut waiting), Turn::Simplify)))
@@ -362,11 +324,7 @@ impl Visitor<'_> {
             .iter()
             .any(|&other| module.get(other).and_then(Global::body).is_some());
         let is_frozen = !graph.is_optimizable[id.index()];
-        let has_tokens =
-            || body.all_insts().any(|inst| body[inst].ty == Type::TOKEN) || body.passes_labels();
-        if self.inlining == Inlining::None
-            || !has_callee
-            || is_frozen && (env.has(AttrKind::Naked) || has_tokens())
+        if self.inlining == Inlining::None || !has_callee || is_frozen && !admits_callees(env, body)
         {
             return None;
         }

@@ -114,7 +114,7 @@ pub fn forward_and_remove_dead_code(
     }
     // A jump is always live, and has no operand to mark.
     let dead: Vec<InstId> = body
-        .insts_where(|inst| !matches!(inst.op, Op::Br(_)))
+        .insts_where(Inst::may_use_insts)
         .filter(|inst| !live[inst.index()])
         .collect();
     for &inst in &dead {

@@ -117,7 +117,7 @@ pub fn optimize(
 }
 
 /// No pass keeps a store and its `#dbg_assign` in step.
-fn lower_assignments(module: &mut Module) {
+pub(crate) fn lower_assignments(module: &mut Module) {
     let cx = module.cx.clone();
     let tracked = module.bodies().filter(|(_, body)| body.has_assignments());
     for id in tracked.map(|(id, _)| id).collect::<Vec<_>>() {

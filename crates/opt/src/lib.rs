@@ -8,6 +8,7 @@ mod bits;
 mod bottom_up;
 mod bulk;
 mod bytes;
+mod call_graph;
 mod cfg;
 mod checks;
 mod combine;
@@ -25,7 +26,7 @@ pub mod pass;
 mod pipeline;
 mod promote;
 mod records;
-mod recursion;
+
 mod redundancy;
 mod remarks;
 mod retyping;

@@ -153,6 +153,8 @@ passes! {
         Function(|cx, body| cfg::merge_twins(cx, body));
     MERGE_STORES = "merge-stores", "widen neighbouring stores of constants",
         Function(|cx, body| store_merging::merge_stores(cx, body));
+    MERGEFUNC = "mergefunc", "lead the calls of identical local functions to one of them",
+        Module(|module, _| ipo::merge_functions(module));
     PARTIALLY_INLINE_LIBCALLS = "partially-inline-libcalls", "compute `sqrt` in line, and call it only for `errno`",
         Function(square_roots::inline_square_roots);
     PRE = "pre", "move costly arithmetic to the one path that lacks it",

@@ -30,6 +30,8 @@ const O2: &[Stage] = &[
         "every later pass needs to know what library calls do",
     ),
     run(&GLOBALDCE, "no work goes into what nothing uses"),
+    run(&MERGEFUNC, "identical instantiations are optimized once"),
+    run(&GLOBALDCE, "the others have lost their calls"),
     run(
         &LOWER_EXPECT,
         "the branches that use the hints are still whole",

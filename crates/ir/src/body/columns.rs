@@ -150,8 +150,14 @@ impl Body {
 
     /// Adds records before those that an instruction has.
     pub fn prepend_records(&mut self, inst: InstId, records: &[DebugRecord]) {
-        if !records.is_empty() {
-            self.set_records(inst, &[records, self.records(inst)].concat());
+        match self.rare.records.get(inst.index()) {
+            _ if records.is_empty() => {}
+            Some(later) => {
+                let earlier = self.list(records);
+                let joined = self.rare.record_pool.join(earlier, later);
+                self.rare.records.set(inst.index(), Some(joined));
+            }
+            None => self.set_records(inst, records),
         }
     }
 

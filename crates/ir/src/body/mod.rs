@@ -6,6 +6,7 @@
 //! printer makes them so.
 
 mod columns;
+mod identity;
 mod rare;
 mod sweep;
 
@@ -25,7 +26,7 @@ struct InstLinks {
     source: Source,
 }
 
-#[derive(Clone, Copy, Default)]
+#[derive(Clone, Copy, Default, PartialEq)]
 struct BlockLinks {
     first: Option<InstId>,
     last: Option<InstId>,
@@ -229,6 +230,13 @@ impl Body {
     pub fn add_call(&mut self, call: Call) -> CallId {
         self.calls.push(call);
         CallId::from_index(self.calls.len() - 1)
+    }
+
+    /// Maps the callee of every call, and no other operand.
+    pub fn map_callees(&mut self, mut map: impl FnMut(Value) -> Value) {
+        for call in &mut self.calls {
+            call.callee = map(call.callee);
+        }
     }
 
     pub fn add_meta_arg(&mut self, arg: MetaArg) -> Value {

@@ -5,7 +5,7 @@
 //! visits those that have passed.
 
 use super::Body;
-use crate::{Inst, InstId, Op};
+use crate::{Call, Inst, InstId, Op};
 
 /// The positions of the bits that are set, from the lowest.
 #[inline]
@@ -78,5 +78,12 @@ impl Body {
         self.insts_where(|inst| {
             matches!(inst.op, Op::Call(_) | Op::Invoke { .. } | Op::CallBr { .. })
         })
+    }
+
+    /// The details of each of [`Self::calls_by_number`].
+    #[inline]
+    pub fn calls(&self) -> impl Iterator<Item = &Call> + Clone {
+        self.calls_by_number()
+            .filter_map(|inst| Some(&self[self[inst].op.call()?]))
     }
 }

@@ -92,6 +92,21 @@ pub struct Outcome {
     pub nesting: u8,
 }
 
+pub fn is_forced(module: &Module, call: &Call) -> bool {
+    let own = module.cx.attrs(call.attrs).function;
+    module.call_has(call, AttrKind::AlwaysInline) && !module.cx.has_attr(own, AttrKind::NoInline)
+}
+
+/// Whether anything may be inlined into a function. Always true of an optimizable one.
+pub fn admits_callees(env: &Env, body: &Body) -> bool {
+    !env.has(AttrKind::Naked)
+        && !body.passes_labels()
+        && body
+            .insts_where(|inst| inst.ty == Type::TOKEN)
+            .next()
+            .is_none()
+}
+
 /// The function that an instruction calls, if it may be inlined there, and whether that is forced.
 fn wanted_callee(
     env: &Env,
@@ -104,11 +119,8 @@ fn wanted_callee(
         return None;
     };
     let (call, id) = (&body[call], body[call].callee.as_global()?);
-    let is_forced = module.call_has(call, AttrKind::AlwaysInline)
-        && !module
-            .cx
-            .has_attr(module.cx.attrs(call.attrs).function, AttrKind::NoInline);
     let callee = module[id].body()?;
+    let is_forced = is_forced(module, call);
     if id == env.function
         || module[id].ty != call.ty
         || call.bundles.is_some()

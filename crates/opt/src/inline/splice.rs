@@ -25,9 +25,7 @@ pub fn frame_bytes(env: &Env, body: &Body) -> u64 {
 }
 
 pub fn has_forced_tail_call(body: &Body) -> bool {
-    body.calls_by_number()
-        .filter_map(|inst| body[inst].op.call())
-        .any(|call| body[call].tail == TailKind::MustTail)
+    body.calls().any(|call| call.tail == TailKind::MustTail)
 }
 
 /// Whether nothing in the callee depends on having a frame of its own. A callee that is forced

@@ -2,11 +2,13 @@
 
 mod attributes;
 mod dead_globals;
+mod identical;
 mod parameters;
 mod variables;
 
 pub use attributes::{describe_library, infer_attributes};
 pub use dead_globals::{drop_available_bodies, remove_dead_globals};
+pub use identical::merge_functions;
 use irmill_ir::*;
 pub use parameters::remove_unused_parameters;
 pub use variables::optimize_globals;

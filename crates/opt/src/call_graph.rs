@@ -1,10 +1,46 @@
-//! Which functions may call themselves, from Tarjan's strongly connected components. Linear.
+//! Walks of the call graph: an order with callees first, and which functions may call themselves.
+//! Both are linear.
 
-use irmill_ir::GlobalId;
+use irmill_ir::{GlobalId, Module};
 
 const UNSEEN: usize = usize::MAX;
 
-/// For each global, whether it lies on a cycle of `edges`.
+/// The functions with bodies, each in the wave after the last of those that it mentions. A
+/// depth-first search finds them, and leaves out the edges that close cycles.
+pub fn waves(module: &Module, mentioned: &[Vec<GlobalId>]) -> Vec<Vec<GlobalId>> {
+    let mut levels = vec![None::<usize>; mentioned.len()];
+    let mut entered = vec![false; mentioned.len()];
+    let mut waves = Vec::<Vec<GlobalId>>::new();
+    let mut stack = Vec::new();
+    for (root, _) in module.bodies() {
+        stack.push((root, false));
+        while let Some((id, is_leaving)) = stack.pop() {
+            let callees = mentioned[id.index()]
+                .iter()
+                .filter(|&&callee| module[callee].body().is_some());
+            if is_leaving {
+                let level = callees
+                    .filter_map(|callee| levels[callee.index()])
+                    .max()
+                    .map_or(0, |deepest| deepest + 1);
+                levels[id.index()] = Some(level);
+                waves.resize(waves.len().max(level + 1), Vec::new());
+                waves[level].push(id);
+            } else if !std::mem::replace(&mut entered[id.index()], true) {
+                stack.push((id, true));
+                stack.extend(
+                    callees
+                        .filter(|callee| !entered[callee.index()])
+                        .map(|&callee| (callee, false)),
+                );
+            }
+        }
+    }
+    waves
+}
+
+/// For each global, whether it lies on a cycle of `edges`, from Tarjan's strongly connected
+/// components.
 pub fn on_cycles(edges: &[Vec<GlobalId>]) -> Vec<bool> {
     let mut is_cyclic = vec![false; edges.len()];
     // A node's position on `open`, and the lowest position that it reaches.
