@@ -39,7 +39,7 @@ pub use options::{CodeOptions, Phase, Relocation, Reports};
 pub use registers::{Reg, RegSet, Size};
 pub use settings::{FramePointer, Probe, Settings};
 
-use irmill_ir::{AttrSet, Body, DataLayout, Diagnostic, GlobalId, Layout, Module, Source};
+use irmill_ir::{AttrSet, Body, DataLayout, Diagnostic, GlobalId, Layout, Module, Source, Value};
 use irmill_object::Unit;
 use rustc_hash::FxHashMap;
 use std::collections::hash_map::Entry;
@@ -57,6 +57,7 @@ pub struct Compiler<'m> {
     description: &'static Description,
     call_attributes: policy::CallAttributes,
     has_trampolines: AtomicBool,
+    inherited_personalities: Mutex<FxHashMap<GlobalId, Value>>,
     reports: Reports,
     remarks: Mutex<Vec<(GlobalId, Diagnostic)>>,
     dumps: Mutex<Vec<(GlobalId, String)>>,
@@ -108,6 +109,7 @@ impl<'m> Compiler<'m> {
             description,
             call_attributes,
             has_trampolines: AtomicBool::new(false),
+            inherited_personalities: Mutex::default(),
             reports,
             remarks: Mutex::default(),
             dumps: Mutex::default(),
@@ -144,6 +146,19 @@ impl<'m> Compiler<'m> {
     pub fn note_trampoline(&self) -> Option<&'static str> {
         self.has_trampolines.store(true, Ordering::Relaxed);
         (self.options.relocation == Relocation::Jit).then_some("__enable_execute_stack")
+    }
+
+    /// Gives a function the personality of a callee that was inlined after the module was shared.
+    pub fn inherit_personality(&self, id: GlobalId, personality: Value) {
+        let inherited = self.inherited_personalities.lock();
+        inherited.expect("no thread panics").insert(id, personality);
+    }
+
+    fn personality(&self, id: GlobalId) -> Option<Value> {
+        self.module.function(id).personality.or_else(|| {
+            let inherited = self.inherited_personalities.lock();
+            inherited.expect("no thread panics").get(&id).copied()
+        })
     }
 
     /// Compiles the verified body of a function. The unit is empty if the function needs no code.

@@ -86,7 +86,7 @@ impl<A: PoolAddress> Output<A> {
         let personality = if self.exceptions.is_empty() {
             None
         } else {
-            function.personality
+            compiler.personality(id)
         };
         let personality = personality.and_then(|value| compiler.symbol_of(value, &mut unit));
         let exceptions =

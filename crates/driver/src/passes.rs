@@ -148,12 +148,9 @@ fn has_forced_calls(module: &Module) -> bool {
     module
         .bodies()
         .any(|(id, _)| is_forced(module.function(id).attrs))
-        || module.bodies().any(|(_, body)| {
-            let mut calls = body
-                .insts_by_number()
-                .filter_map(|inst| body[inst].op.call());
-            calls.any(|call| is_forced(body[call].attrs))
-        })
+        || module
+            .bodies()
+            .any(|(_, body)| body.calls().any(|call| is_forced(call.attrs)))
 }
 
 fn mark_functions(module: &mut Module, kinds: &[AttrKind]) {

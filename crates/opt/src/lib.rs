@@ -19,6 +19,7 @@ mod dead_code;
 mod dead_stores;
 mod driver;
 mod fold;
+mod forced_inlining;
 mod inline;
 mod ipo;
 mod loops;
@@ -44,6 +45,7 @@ mod vectorize;
 
 pub use checks::unmentioned_checks;
 pub use driver::{Observer, Unit, optimize, optimize_function};
+pub use forced_inlining::{ForcedInliner, NeedsWholeModule};
 pub use ipo::for_each_mention;
 pub use loops::compute;
 pub use pass::{PASSES, Pass, PassContext};

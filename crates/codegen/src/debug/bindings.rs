@@ -512,7 +512,16 @@ impl Reader<'_> {
                 let global = self.compiler.module.get(id)?;
                 let is_plain =
                     is_emitted(global) && global.thread_local.is_none() && global.section.is_none();
-                let is_storage = global.as_variable().is_some() || global.as_function().is_some();
+                let cx = &self.compiler.module.cx;
+                // One that is inlined everywhere may get no code.
+                let gets_code = |function: &irmill_ir::Function| {
+                    !cx.has_attr(
+                        cx.attrs(function.attrs).function,
+                        irmill_ir::AttrKind::AlwaysInline,
+                    )
+                };
+                let is_storage =
+                    global.as_variable().is_some() || global.as_function().is_some_and(gets_code);
                 (is_plain && is_storage).then_some(Operand::Symbol {
                     index: id.index() as u32,
                     offset: constant,
