@@ -228,6 +228,7 @@ impl Lowering<'_> {
     }
 
     /// A logical shift of bytes by one constant, as a shift of words without the bits that cross.
+    /// Poison does not spread to the other byte, since no tier folds a bitcast by it.
     fn shift_bytes(&self, op: Op, ty: Type) -> Option<Value> {
         let Op::Binary {
             op: op @ (BinaryOp::Shl | BinaryOp::LShr),

@@ -37,6 +37,7 @@ pub struct Analysis {
     pub returns_twice: bool,
     /// The most arguments of a call that is no intrinsic, if there is one.
     pub most_arguments: Option<usize>,
+    pub has_assembly: bool,
     /// Whether it has a value that cannot cross a call as it is. Known only for a native function.
     pub has_odd_values: bool,
     phi_moves: PhiMoves,
@@ -83,6 +84,7 @@ impl Analysis {
             has_odd_values: false,
             returns_twice: false,
             most_arguments: None,
+            has_assembly: false,
         };
         let merges = self
             .order
@@ -112,6 +114,7 @@ impl Analysis {
         }
         self.returns_twice = uses.returns_twice;
         self.most_arguments = uses.most_arguments;
+        self.has_assembly = uses.has_assembly;
         self.has_odd_values = uses.has_odd_values;
         Ok(Verdict::Native)
     }
@@ -171,6 +174,7 @@ struct Uses<'u, T> {
     has_odd_values: bool,
     returns_twice: bool,
     most_arguments: Option<usize>,
+    has_assembly: bool,
 }
 
 impl<T: Tier> Uses<'_, T> {
@@ -288,11 +292,10 @@ impl<T: Tier> Uses<'_, T> {
             if let Some(call) = details.op.call().map(|call| &body[call]) {
                 let compiler = self.tier.compiler();
                 self.returns_twice |= compiler.returns_twice(call);
-                if !matches!(
-                    compiler.callee(call.callee),
-                    Callee::Intrinsic(_) | Callee::NamedIntrinsic
-                ) {
-                    self.most_arguments = self.most_arguments.max(Some(body[call.args].len()));
+                match compiler.callee(call.callee) {
+                    Callee::Intrinsic(_) | Callee::NamedIntrinsic => {}
+                    Callee::Assembly => self.has_assembly = true,
+                    _ => self.most_arguments = self.most_arguments.max(Some(body[call.args].len())),
                 }
             }
             if !self.tier.compiler().takes_operand_as_symbol(body, details) {

@@ -120,6 +120,7 @@ impl Emitter<'_> {
             FramePointer::Always => false,
         };
         is_allowed
+            && !self.flow.analysis.has_assembly
             && most_arguments <= Some(ARGUMENT_REGISTERS)
             && matches!(caller.convention, Convention::C | Convention::FAST)
             && !caller.varargs

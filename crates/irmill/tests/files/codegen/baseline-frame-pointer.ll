@@ -63,3 +63,13 @@ define ptr @return_address() {
   %address = call ptr @llvm.returnaddress(i32 0)
   ret ptr %address
 }
+
+; The text counts on a displacement in its operand.
+; CHECK-LABEL: assembly:
+; CHECK: movl -4(%rbp), %eax
+define i32 @assembly(i64 %x) {
+  %variable = alloca i64
+  store i64 %x, ptr %variable
+  %high = call i32 asm "movl 4+$1, $0", "=r,*m"(ptr elementtype(i64) %variable)
+  ret i32 %high
+}
