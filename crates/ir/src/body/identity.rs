@@ -14,6 +14,11 @@ impl Body {
         self.insts.hash(&mut hasher);
         self.values.all().hash(&mut hasher);
         self.edges.all().hash(&mut hasher);
+        self.rare.numbers.all().hash(&mut hasher);
+        self.attachment_pool.all().hash(&mut hasher);
+        for call in &self.calls {
+            call.attrs.hash(&mut hasher);
+        }
         hasher.finish()
     }
 
@@ -25,19 +30,37 @@ impl Body {
                 && body.rare.address_taken.is_empty()
         };
         let order = |links: &super::InstLinks| (links.next, links.block);
+        // Every field is named, so that a new one is not forgotten.
+        let Body {
+            params,
+            insts,
+            links,
+            blocks,
+            first_block,
+            calls,
+            values,
+            edges,
+            attachment_pool,
+            attachments,
+            rare,
+            last_block: _,
+            locations: _,
+            last_flow: _,
+            checked: _,
+        } = other;
         is_plain(self)
             && is_plain(other)
-            && self.params == other.params
-            && self.insts == other.insts
-            && self.calls == other.calls
-            && self.values == other.values
-            && self.edges == other.edges
-            && self.rare.targets == other.rare.targets
-            && self.rare.numbers == other.rare.numbers
-            && self.attachments == other.attachments
-            && self.attachment_pool == other.attachment_pool
-            && self.first_block == other.first_block
-            && self.blocks == other.blocks
-            && (self.links.iter().map(order)).eq(other.links.iter().map(order))
+            && self.params == *params
+            && self.insts == *insts
+            && self.calls == *calls
+            && self.values == *values
+            && self.edges == *edges
+            && self.rare.targets == rare.targets
+            && self.rare.numbers == rare.numbers
+            && self.attachments == *attachments
+            && self.attachment_pool == *attachment_pool
+            && self.first_block == *first_block
+            && self.blocks == *blocks
+            && self.links.iter().map(order).eq(links.iter().map(order))
     }
 }

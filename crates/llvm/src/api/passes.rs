@@ -21,7 +21,7 @@ const OPTIMIZATIONS: &str = "aggressive-instcombine alignment-from-assumptions a
     guard-widening gvn-hoist gvn-sink hotcoldsplit infer-address-spaces infer-alignment inject-tli-mappings invalidate ipsccp \
     iroutliner irce lcssa libcalls-shrinkwrap lnicm load-store-vectorizer loop-bound-split loop-data-prefetch loop-distribute \
     loop-flatten loop-fusion loop-idiom-vectorize loop-instsimplify loop-interchange loop-load-elim loop-predication loop-reduce \
-    loop-simplify loop-simplifycfg loop-sink loop-unroll-and-jam loop-versioning loop-versioning-licm lower-switch mergefunc \
+    loop-simplify loop-simplifycfg loop-sink loop-unroll-and-jam loop-versioning loop-versioning-licm lower-switch \
     mergeicmps mergereturn mldst-motion module-inline move-auto-init name-anon-globals nary-reassociate openmp-opt \
     openmp-opt-cgscc partial-inliner partially-inline-libcalls reassociate recompute-globalsaa redundant-dbg-inst-elim reg2mem \
     rel-lookup-table-converter rpo-function-attrs scalarizer scc-oz-module-inliner separate-const-offset-from-gep \

@@ -46,10 +46,15 @@ fn header(global: &Global) -> Option<Header> {
     })
 }
 
-/// Assembly may define a label, and then the number of its copies matters.
-fn has_assembly(cx: &Context, body: &Body) -> bool {
-    body.calls()
-        .any(|call| matches!(cx.const_kind(call.callee), Some(Const::InlineAsm(_))))
+/// Whether it matters that a call stays apart from its twin. Assembly may define a label, and a
+/// `norecurse` function may be active while its twin is called.
+fn has_own_call(module: &Module, attrs: AttrSet, body: &Body) -> bool {
+    let cx = &module.cx;
+    body.calls().any(|call| {
+        matches!(cx.const_kind(call.callee), Some(Const::InlineAsm(_)))
+            || module.call_has(call, AttrKind::NoMerge)
+            || cx.has_attr(attrs, AttrKind::NoRecurse)
+    })
 }
 
 /// The fingerprint of a function that may be merged, and the functions that it calls.
@@ -61,7 +66,7 @@ fn survey(module: &Module, id: GlobalId) -> (Option<u64>, Vec<GlobalId>) {
     if module.cx.has_attr(attrs, AttrKind::OptNone) {
         return Default::default();
     }
-    let may_merge = header(&module[id]).is_some() && !has_assembly(&module.cx, body);
+    let may_merge = header(&module[id]).is_some() && !has_own_call(module, attrs, body);
     let callees = body.calls().filter_map(|call| call.callee.as_global());
     (may_merge.then(|| body.fingerprint()), callees.collect())
 }

@@ -71,6 +71,22 @@ define internal i32 @second_field({i32, i32} %pair) unnamed_addr {
   ret i32 %value
 }
 
+define internal i32 @second_field_copy({i32, i32} %pair) unnamed_addr {
+  %value = extractvalue {i32, i32} %pair, 1
+  ret i32 %value
+}
+
+; One of these may run within the other.
+define internal void @once(ptr %callback) unnamed_addr norecurse {
+  call void %callback()
+  ret void
+}
+
+define internal void @once_more(ptr %callback) unnamed_addr norecurse {
+  call void %callback()
+  ret void
+}
+
 ; CHECK-LABEL: define void @all(
 ; CHECK-COUNT-2: call i32 @outer(
 ; CHECK-NEXT: call i32 @leaf(
@@ -82,7 +98,9 @@ define internal i32 @second_field({i32, i32} %pair) unnamed_addr {
 ; CHECK-NEXT: call i32 @any_value(
 ; CHECK-NEXT: call i32 @small_value(
 ; CHECK-NEXT: call i32 @first_field(
-; CHECK-NEXT: call i32 @second_field(
+; CHECK-COUNT-2: call i32 @second_field(
+; CHECK-NEXT: call void @once(
+; CHECK-NEXT: call void @once_more(
 define void @all(ptr %p, {i32, i32} %pair) {
   call i32 @outer(i32 1)
   call i32 @outer_copy(i32 2)
@@ -96,5 +114,8 @@ define void @all(ptr %p, {i32, i32} %pair) {
   call i32 @small_value(ptr %p)
   call i32 @first_field({i32, i32} %pair)
   call i32 @second_field({i32, i32} %pair)
+  call i32 @second_field_copy({i32, i32} %pair)
+  call void @once(ptr %p)
+  call void @once_more(ptr %p)
   ret void
 }
