@@ -406,7 +406,7 @@ impl<'m> Compiler<'m> {
                     leader = Some(id)
                 });
                 leader
-                    .filter(|&id| is_emitted(&self.module[id]))
+                    .filter(|&id| self.module.get(id).is_some_and(is_emitted))
                     .map(|id| id.index() as u32)
             });
         let separate = if usual.has(Section::EXECUTE) {

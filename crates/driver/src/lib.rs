@@ -7,6 +7,7 @@
 
 mod alignments;
 mod atomics;
+mod bodies;
 mod compile;
 mod contents;
 mod error;

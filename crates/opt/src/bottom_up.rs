@@ -11,7 +11,9 @@
 use crate::Step;
 use crate::call_graph::{on_cycles, waves};
 use crate::driver::{Driver, Unit, Workspace, size_of};
-use crate::inline::{Candidate, Outcome, admits_callees, has_forced_call, inline_calls};
+use crate::inline::{
+    Candidate, Outcome, admits_callees, has_forced_call, inline_calls, is_disposable,
+};
 use crate::ipo::{infer_attributes, mentions};
 use crate::loops::has_loop_under_noalias;
 use crate::pass::{Inlining, is_optimizable};
@@ -174,15 +176,7 @@ impl Graph {
     fn sweep(&mut self, module: &mut Module) {
         while let Some(id) = self.released.pop() {
             self.candidates[id.index()].uses -= 1;
-            let is_disposable = |global: &Global| {
-                global.body().is_some()
-                    && global.linkage.is_local()
-                    && global.comdat.is_none()
-                    && global
-                        .attachments
-                        .iter()
-                        .all(|attachment| attachment.kind == MdKind::DBG)
-            };
+
             if self.candidates[id.index()].uses == 0
                 && self.removes
                 && module.get(id).is_some_and(is_disposable)

@@ -27,7 +27,6 @@ pub mod pass;
 mod pipeline;
 mod promote;
 mod records;
-
 mod redundancy;
 mod remarks;
 mod retyping;

@@ -515,10 +515,11 @@ impl Reader<'_> {
                 let cx = &self.compiler.module.cx;
                 // One that is inlined everywhere may get no code.
                 let gets_code = |function: &irmill_ir::Function| {
-                    !cx.has_attr(
-                        cx.attrs(function.attrs).function,
-                        irmill_ir::AttrKind::AlwaysInline,
-                    )
+                    !global.linkage.is_local()
+                        || !cx.has_attr(
+                            cx.attrs(function.attrs).function,
+                            irmill_ir::AttrKind::AlwaysInline,
+                        )
                 };
                 let is_storage =
                     global.as_variable().is_some() || global.as_function().is_some_and(gets_code);

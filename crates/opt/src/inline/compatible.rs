@@ -134,6 +134,26 @@ pub fn is_compatible(
 
 const VECTOR_WIDTH: &str = "min-legal-vector-width";
 
+/// A function without this attribute may use vectors of any width.
+fn vector_width(cx: &Context, set: AttrSet) -> u64 {
+    let text = cx
+        .string_attr(set, VECTOR_WIDTH)
+        .and_then(|text| std::str::from_utf8(text).ok());
+    text.and_then(|text| text.parse().ok()).unwrap_or(u64::MAX)
+}
+
+fn is_vector_width(cx: &Context, attr: &Attr) -> bool {
+    matches!(attr, Attr::String(key, _) if cx.bytes(*key) == VECTOR_WIDTH.as_bytes())
+}
+
+/// Whether a function is compiled otherwise for what it has inherited. A width of vectors matters
+/// only above 256 bits.
+pub fn changes_code(cx: &Context, own: AttrSet, inherited: AttrSet) -> bool {
+    let others = |set| cx.filter_attrs(set, |attr| !is_vector_width(cx, attr));
+    let is_wide = |set| vector_width(cx, set) > 256;
+    others(own) != others(inherited) || is_wide(own) != is_wide(inherited)
+}
+
 /// A caller's function attributes once a callee has been forced into it.
 pub fn inherit(env: &Env, ours: AttrSet, callee: GlobalId) -> AttrSet {
     let cx = env.cx;
@@ -158,15 +178,8 @@ pub fn inherit(env: &Env, ours: AttrSet, callee: GlobalId) -> AttrSet {
             gained.push(attr.clone());
         }
     }
-    // A function without this attribute may use vectors of any width.
-    let width = |set: AttrSet| {
-        let text = cx
-            .string_attr(set, VECTOR_WIDTH)
-            .and_then(|text| std::str::from_utf8(text).ok());
-        text.and_then(|text| text.parse().ok()).unwrap_or(u64::MAX)
-    };
-    if width(ours) < width(theirs) {
-        let is_width = |attr: &Attr| matches!(attr, Attr::String(key, _) if cx.bytes(*key) == VECTOR_WIDTH.as_bytes());
+    if vector_width(cx, ours) < vector_width(cx, theirs) {
+        let is_width = |attr: &Attr| is_vector_width(cx, attr);
         kept = cx.filter_attrs(kept, |attr| !is_width(attr));
         gained.extend(
             cx.attrs_in(theirs)

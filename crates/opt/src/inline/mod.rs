@@ -12,6 +12,7 @@ mod locations;
 mod splice;
 
 use crate::cfg::repair;
+pub use compatible::changes_code;
 use compatible::{inherit, is_compatible, keeps_call_abi};
 use irmill_analysis::{Env, Frequencies, Loops};
 use irmill_ir::*;
@@ -95,6 +96,15 @@ pub struct Outcome {
 pub fn is_forced(module: &Module, call: &Call) -> bool {
     let own = module.cx.attrs(call.attrs).function;
     module.call_has(call, AttrKind::AlwaysInline) && !module.cx.has_attr(own, AttrKind::NoInline)
+}
+
+/// Whether a function may be removed once inlining has taken its last use.
+pub fn is_disposable(global: &Global) -> bool {
+    let only_describes = |attachment: &Attachment| attachment.kind == MdKind::DBG;
+    global.body().is_some()
+        && global.linkage.is_local()
+        && global.comdat.is_none()
+        && global.attachments.iter().all(only_describes)
 }
 
 /// Whether anything may be inlined into a function. Always true of an optimizable one.

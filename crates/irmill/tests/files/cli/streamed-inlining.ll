@@ -14,6 +14,11 @@
 ; RUN: irmill build -O0 -c %t.bc -o %t.o && nm %t.o | FileCheck %s --check-prefix=WHOLE
 ; WHOLE-NOT: ordinary
 
+; The second attempt does not repeat a warning.
+; RUN: irmill build -O0 -c %t.ll -o %t.o --mattr=+lse 2>&1 | FileCheck %s --check-prefix=ONCE
+; ONCE: no feature
+; ONCE-NOT: no feature
+
 target triple = "x86_64-unknown-linux-gnu"
 
 @table = global ptr @in_table
@@ -22,7 +27,7 @@ declare void @may_throw()
 declare void @clean_up(ptr)
 declare i32 @personality(...)
 
-define internal void @gone_inner() alwaysinline personality ptr @personality {
+define internal void @gone_inner() alwaysinline "min-legal-vector-width"="128" personality ptr @personality {
   invoke void @may_throw() to label %done unwind label %pad
 pad:
   %exception = landingpad {ptr, i32} cleanup
@@ -32,7 +37,7 @@ done:
   ret void
 }
 
-define internal void @gone_outer() alwaysinline {
+define internal void @gone_outer() alwaysinline "min-legal-vector-width"="128" {
   call void @gone_inner()
   ret void
 }
@@ -60,12 +65,18 @@ define void @exported() alwaysinline {
   ret void
 }
 
+; Assembly may name one that nothing calls.
+; CHECK: t never_called{{$}}
+define internal void @never_called() alwaysinline {
+  ret void
+}
+
 define internal void @ordinary() {
   ret void
 }
 
 ; CHECK: {{[tT]}} caller{{$}}
-define void @caller() {
+define void @caller() "min-legal-vector-width"="0" {
   call void @gone_outer()
   call void @ordinary() ; forced
   ret void
