@@ -93,7 +93,7 @@ pub(crate) fn mixed_objects(
     modules: &[&[u8]],
     count: usize,
     llvm: &dyn Llvm,
-) -> std::result::Result<Vec<Vec<u8>>, Stop> {
+) -> std::result::Result<Vec<convert::Object>, Stop> {
     let list = folder().unwrap_or_default().join(FUNCTIONS);
     let read = |bitcode: &&[u8]| {
         let input = Input::new(unit.name.clone(), Box::new(bitcode.to_vec()))?;
@@ -131,7 +131,10 @@ pub(crate) fn mixed_objects(
         let halves =
             irmill_driver::split_functions(module, &suffix, |name| chosen.contains(&line(name)));
         let bitcode = irmill_bitcode::write(&halves.chosen);
-        files::write(&object, &convert::convert(unit, settings, &[&bitcode])?[0])?;
+        files::write(
+            &object,
+            &convert::convert(unit, settings, &[&bitcode])?[0].bytes,
+        )?;
         llvm.compile_and_join(
             &halves.rest,
             settings.optimize,
@@ -139,7 +142,7 @@ pub(crate) fn mixed_objects(
             &object,
             &joined,
         )?;
-        objects.push(fs::read(&joined).doing("read the joined object")?);
+        objects.push(fs::read(&joined).doing("read the joined object")?.into());
     }
     Ok(objects)
 }

@@ -72,7 +72,7 @@ impl Cache {
         }))
     }
 
-    fn path(&self, key: Key) -> PathBuf {
+    pub(crate) fn path(&self, key: Key) -> PathBuf {
         self.folder.join(OBJECTS).join(key.to_string())
     }
 

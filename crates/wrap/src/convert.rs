@@ -5,11 +5,35 @@ use crate::unit::{Stop, Unit};
 use crate::worker::{self, Settings};
 use crate::{Doing, files, process, timings};
 use rayon::prelude::*;
+use std::path::{Path, PathBuf};
 use std::process::{Command, Output, Stdio};
 use std::time::Instant;
 
+pub struct Object {
+    pub bytes: Vec<u8>,
+    /// The cache's file, if it came from there.
+    entry: Option<PathBuf>,
+}
+
+impl From<Vec<u8>> for Object {
+    fn from(bytes: Vec<u8>) -> Self {
+        Self { bytes, entry: None }
+    }
+}
+
+impl Object {
+    /// Makes a new file that only a linker will read. A rebuild has hundreds of objects from the
+    /// cache, and a link is quicker than a copy. No linker minds the checksum at their ends.
+    pub fn save_for_linker(&self, path: &Path) -> std::io::Result<()> {
+        match &self.entry {
+            Some(entry) if std::fs::hard_link(entry, path).is_ok() => Ok(()),
+            _ => std::fs::write(path, &self.bytes),
+        }
+    }
+}
+
 /// The objects, in the order of the modules.
-pub fn convert(unit: &Unit, settings: Settings, modules: &[&[u8]]) -> Result<Vec<Vec<u8>>, Stop> {
+pub fn convert(unit: &Unit, settings: Settings, modules: &[&[u8]]) -> Result<Vec<Object>, Stop> {
     let start = Instant::now();
     let converter = Converter {
         settings,
@@ -42,14 +66,20 @@ enum Outcome {
 
 impl Converter<'_> {
     /// Also says how many came from the cache.
-    fn objects(&self, modules: &[&[u8]]) -> Result<(Vec<Vec<u8>>, usize), Stop> {
+    fn objects(&self, modules: &[&[u8]]) -> Result<(Vec<Object>, usize), Stop> {
         let (recipe, cache) = (&self.recipe, self.cache.as_ref());
         let look_up = |module: &&[u8]| {
             let key = Key::new(recipe, module);
-            (key, cache.and_then(|cache| cache.get(key)))
+            let find = |cache: &Cache| {
+                Some(Object {
+                    bytes: cache.get(key)?,
+                    entry: Some(cache.path(key)),
+                })
+            };
+            (key, cache.and_then(find))
         };
         // An incremental build has hundreds, and one module does not pay for threads.
-        let (keys, mut objects): (Vec<Key>, Vec<Option<Vec<u8>>>) = match modules {
+        let (keys, mut objects): (Vec<Key>, Vec<Option<Object>>) = match modules {
             [_] => modules.iter().map(look_up).unzip(),
             _ => modules.par_iter().map(look_up).unzip(),
         };
@@ -71,7 +101,7 @@ impl Converter<'_> {
                 cache.put(&entries);
             }
             for (&index, object) in misses.iter().zip(made) {
-                objects[index] = Some(object);
+                objects[index] = Some(object.into());
             }
         }
         Ok((
@@ -169,7 +199,7 @@ mod tests {
         home: &tempfile::TempDir,
         script: &str,
         modules: &[&[u8]],
-    ) -> Result<(Vec<Vec<u8>>, usize), Stop> {
+    ) -> Result<(Vec<Object>, usize), Stop> {
         let converter = Converter {
             settings: Settings {
                 optimize: true,
@@ -190,7 +220,16 @@ mod tests {
         let home = tempfile::tempdir().unwrap();
         assert_eq!(convert_in(&home, SCRIPT, &[b"a", b"b"]).unwrap().1, 0);
         let (objects, hits) = convert_in(&home, SCRIPT, &[b"a", b"c", b"b"]).unwrap();
-        assert_eq!((objects.concat(), hits), (b"acb".to_vec(), 2));
+        let bytes = Vec::from_iter(objects.iter().map(|object| &object.bytes[..]));
+        assert_eq!((bytes.concat(), hits), (b"acb".to_vec(), 2));
+        // The cache may lose an entry at any time.
+        let saved = |object: &Object, name| {
+            object.save_for_linker(&home.path().join(name)).unwrap();
+            std::fs::read(home.path().join(name)).unwrap()
+        };
+        assert!(saved(&objects[0], "linked").starts_with(b"a"));
+        std::fs::remove_file(objects[2].entry.as_ref().unwrap()).unwrap();
+        assert_eq!(saved(&objects[2], "copied"), b"b");
         assert_eq!(convert_in(&home, "false", &[b"c"]).unwrap().1, 1);
     }
 

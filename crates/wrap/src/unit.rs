@@ -54,7 +54,7 @@ impl Unit {
         settings: Settings,
         modules: &[&[u8]],
         llvm: &dyn bisect::Llvm,
-    ) -> std::result::Result<Vec<Vec<u8>>, Stop> {
+    ) -> std::result::Result<Vec<convert::Object>, Stop> {
         match Choice::of(self) {
             Choice::Functions(count) => bisect::mixed_objects(self, settings, modules, count, llvm),
             _ => convert::convert(self, settings, modules),

@@ -259,6 +259,7 @@ impl<'a> Source<'a> {
                 &[&files::map(&bitcode)?],
                 self.clang,
             )?
-            .remove(0))
+            .remove(0)
+            .bytes)
     }
 }

@@ -150,7 +150,9 @@ fn link(
         .try_for_each(|(place, object)| -> Result<()> {
             // The bitcode stays, since rustc keeps it for incremental builds.
             let path = program.with_file_name(Path::new(place).file_name().unwrap_or_default());
-            std::fs::write(&path, object).doing(format_args!("write {}", path.display()))?;
+            object
+                .save_for_linker(&path)
+                .doing(format_args!("write {}", path.display()))?;
             *place = path.into();
             Ok(())
         })?;

@@ -183,7 +183,7 @@ impl Crate<'_> {
                 .filter(|member| member.is_pending())
                 .zip(&objects)
             {
-                member.contents = object;
+                member.contents = &object.bytes;
             }
             let start = Instant::now();
             archive::write(&path, members)?;
