@@ -97,6 +97,7 @@ impl<'a> Emit<'a> for Emitter<'a> {
 
     forward! { |this| this;
         jump_table(key: Reg, size: Size, cases: &[(u64, Label)], default: Label);
+        store_piece(slot: Mem, piece: Piece);
     }
 
     #[inline(always)]
@@ -159,12 +160,13 @@ impl<'a> Emit<'a> for Emitter<'a> {
         }
     }
 
-    fn callee_results(&self) -> &[Piece] {
-        &self.callee.results
+    #[inline]
+    fn pending_moves(&mut self) -> &mut Vec<Move> {
+        self.moves
     }
 
-    fn store_piece(&mut self, slot: Mem, piece: Piece) {
-        Emitter::store_piece(self, slot, piece)
+    fn callee_results(&self) -> &[Piece] {
+        &self.callee.results
     }
 
     fn exchange(&mut self, a: Reg, b: Reg) {

@@ -187,12 +187,4 @@ impl Emitter<'_> {
             extension: crate::abi::Extension::None,
         });
     }
-
-    /// Performs the pending moves as if all read before any wrote.
-    pub fn perform_moves(&mut self) {
-        let mut moves = std::mem::take(self.moves);
-        self.perform_all(&mut moves);
-        moves.clear();
-        *self.moves = moves;
-    }
 }

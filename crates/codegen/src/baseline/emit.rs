@@ -47,6 +47,9 @@ pub trait Emit<'a>: Tracker<'a> {
     /// The offset in the frame of memory that is there.
     fn frame_offset(&self, address: &Self::Address) -> Option<i32>;
 
+    /// The moves that the call or return being emitted has gathered.
+    fn pending_moves(&mut self) -> &mut Vec<Move<Self::Address>>;
+
     fn perform_one(&mut self, entry: Move<Self::Address>);
 
     /// The pieces of the result of the call that is being emitted.

@@ -156,8 +156,9 @@ pub trait Moves<'a>: Emit<'a> {
         }
     }
 
-    /// Performs moves as if all read before any wrote.
-    fn perform_all(&mut self, moves: &mut [Move<Self::Address>]) {
+    /// Performs the pending moves as if all read before any wrote. This may change the flags.
+    fn perform_moves(&mut self) {
+        let mut moves = std::mem::take(self.pending_moves());
         // Vector registers go first, since making one may need a scratch register that is also a
         // destination.
         if moves.iter().any(|entry| entry.to.is_vector()) {
@@ -167,6 +168,8 @@ pub trait Moves<'a>: Emit<'a> {
         let (vector, general) = moves.split_at_mut(vectors);
         self.perform(vector);
         self.perform(general);
+        moves.clear();
+        *self.pending_moves() = moves;
     }
 
     /// Where a piece of an argument or a result is.

@@ -33,6 +33,7 @@ impl<'a> Emit<'a> for Emitter<'a> {
 
     forward! { |this| this;
         jump_table(key: Reg, size: Size, cases: &[(u64, Label)], default: Label);
+        store_piece(slot: Mem, piece: Piece);
         perform_one(entry: Move);
     }
 
@@ -73,12 +74,13 @@ impl<'a> Emit<'a> for Emitter<'a> {
         self.stack.is_local(address).then_some(address.disp)
     }
 
-    fn callee_results(&self) -> &[Piece] {
-        &self.callee.results
+    #[inline]
+    fn pending_moves(&mut self) -> &mut Vec<Move> {
+        self.moves
     }
 
-    fn store_piece(&mut self, slot: Mem, piece: Piece) {
-        Emitter::store_piece(self, slot, piece)
+    fn callee_results(&self) -> &[Piece] {
+        &self.callee.results
     }
 
     fn exchange(&mut self, a: Reg, b: Reg) {

@@ -257,14 +257,6 @@ impl Emitter<'_> {
         }
     }
 
-    /// Performs the pending moves as if all read before any wrote. This changes the flags.
-    pub fn perform_moves(&mut self) {
-        let mut moves = std::mem::take(self.moves);
-        self.perform_all(&mut moves);
-        moves.clear();
-        *self.moves = moves;
-    }
-
     #[inline]
     pub fn perform_one(
         &mut self,
