@@ -20,11 +20,7 @@ const LEFT_OUT: &[&str] = &[
     "LD_LIBRARY_PATH=llvm/lib",
     // `.ci/run` does this with a Rust that has the target's standard library.
     "cargo irmill build --target",
-    // CI installs none of these tools.
-    "zig ",
-    "flang ",
-    "ghc ",
-    "ispc ",
+    // Many kernels forbid this.
     "perf ",
 ];
 

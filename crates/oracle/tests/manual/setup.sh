@@ -27,7 +27,12 @@ compiling)
   printf '#include <iostream>\nint main() { std::cout << "hello\\n"; }\n' >app.cpp
   echo 'fn main() { println!("hello"); }' >hello.rs
   irmill as util.ll -o blur.bc
-  irmill as util.ll -o kernel.bc
+  echo 'pub fn main() void { @import("std").debug.print("hello\n", .{}); }' >hello.zig
+  printf 'print *, "hello"\nend\n' >hello.f90
+  echo 'main = print (sum [1 .. 100 :: Int])' >Main.hs
+  mkdir tools
+  for name in opt llc; do ln -s "$IRMILL" tools/$name; done
+  echo 'export void twice(uniform float x[], uniform int n) { foreach (i = 0 ... n) x[i] *= 2; }' >kernel.ispc
   ;;
 debugging)
   project
