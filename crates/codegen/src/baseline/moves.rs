@@ -128,17 +128,17 @@ pub trait Moves<'a>: Emit<'a> {
         {
             return self.define_at(inst.index(), to, Home::Address, offset);
         }
+        // The limbs of a wide variable are read from the variable.
         let is_borrowed = |def: InstId| self.values().states[def.index()].home == Home::Borrowed;
+        if let Source::Memory(address) = source
+            && (from.class, to.class) == (Class::Memory, Class::Vector)
+            && value.as_inst().is_some_and(is_borrowed)
+            && self.values().states[inst.index()].undisturbed
+            && let Some(offset) = self.frame_offset(&address)
+        {
+            return self.define_at(inst.index(), to, Home::Borrowed, offset);
+        }
         match source {
-            // The limbs of a wide variable are read from the variable.
-            Source::Memory(address)
-                if (from.class, to.class) == (Class::Memory, Class::Vector)
-                    && value.as_inst().is_some_and(is_borrowed)
-                    && self.values().states[inst.index()].undisturbed
-                    && let Some(offset) = self.frame_offset(&address) =>
-            {
-                self.define_at(inst.index(), to, Home::Borrowed, offset)
-            }
             _ if to.class == Class::Memory
                 || (from.class, to.class) == (Class::Memory, Class::Vector) =>
             {
