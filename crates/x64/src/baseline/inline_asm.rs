@@ -309,6 +309,8 @@ impl Emitter<'_> {
                 self.put(slot, source, repr);
             }
             placement.in_frame(slot)?
+        } else if repr.bits == 512 {
+            return Err("an operand of 512 bits in a register is not supported".into());
         } else {
             return Err(format!("operand {index} does not satisfy its constraint"));
         })
