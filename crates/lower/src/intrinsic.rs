@@ -24,7 +24,7 @@ impl Lowering<'_> {
         };
         if let Some(value) = self
             .plain_intrinsic(inst, intrinsic, ty, &args)
-            .or_else(|| self.vector_intrinsic(intrinsic, ty, &args))
+            .or_else(|| self.vector_intrinsic(inst, intrinsic, ty, &args))
         {
             return Some(value);
         }

@@ -8,6 +8,7 @@ use irmill_ir::*;
 impl Lowering<'_> {
     pub fn vector_intrinsic(
         &self,
+        inst: InstId,
         intrinsic: Intrinsic,
         ty: Type,
         args: &[Value],
@@ -25,9 +26,13 @@ impl Lowering<'_> {
                 } else {
                     BinaryOp::FMul
                 };
-                self.lanes(args[1])
-                    .into_iter()
-                    .fold(args[0], |total, lane| self.binary(op, total, lane))
+                let may_reorder = self.body()[inst].flags.has(Flags::REASSOC);
+                if may_reorder && count(self.type_of(args[1])).is_power_of_two() {
+                    self.binary(op, args[0], self.reduce_by_halves(op, args[1]))
+                } else {
+                    let lanes = self.lanes(args[1]).into_iter();
+                    lanes.fold(args[0], |total, lane| self.binary(op, total, lane))
+                }
             }
             ReduceAnd | ReduceOr if ty == Type::I1 => {
                 let bits = self.as_one_integer(args[0]);
@@ -133,6 +138,23 @@ impl Lowering<'_> {
             }
             _ => return None,
         })
+    }
+
+    /// Combines the upper half with the lower until one lane is left. `reassoc` allows any order,
+    /// but clang's `_mm512_reduce_add_ps` counts on this one to round as Intel specifies.
+    fn reduce_by_halves(&self, op: BinaryOp, mut vector: Value) -> Value {
+        while self.is_long(self.type_of(vector)) {
+            let halves = self.halves(vector);
+            vector = self.binary(op, halves[0], halves[1]);
+        }
+        let mut lanes = self.lanes(vector);
+        while lanes.len() > 1 {
+            let upper = lanes.split_off(lanes.len() / 2);
+            for (lower, upper) in lanes.iter_mut().zip(upper) {
+                *lower = self.binary(op, *lower, upper);
+            }
+        }
+        lanes[0]
     }
 
     fn reduce(&self, intrinsic: Intrinsic, vector: Value) -> Option<Value> {

@@ -36,7 +36,7 @@ impl Evaluator<'_> {
         if intrinsic.effects() != IntrinsicEffects::Pure || ret.is_scalable_vector() {
             return unsupported(format!("`llvm.{intrinsic}`"));
         }
-        if let Some(result) = self.across_lanes(intrinsic, ret, args) {
+        if let Some(result) = self.across_lanes(intrinsic, flags, ret, args) {
             return result;
         }
         if !self.cx.scalar_of(first).is_int() && !self.cx.scalar_of(first).is_float() {
@@ -201,8 +201,28 @@ impl Evaluator<'_> {
         }))
     }
 
+    /// A reduction of floats, in the order that the back ends choose.
+    fn reduce_floats(&self, op: BinaryOp, flags: Flags, ty: Type, args: &[&Val]) -> Result<Val> {
+        let combine = |a: &Val, b: &Val| self.binary(op, Flags::NONE, ty, a, b);
+        let mut lanes = args[1].members().to_vec();
+        while flags.has(Flags::REASSOC) && lanes.len().is_power_of_two() && lanes.len() > 1 {
+            let (lower, upper) = lanes.split_at(lanes.len() / 2);
+            let pairs = lower.iter().zip(upper);
+            lanes = pairs.map(|(a, b)| combine(a, b)).collect::<Result<_>>()?;
+        }
+        lanes
+            .iter()
+            .try_fold(args[0].clone(), |total, lane| combine(&total, lane))
+    }
+
     /// The intrinsics that do not work lane by lane.
-    fn across_lanes(&self, intrinsic: Intrinsic, ret: Type, args: &[&Val]) -> Option<Result<Val>> {
+    fn across_lanes(
+        &self,
+        intrinsic: Intrinsic,
+        flags: Flags,
+        ret: Type,
+        args: &[&Val],
+    ) -> Option<Result<Val>> {
         let lanes = |index: usize| args[index].members().iter().cloned();
         let index = |index: usize| args[index].parts(64).0.word(0) as usize;
         let count = self.cx.member_count(ret) as usize;
@@ -215,7 +235,7 @@ impl Evaluator<'_> {
             )
         };
         let reduce = |combine: &dyn Fn(&Val, &Val) -> Result<Val>| {
-            let mut all = args.iter().flat_map(|arg| arg.members());
+            let mut all = args[0].members().iter();
             all.next()
                 .map(|first| all.try_fold(first.clone(), |sum, lane| combine(&sum, lane)))
         };
@@ -230,8 +250,8 @@ impl Evaluator<'_> {
             ReduceAnd => return by_operator(BinaryOp::And),
             ReduceOr => return by_operator(BinaryOp::Or),
             ReduceXor => return by_operator(BinaryOp::Xor),
-            ReduceFAdd => return by_operator(BinaryOp::FAdd),
-            ReduceFMul => return by_operator(BinaryOp::FMul),
+            ReduceFAdd => return Some(self.reduce_floats(BinaryOp::FAdd, flags, ret, args)),
+            ReduceFMul => return Some(self.reduce_floats(BinaryOp::FMul, flags, ret, args)),
             ReduceSMax => return by_intrinsic(SMax),
             ReduceSMin => return by_intrinsic(SMin),
             ReduceUMax => return by_intrinsic(UMax),
