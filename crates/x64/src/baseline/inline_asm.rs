@@ -309,7 +309,7 @@ impl Emitter<'_> {
                 self.put(slot, source, repr);
             }
             placement.in_frame(slot)?
-        } else if repr.bits == 512 {
+        } else if repr.bits == 512 && !constraint.registers.is_empty() {
             return Err("an operand of 512 bits in a register is not supported".into());
         } else {
             return Err(format!("operand {index} does not satisfy its constraint"));

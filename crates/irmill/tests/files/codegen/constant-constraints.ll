@@ -2,6 +2,7 @@
 ; RUN: irmill llc -O0 %s -o - | FileCheck %s
 ; RUN: irmill llc -O2 %s -o - | FileCheck %s
 ; RUN: echo 'define void @f() { call void asm "", "J"(i32 64) ret void }' | not irmill llc 2>&1 | FileCheck %s --check-prefix=ERROR
+; RUN: echo 'define void @f(i512 %%a) { call void asm "", "i"(i512 %%a) ret void }' | not irmill llc 2>&1 | FileCheck %s --check-prefix=ERROR
 ; ERROR: operand 0 does not satisfy its constraint
 
 define void @f(ptr %p) {
